@@ -1,0 +1,45 @@
+"""See what Arm Compute Library picks for a matrix product, how good that is, and change it."""
+
+from importlib import import_module
+from typing import Any
+
+from mali_gemm_lab.core.activation import Activation
+from mali_gemm_lab.core.errors import ConfigRefused, NoDevice, Unsupported
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.requant import Requant
+from mali_gemm_lab.families import config, space
+
+# These load on first use, so that importing the lab starts neither matplotlib nor a driver.
+_PACKAGES = ("formats", "heuristics", "ops", "plots")
+_FUNCTIONS = {
+    "decide": "heuristics",
+    "device": "runtime",
+    "devices": "runtime",
+    "regret": "analysis",
+    "sweep": "sweeps",
+    "workload": "formats",
+}
+
+__all__ = [
+    "Activation",
+    "ConfigRefused",
+    "NoDevice",
+    "Problem",
+    "Requant",
+    "Unsupported",
+    "config",
+    "space",
+]
+__all__ += [*_PACKAGES, *_FUNCTIONS]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name in _FUNCTIONS:
+        return getattr(import_module(f"{__name__}.{_FUNCTIONS[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

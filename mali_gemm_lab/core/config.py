@@ -1,0 +1,157 @@
+"""How a problem is computed: the base class of every kernel family's config."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
+from typing import Any, ClassVar
+
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan, Sizes
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.values import as_flag, as_int
+
+Value = int | bool | str | Sizes | None
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One of a family's parameters. A value outside `allowed` is kept, and refused when run."""
+
+    kind: type
+    default: Value
+    allowed: Sequence[Any] | None = None
+
+    def coerce(self, name: str, value: object) -> Value:
+        if value is None:
+            return self.default
+        if self.kind is str:
+            return str(value)
+        return as_flag(name, value) if self.kind is bool else as_int(name, value)
+
+    def remedy(self) -> str:
+        allowed = self.allowed or ()
+        if isinstance(allowed, range):
+            return f"use {allowed[0]} to {allowed[-1]}"
+        *others, last = (format_value(value) for value in allowed)
+        return f"use {', '.join(others)} or {last}" if others else f"it must be {last}"
+
+
+def _declare(parameter: Parameter) -> Any:
+    return field(default=parameter.default, metadata={"parameter": parameter})
+
+
+def size(allowed: Sequence[int]) -> Any:
+    """Declare an integer parameter. Left out, it takes the first allowed value."""
+    return _declare(Parameter(int, allowed[0], allowed))
+
+
+def flag(*, must_be: bool | None = None) -> Any:
+    return _declare(Parameter(bool, bool(must_be), None if must_be is None else (must_be,)))
+
+
+def optional_flag() -> Any:
+    """Declare a flag that the family works out for itself when it is left out."""
+    return _declare(Parameter(bool, None))
+
+
+def choice(allowed: Sequence[str]) -> Any:
+    return _declare(Parameter(str, allowed[0], allowed))
+
+
+def format_value(value: Value) -> str:
+    if isinstance(value, tuple):
+        return "x".join(map(str, value))
+    return str(int(value) if isinstance(value, bool) else value)
+
+
+def as_local_size(value: object) -> Sizes | None:
+    if value is None:
+        return None
+    parts = value.lower().split("x") if isinstance(value, str) else value
+    try:
+        x, y, z = (int(p) if isinstance(p, str) else as_int("lws", p) for p in parts)  # type: ignore[attr-defined]
+    except (TypeError, ValueError):
+        raise ValueError(f"lws={value!r} is not three sizes: use (8, 4, 1) or 8x4x1") from None
+    return (x, y, z)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Config(ABC):
+    """A frozen, hashable choice of kernel and block sizes. A family is a subclass."""
+
+    family: ClassVar[str]
+    op: ClassVar[str] = "gemm"
+    dtypes: ClassVar[tuple[str, ...]]
+    in_acl: ClassVar[bool] = True
+    kernel_files: ClassVar[tuple[str, ...]] = ()  # every file of kernels/ that its plans may build
+
+    lws: Sizes | None = None
+
+    def __post_init__(self) -> None:
+        values = vars(self)
+        for name, parameter in self.declared().items():
+            values[name] = parameter.coerce(name, values[name])
+        values["lws"] = as_local_size(self.lws)
+
+    @classmethod
+    def declared(cls) -> Mapping[str, Parameter]:
+        """The family's parameters, besides `lws`, in the order of the text form."""
+        return _declared(cls)
+
+    @classmethod
+    @abstractmethod
+    def search_space(cls) -> "Iterator[Config]":
+        """The configs worth trying."""
+
+    @classmethod
+    def suits(cls, problem: Problem) -> bool:
+        return problem.op == cls.op and problem.dtype in cls.dtypes
+
+    def parameters(self) -> dict[str, Value]:
+        """Every parameter's value, `lws` last."""
+        return {name: getattr(self, name) for name in (*self.declared(), "lws")}
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        """Yield every reason why this config cannot run `job` on `device`."""
+        problem = job.problem
+        if problem.op != self.op:
+            yield f"{self.family} runs op={self.op}, not op={problem.op}: use another family"
+        if problem.dtype not in self.dtypes:
+            types = " and ".join(self.dtypes)
+            yield f"{self.family} runs {types}, not {problem.dtype}: use another family"
+        yield from self.range_refusals()
+
+    def range_refusals(self) -> Iterator[str]:
+        """The reasons that hold for any problem and device."""
+        for name, parameter in self.declared().items():
+            value = getattr(self, name)
+            if parameter.allowed is not None and value not in parameter.allowed:
+                yield f"{name}={format_value(value)} is not allowed: {parameter.remedy()}"
+        if self.lws is not None and any(self.lws) and min(self.lws) < 1:
+            yield f"lws={format_value(self.lws)}: use three positive sizes, or 0x0x0 for the driver's"
+
+    @abstractmethod
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        """The buffers and launches of a job that is not refused."""
+
+    def stated(self) -> dict[str, Value]:
+        """The parameters that the text form must spell out."""
+        defaults = {name: parameter.default for name, parameter in self.declared().items()}
+        return {
+            key: value for key, value in self.parameters().items() if value != defaults.get(key)
+        }
+
+    @cached_property
+    def _text(self) -> str:
+        values = ",".join(f"{name}={format_value(value)}" for name, value in self.stated().items())
+        return f"{self.family}({values})"
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+@cache
+def _declared(family: type[Config]) -> dict[str, Parameter]:
+    return {f.name: f.metadata["parameter"] for f in fields(family) if "parameter" in f.metadata}

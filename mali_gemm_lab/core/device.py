@@ -1,0 +1,58 @@
+"""What the lab knows about a device, as plain data."""
+
+from dataclasses import dataclass
+
+DOT8_EXTENSIONS = (
+    "cl_khr_integer_dot_product",
+    "cl_arm_integer_dot_product_accumulate_int8",
+    "cl_arm_integer_dot_product_int8",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceInfo:
+    """Enough to refuse a config or write a plan without a driver."""
+
+    name: str
+    platform: str = ""
+    driver: str = ""  # platform and driver versions together: either can change the code that runs
+    kind: str = "gpu"  # gpu, cpu or other
+    extensions: frozenset[str] = frozenset()
+    language_option: str = ""  # the build option that turns on non-uniform work-groups
+    non_uniform_groups: bool = False
+    compute_units: int = 1
+    vector_width: int = 4  # floats in a native vector
+    max_work_group_size: int = 256
+    max_work_item_sizes: tuple[int, ...] = (256, 256, 256)
+    local_memory_bytes: int = 32768
+    cache_bytes: int = 0
+    memory_bytes: int = 2**32
+    max_buffer_bytes: int = 2**30
+    pitch_align: int = 0  # in pixels; 0 if unknown
+    max_image_w: int = 0
+    max_image_h: int = 0
+    timer_resolution_ns: int = 1000
+
+    @property
+    def is_mali(self) -> bool:
+        return "Mali-" in self.name
+
+    @property
+    def has_f16(self) -> bool:
+        return "cl_khr_fp16" in self.extensions
+
+    @property
+    def has_image_from_buffer(self) -> bool:
+        return "cl_khr_image2d_from_buffer" in self.extensions and self.pitch_align > 0
+
+    @property
+    def dot8_extension(self) -> str | None:
+        """The form that ACL would use."""
+        return next((name for name in DOT8_EXTENSIONS if name in self.extensions), None)
+
+    @property
+    def has_mmul(self) -> bool:
+        return "cl_arm_matrix_multiply" in self.extensions
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.driver})"

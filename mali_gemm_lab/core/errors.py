@@ -1,0 +1,28 @@
+"""The lab's exceptions. Everything caused by bad input is a ValueError."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class Unsupported(ValueError):
+    """ACL has no answer to this question."""
+
+
+class ConfigRefused(ValueError):
+    """A config cannot run this problem on this device; `reasons` has every reason."""
+
+    def __init__(self, message: str, reasons: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.reasons = tuple(reasons)
+
+
+class NoDevice(RuntimeError):
+    """No usable OpenCL device was found."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> ValueError:
+    """The error for a name that is not one of `known`, with the nearest as a hint."""
+    names = list(known)
+    nearest = get_close_matches(str(name).lower(), names, n=1)
+    hint = f" (did you mean {nearest[0]}?)" if nearest else ""
+    return ValueError(f"unknown {kind} {name!r}{hint}: use one of {', '.join(names)}")

@@ -1,0 +1,84 @@
+"""A problem with everything else that a kernel needs to know about one call."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
+from mali_gemm_lab.core.requant import Requant
+
+# A measured 8-bit problem has no scales of its own; this one puts relu6's bound inside the range.
+_OUTPUT_STEPS_PER_UNIT = 8
+
+
+class Planes(NamedTuple):
+    """ACL's 3-D reinterpretation: `depth` planes of `height` rows, each followed by `pad` more."""
+
+    height: int
+    depth: int
+    pad: int
+
+
+@dataclass(frozen=True)
+class Job:
+    """Sweeps run `Job.measuring(problem)`; `lab.ops` sets the other fields from its arguments."""
+
+    problem: Problem
+    alpha: float = 1.0
+    beta: float = 1.0
+    full_bias: bool = False  # the bias has the result's shape, not one row
+    shared_rhs: int | None = None  # B has only this many matrices, used in turn
+    in3d: Planes | None = None
+    out3d: Planes | None = None
+    a_offset: int = 0  # added to the operands: minus the zero points
+    b_offset: int = 0
+    requant: Requant | None = None
+
+    @classmethod
+    def measuring(cls, problem: Problem) -> "Job":
+        if not problem.quantized:
+            return cls(problem)
+        dtype = NUMPY_TYPES[problem.dtype]
+        middle = 128 if dtype == np.uint8 else 0
+        # Sums of uniform bytes spread by 74² √K. Mapping that to 32 steps keeps the results off
+        # the clamp, where a wrong sum would not show.
+        requant = Requant.from_scale(32 / (74**2 * math.sqrt(problem.k)), offset=middle - 5)
+        if activation := problem.activation:
+            a, b = (
+                requant.offset + _OUTPUT_STEPS_PER_UNIT * x for x in (activation.a, activation.b)
+            )
+            requant = requant.clamped_by(replace(activation, a=a, b=b), dtype)
+        return cls(problem, a_offset=-(middle + 2), b_offset=-(middle - 3), requant=requant)
+
+    @property
+    def element(self) -> np.dtype:
+        return NUMPY_TYPES[self.problem.dtype]
+
+    @property
+    def result_element(self) -> np.dtype:
+        keeps_sums = self.problem.quantized and self.requant is None
+        return np.dtype(np.int32) if keeps_sums else self.element
+
+    @property
+    def rhs_batch(self) -> int:
+        return self.shared_rhs or self.problem.batch
+
+    @property
+    def lhs_shape(self) -> tuple[int, int, int]:
+        """Batches, rows and columns of A as it is stored."""
+        p = self.problem
+        return (p.batch, p.k, p.m) if p.adj_lhs else (p.batch, self._rows(self.in3d), p.k)
+
+    @property
+    def rhs_shape(self) -> tuple[int, int, int]:
+        p = self.problem
+        return (self.rhs_batch, p.n, p.k) if p.adj_rhs else (self.rhs_batch, p.k, p.n)
+
+    @property
+    def dst_shape(self) -> tuple[int, int, int]:
+        return (self.problem.batch, self._rows(self.out3d), self.problem.n)
+
+    def _rows(self, planes: Planes | None) -> int:
+        return planes.depth * (planes.height + planes.pad) if planes else self.problem.m

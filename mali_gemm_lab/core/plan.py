@@ -1,0 +1,74 @@
+"""How a job runs, as plain data with no OpenCL object in it, so that it can cross to a worker.
+
+By convention the inputs are the buffers `a`, `b` and `bias`, and the result is `dst`.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Sizes = tuple[int, int, int]
+Phase = Literal["prepare", "run"]
+DRIVERS_CHOICE: Sizes = (0, 0, 0)
+
+
+@dataclass(frozen=True)
+class Program:
+    source: str
+    options: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Device memory holding an array whose rows may be padded to `pitch` elements."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    pitch: int | None = None
+
+    @property
+    def padded_shape(self) -> tuple[int, ...]:
+        return (*self.shape[:-1], self.pitch or self.shape[-1])
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.padded_shape) * self.dtype.itemsize
+
+
+@dataclass(frozen=True)
+class Image:
+    """A read-only RGBA view of the named buffer, with one image row for each of its rows."""
+
+    buffer: str
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One kernel call. A text argument names a buffer; numbers are passed as int or float."""
+
+    name: str
+    program: Program
+    kernel: str
+    args: tuple[str | Image | int | float, ...]
+    global_size: Sizes
+    local_size: Sizes = DRIVERS_CHOICE
+    phase: Phase = "run"
+    # ACL drops a local size that does not fit. A kernel whose work-items cooperate cannot.
+    needs_local_size: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    buffers: tuple[Buffer, ...]
+    launches: tuple[Launch, ...]
+    emulated: tuple[str, ...] = ()  # what the device lacks and a stand-in supplies
+
+    def buffer(self, name: str) -> Buffer:
+        return next(buffer for buffer in self.buffers if buffer.name == name)
+
+    @property
+    def programs(self) -> tuple[Program, ...]:
+        return tuple(dict.fromkeys(launch.program for launch in self.launches))

@@ -1,0 +1,127 @@
+"""What is computed: shape, type and epilogue."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mali_gemm_lab.core.activation import Activation, as_activation
+from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.values import as_flag, as_int_between
+
+NUMPY_TYPES: dict[str, np.dtype] = {
+    "f32": np.dtype(np.float32),
+    "f16": np.dtype(np.float16),
+    "qasymm8": np.dtype(np.uint8),
+    "qasymm8_signed": np.dtype(np.int8),
+}
+FLOAT_TYPES = ("f32", "f16")
+QUANTIZED_TYPES = ("qasymm8", "qasymm8_signed")
+OPS = ("gemm", "matmul")
+# Kernels take the dimensions as 32-bit integers.
+MAX_DIMENSION = 2**31 - 1
+# The fields that make two problems equal, in the order of the results frame.
+PROBLEM_FIELDS = (
+    "m", "n", "k", "batch", "dtype", "rhs_constant", "op", "adj_lhs", "adj_rhs", "bias",
+    "activation",
+)  # fmt: skip
+
+_TYPE_ALIASES = {"u8": "qasymm8", "s8": "qasymm8_signed"}
+
+
+def as_dtype(value: object) -> str:
+    """The stored name of an element type."""
+    name = str(value).lower()
+    name = _TYPE_ALIASES.get(name, name)
+    if name not in NUMPY_TYPES:
+        raise unknown_name("dtype", value, [*NUMPY_TYPES, *_TYPE_ALIASES])
+    return name
+
+
+@dataclass(frozen=True, init=False)
+class Problem:
+    """`batch` products of an (m, k) matrix and a (k, n) matrix."""
+
+    m: int
+    n: int
+    k: int
+    batch: int
+    dtype: str
+    rhs_constant: bool
+    bias: bool
+    activation: Activation | None
+    op: str
+    adj_lhs: bool
+    adj_rhs: bool
+    name: str | None = field(compare=False)
+
+    def __init__(
+        self,
+        m: int,
+        n: int,
+        k: int,
+        batch: int = 1,
+        *,
+        dtype: str = "f32",
+        rhs_constant: bool = True,
+        bias: bool = False,
+        activation: Activation | str | None = None,
+        op: str = "gemm",
+        adj_lhs: bool = False,
+        adj_rhs: bool = False,
+        name: str | None = None,
+    ) -> None:
+        sizes = {"m": m, "n": n, "k": k, "batch": batch}
+        op = str(op).lower()
+        if op not in OPS:
+            raise unknown_name("op", op, OPS)
+        vars(self).update(
+            {key: as_int_between(key, size, 1, MAX_DIMENSION) for key, size in sizes.items()},
+            dtype=as_dtype(dtype),
+            rhs_constant=as_flag("rhs_constant", rhs_constant) and op == "gemm",
+            bias=as_flag("bias", bias),
+            activation=as_activation(activation),
+            op=op,
+            adj_lhs=as_flag("adj_lhs", adj_lhs),
+            adj_rhs=as_flag("adj_rhs", adj_rhs),
+            name=None if name is None else str(name),
+        )
+        if op == "gemm" and (self.adj_lhs or self.adj_rhs):
+            raise ValueError("only MatMul reads transposed operands: add op='matmul'")
+
+    @property
+    def quantized(self) -> bool:
+        return self.dtype in QUANTIZED_TYPES
+
+    @property
+    def flops(self) -> int:
+        return 2 * self.m * self.n * self.k * self.batch
+
+    def columns(self) -> dict[str, object]:
+        """This problem's cells in a row of the results frame."""
+        cells = {key: getattr(self, key) for key in PROBLEM_FIELDS}
+        return cells | {"activation": str(self.activation or "")}
+
+    def __str__(self) -> str:
+        shape = f"{self.m}x{self.n}x{self.k}" + (f"x{self.batch}" if self.batch > 1 else "")
+        notes = [
+            "matmul" if self.op == "matmul" else "" if self.rhs_constant else "rhs not constant",
+            *(flag for flag in ("adj_lhs", "adj_rhs", "bias") if getattr(self, flag)),
+            str(self.activation or ""),
+        ]
+        return ", ".join([f"{shape} {self.dtype}", *filter(None, notes)])
+
+
+def as_problems(problems: Problem | Iterable[Problem]) -> list[Problem]:
+    """Wherever problems are taken, one alone will do."""
+    if isinstance(problems, str) or not isinstance(problems, Iterable):
+        problems = [problems]  # type: ignore[list-item]
+    listed = list(problems)
+    for item in listed:
+        if not isinstance(item, Problem):
+            raise ValueError(
+                f"{item!r} is not a Problem: use lab.Problem(m, n, k) or lab.workload(name)"
+            )
+    if not listed:
+        raise ValueError("no problems were given: use lab.Problem(m, n, k) or lab.workload(name)")
+    return listed

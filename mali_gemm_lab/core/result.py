@@ -1,0 +1,42 @@
+"""The outcome of measuring one config on one problem."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Literal
+
+Status = Literal["ok", "refused", "build_failed", "wrong", "crashed", "timeout"]
+
+
+def _now() -> str:
+    return datetime.now(timezone.utc).isoformat(timespec="milliseconds")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Only an `ok` result has times. They are in microseconds, from profiling events."""
+
+    status: Status
+    reason: str = ""
+    time_us: float | None = None
+    time_p20_us: float | None = None
+    time_p80_us: float | None = None
+    samples: int | None = None
+    stopped_by: str = ""  # the rule that ended the sampling
+    prepare_us: float | None = None
+    build_s: float | None = None
+    launches: Mapping[str, float] = field(default_factory=dict)
+    emulated: tuple[str, ...] = ()
+    measured_at: str = field(default_factory=_now)
+    clock_mhz: float | None = None
+    governor: str = ""
+    temperature_c: float | None = None
+    throttled: bool | None = None
+
+    def columns(self) -> dict[str, object]:
+        """This result's cells in a row of the results frame."""
+        return vars(self) | {
+            "launches": json.dumps(dict(self.launches)) if self.launches else "",
+            "emulated": ",".join(self.emulated),
+        }

@@ -1,0 +1,43 @@
+"""Turn the numbers and flags that callers pass into plain Python values, or say what is wrong."""
+
+import math
+from numbers import Integral, Real
+
+import numpy as np
+
+
+def as_int(name: str, value: object) -> int:
+    """Accept whole floats too: pandas turns an integer column with gaps into floats."""
+    if not isinstance(value, bool):
+        if isinstance(value, Integral):
+            return int(value)
+        if isinstance(value, Real) and float(value).is_integer():
+            return int(float(value))
+    raise ValueError(f"{name}={value!r} is not an integer: give a whole number")
+
+
+def as_int_between(name: str, value: object, low: int, high: int) -> int:
+    number = as_int(name, value)
+    if not low <= number <= high:
+        raise ValueError(f"{name}={number} is out of range: use {low} to {high}")
+    return number
+
+
+def as_float(name: str, value: object) -> float:
+    if not isinstance(value, Real) or not math.isfinite(value):
+        raise ValueError(f"{name}={value!r} is not a finite number: give one such as 1.0")
+    return float(value)
+
+
+def as_flag(name: str, value: object) -> bool:
+    if isinstance(value, Real | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise ValueError(f"{name}={value!r} is not a flag: use True or False, or 1 or 0")
+
+
+def ceil_div(value: int, divisor: int) -> int:
+    return -(-value // divisor)
+
+
+def round_up(value: int, multiple: int) -> int:
+    return ceil_div(value, multiple) * multiple

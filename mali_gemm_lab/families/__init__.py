@@ -1,0 +1,23 @@
+"""Kernel families. Each module here declares one; `support` holds what they share."""
+
+from mali_gemm_lab.families.support.planning import plan
+from mali_gemm_lab.families.support.registry import (
+    all_families,
+    as_configs,
+    config,
+    family_named,
+    parse_config,
+    space,
+)
+from mali_gemm_lab.families.support.source import kernel_hash
+
+__all__ = [
+    "all_families",
+    "as_configs",
+    "config",
+    "family_named",
+    "kernel_hash",
+    "parse_config",
+    "plan",
+    "space",
+]

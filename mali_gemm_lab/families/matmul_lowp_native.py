@@ -1,0 +1,21 @@
+"""Quantized MatMul."""
+
+from dataclasses import dataclass
+
+from mali_gemm_lab.core.config import size
+from mali_gemm_lab.core.problem import QUANTIZED_TYPES
+from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
+from mali_gemm_lab.families.support.registry import register
+from mali_gemm_lab.families.support.without_kernel import WithoutKernel
+
+
+@register
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MatmulLowpNative(WithoutKernel):
+    family = "matmul_lowp_native"
+    dtypes = QUANTIZED_TYPES
+    op = "matmul"
+
+    m0: int = size(ANY_ROWS)
+    n0: int = size(WIDTHS)
+    k0: int = size(ANY_ROWS)

@@ -1,0 +1,41 @@
+"""Float GEMM on operands read in place."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mali_gemm_lab.core.config import Config, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.families.support.floats import float_plan
+from mali_gemm_lab.families.support.grid import WIDTHS, default_local_size, power_of_two_grid
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.registry import register, valid_product
+
+
+@register
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Native(Config):
+    family = "native"
+    dtypes = FLOAT_TYPES
+    kernel_files = ("native.cl",)
+
+    m0: int = size(range(1, 9))
+    n0: int = size(WIDTHS)
+    k0: int = size(WIDTHS)
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        return valid_product(cls, m0=[1, 2, 3, 4, 5, 6, 8], n0=[2, 4, 8, 16], k0=[2, 4, 8, 16])
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        m0 = min(self.m0, job.problem.m)
+        return float_plan(
+            Operands(job, device).pad_rhs_rows(self.n0),
+            "native.cl",
+            "gemm_mm_native",
+            {"M0": m0, "N0": self.n0, "K0": self.k0},
+            power_of_two_grid(job.problem, m0, self.n0),
+            self.lws or default_local_size(job.problem, self.n0),
+        )

@@ -1,0 +1,95 @@
+"""Float GEMM with both operands packed, exactly one of them transposed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mali_gemm_lab.core.config import Config, Value, flag, optional_flag, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.families.support.floats import float_plan
+from mali_gemm_lab.families.support.grid import (
+    ANY_STRIPS,
+    VECTOR_WIDTHS,
+    default_local_size,
+    power_of_two_grid,
+)
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.packed_rhs import TexturedRhsConfig
+from mali_gemm_lab.families.support.packing import LhsPacking
+from mali_gemm_lab.families.support.registry import register, valid_product
+
+
+@register
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Reshaped(TexturedRhsConfig):
+    family = "reshaped"
+    dtypes = FLOAT_TYPES
+    kernel_files = ("reshape_lhs.cl", "reshape_rhs.cl", "reshaped.cl")
+
+    m0: int = size(range(2, 9))
+    n0: int = size(VECTOR_WIDTHS)
+    k0: int = size(VECTOR_WIDTHS)
+    h0: int = size(ANY_STRIPS)
+    rhs_interleave: bool = flag()
+    rhs_transpose: bool = optional_flag()
+    rhs_image: bool = flag()
+    v0: int = size(ANY_STRIPS)
+    lhs_interleave: bool = flag()
+    lhs_transpose: bool = optional_flag()
+    mixed_precision: bool = flag()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rhs_transpose is None:
+            vars(self)["rhs_transpose"] = not self.lhs_transpose
+        if self.lhs_transpose is None:
+            vars(self)["lhs_transpose"] = not self.rhs_transpose
+
+    def stated(self) -> dict[str, Value]:
+        stated = super().stated()
+        if self.lhs_transpose != self.rhs_transpose:
+            del stated["rhs_transpose"]
+            if not self.lhs_transpose:
+                del stated["lhs_transpose"]
+        return stated
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        for v0, h0 in ((1, 1), (2, 4), (4, 16)):
+            yield from valid_product(
+                cls,
+                m0=[2, 4, 5, 8],
+                n0=[4, 8, 16],
+                k0=[2, 4, 8],
+                v0=v0,
+                h0=h0,
+                lhs_interleave=v0 > 1,
+                rhs_interleave=h0 > 1,
+                lhs_transpose=[False, True],
+                rhs_image=[False, True],
+            )
+
+    def range_refusals(self) -> Iterator[str]:
+        yield from super().range_refusals()
+        if self.lhs_transpose == self.rhs_transpose:
+            yield "exactly one operand is transposed: set lhs_transpose or rhs_transpose"
+        if self.lhs_transpose and self.m0 in (5, 6, 7):
+            yield f"m0={self.m0} is no vector width: with lhs_transpose use 2, 3, 4 or 8"
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        yield from super().refusals(job, device)
+        if self.mixed_precision and job.problem.dtype != "f16":
+            yield f"mixed precision is for f16, not {job.problem.dtype}: use mixed_precision=0"
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        lhs = LhsPacking(self.m0, self.k0, self.v0, self.lhs_interleave, self.lhs_transpose)
+        return float_plan(
+            Operands(job, device).pack_lhs(lhs).pack_rhs(self.rhs_packing(), self.rhs_image),
+            "reshaped.cl",
+            "gemm_mm_reshaped",
+            {"WIDE_SUMS": self.mixed_precision},
+            power_of_two_grid(job.problem, self.m0, self.n0),
+            self.lws or default_local_size(job.problem, self.n0),
+        )

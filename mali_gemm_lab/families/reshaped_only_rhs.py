@@ -1,0 +1,62 @@
+"""Float GEMM with the right operand packed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mali_gemm_lab.core.config import Config, flag, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.families.support.floats import float_plan
+from mali_gemm_lab.families.support.grid import (
+    ANY_STRIPS,
+    VECTOR_WIDTHS,
+    default_local_size,
+    power_of_two_grid,
+)
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.packed_rhs import TexturedRhsConfig
+from mali_gemm_lab.families.support.registry import register, valid_product
+
+
+@register
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ReshapedOnlyRhs(TexturedRhsConfig):
+    family = "reshaped_only_rhs"
+    dtypes = FLOAT_TYPES
+    kernel_files = ("reshape_rhs.cl", "reshaped_only_rhs.cl")
+
+    m0: int = size(range(1, 9))
+    n0: int = size(VECTOR_WIDTHS)
+    k0: int = size(VECTOR_WIDTHS)
+    h0: int = size(ANY_STRIPS)
+    rhs_interleave: bool = flag()
+    rhs_transpose: bool = flag()
+    rhs_image: bool = flag()
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        # With one strip to a row, interleaving changes nothing.
+        for h0, interleave in ((1, False), (4, True), (16, True)):
+            yield from valid_product(
+                cls,
+                m0=[1, 2, 3, 4, 5, 6, 8],
+                n0=[2, 4, 8, 16],
+                k0=[2, 4, 8, 16],
+                h0=h0,
+                rhs_interleave=interleave,
+                rhs_transpose=[False, True],
+                rhs_image=[False, True],
+            )
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        m0 = min(self.m0, job.problem.m)
+        return float_plan(
+            Operands(job, device).pack_rhs(self.rhs_packing(), self.rhs_image),
+            "reshaped_only_rhs.cl",
+            "gemm_mm_reshaped_only_rhs",
+            {"M0": m0},
+            power_of_two_grid(job.problem, m0, self.n0),
+            self.lws or default_local_size(job.problem, self.n0),
+        )

@@ -1,0 +1,1 @@
+"""What families share: the registry, kernel source, launch grids and packed operands."""

@@ -1,0 +1,65 @@
+"""The plan of a float product: its element type, epilogue and multiply launch."""
+
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Buffer, Launch, Plan, Sizes
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.source import Macros, program
+
+# ACL skips a factor this close to 1, and drops the bias when beta is this close to 0.
+_NEGLIGIBLE = 1e-5
+_NO_BIAS, _ROW_BIAS, _FULL_BIAS = range(3)
+
+
+def _bias_mode(job: Job) -> int:
+    if not job.problem.bias or abs(job.beta) <= _NEGLIGIBLE:
+        return _NO_BIAS
+    return _FULL_BIAS if job.full_bias else _ROW_BIAS
+
+
+def emulates_half(job: Job, device: DeviceInfo) -> bool:
+    return job.problem.dtype == "f16" and not device.has_f16
+
+
+def _macros(job: Job, device: DeviceInfo) -> Macros:
+    activation = job.problem.activation
+    return {
+        "F16": job.problem.dtype == "f16",
+        "EMULATE_F16": emulates_half(job, device),
+        "WIDE_SUMS": False,
+        "SCALE_SUMS": abs(job.alpha - 1) > _NEGLIGIBLE,
+        "BIAS": _bias_mode(job),
+        "SCALE_BIAS": _bias_mode(job) != _NO_BIAS and abs(job.beta - 1) > _NEGLIGIBLE,
+        "ACTIVATION": f"act_{activation.name if activation else 'identity'}",
+    }
+
+
+def float_plan(
+    operands: Operands,
+    file: str,
+    kernel: str,
+    macros: Macros,
+    global_size: Sizes,
+    local_size: Sizes,
+) -> Plan:
+    """The operands' reshapes, then `kernel`, which takes OPERAND_PARAMS and EPILOGUE_PARAMS."""
+    job, device = operands.job, operands.device
+    dst = operands.result()
+    buffers = [*operands.buffers(), dst]
+    # A kernel without a bias never reads that argument, but needs some buffer in its place.
+    bias_name = operands.a.name
+    if _bias_mode(job) != _NO_BIAS:
+        bias_name = "bias"
+        buffers.append(Buffer("bias", dst.shape if job.full_bias else dst.shape[-1:], dst.dtype))
+    activation = job.problem.activation
+    constants = (activation.a, activation.b) if activation else (0.0, 0.0)
+    multiply = Launch(
+        kernel,
+        program(file, device, _macros(job, device) | operands.macros | macros),
+        kernel,
+        (*operands.arguments(dst), bias_name, job.alpha, job.beta, *constants),
+        global_size,
+        local_size,
+    )
+    emulated = (("f16",) if emulates_half(job, device) else ()) + operands.emulated
+    return Plan(tuple(buffers), (*operands.launches, multiply), emulated)

@@ -1,0 +1,91 @@
+"""The buffers and arguments with which every ACL multiply kernel is launched."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Buffer, Image, Launch
+from mali_gemm_lab.core.values import round_up
+from mali_gemm_lab.families.support.packing import (
+    LhsPacking,
+    RhsPacking,
+    planes_arguments,
+    rhs_phase,
+)
+from mali_gemm_lab.families.support.source import Macros
+from mali_gemm_lab.families.support.texture import as_texture
+
+
+@dataclass
+class Operands:
+    """A and B on their way to a multiply kernel: in place at first, then packed as it asks."""
+
+    job: Job
+    device: DeviceInfo
+
+    def __post_init__(self) -> None:
+        self.a = self.lhs = Buffer("a", self.job.lhs_shape, self.job.element)
+        self.b = self.rhs = Buffer("b", self.job.rhs_shape, self.job.element)
+        self.launches: list[Launch] = []
+        self.macros: Macros = {
+            "LHS_3D": bool(self.job.in3d and self.job.in3d.pad),
+            "DST_3D": bool(self.job.out3d and self.job.out3d.pad),
+            "SHARED_RHS": self.job.rhs_batch != self.job.problem.batch,
+            "RHS_IMAGE": False,
+        }
+        self.emulated: tuple[str, ...] = ()
+        self._through_image = False
+
+    def pad_rhs_rows(self, n0: int) -> "Operands":
+        """ACL pads B so that the last block can load a whole vector."""
+        self.b = self.rhs = replace(self.b, pitch=round_up(self.job.problem.n, n0))
+        return self
+
+    def pack_lhs(self, packing: LhsPacking) -> "Operands":
+        problem = self.job.problem
+        self.lhs = packing.buffer(problem.batch, problem.m, problem.k, self.job.element)
+        self.launches.append(
+            packing.launch(self.a, self.lhs, problem.m, self.device, self.job.in3d)
+        )
+        self.macros |= packing.macros() | {"LHS_3D": False}
+        return self
+
+    def pack_rhs(self, packing: RhsPacking, image: bool = False) -> "Operands":
+        problem = self.job.problem
+        self.rhs = packing.buffer(self.job.rhs_batch, problem.n, problem.k, self.job.element)
+        if image:
+            self.read_rhs_as_image()
+        self.launches.insert(0, packing.launch(self.b, self.rhs, self.device, rhs_phase(self.job)))
+        self.macros |= packing.macros()
+        return self
+
+    def read_rhs_as_image(self) -> "Operands":
+        in_place = self.rhs is self.b
+        self.rhs = as_texture(self.rhs, self.device)
+        if in_place:
+            self.b = self.rhs
+        self._through_image = self.device.has_image_from_buffer
+        self.emulated = () if self._through_image else ("image",)
+        self.macros |= {"RHS_IMAGE": True, "EMULATE_IMAGE": not self._through_image}
+        return self
+
+    def buffers(self) -> tuple[Buffer, ...]:
+        return tuple(dict.fromkeys((self.a, self.b, self.lhs, self.rhs)))
+
+    def result(self, name: str = "dst", dtype: np.dtype | None = None) -> Buffer:
+        return Buffer(name, self.job.dst_shape, dtype or self.job.result_element)
+
+    def arguments(self, dst: Buffer) -> tuple[str | Image | int, ...]:
+        """The values of OPERAND_PARAMS, in kernels/operands.h."""
+        job, problem = self.job, self.job.problem
+        return (
+            self.lhs.name,
+            Image(self.rhs.name) if self._through_image else self.rhs.name,
+            dst.name,
+            *(problem.m, problem.n, problem.k, problem.batch),
+            *(job.rhs_batch, *self.rhs.padded_shape[1:]),
+            *planes_arguments(job.in3d, problem.m),
+            *planes_arguments(job.out3d, problem.m),
+        )

@@ -1,0 +1,46 @@
+"""The one way from a config to a plan: refuse it, or plan it and check that the plan fits."""
+
+from collections.abc import Iterator
+
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import ConfigRefused
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+
+# Kernels index with 32-bit signed integers.
+MAX_BUFFER_BYTES = 2**31 - 1
+
+
+def _mib(size: int) -> str:
+    return f"{size / 2**20:,.0f} MiB"
+
+
+def memory_refusals(plan: Plan, device: DeviceInfo) -> Iterator[str]:
+    limit = min(device.max_buffer_bytes, MAX_BUFFER_BYTES)
+    too_large = [buffer for buffer in plan.buffers if buffer.nbytes > limit]
+    for buffer in too_large:
+        yield (
+            f"the buffer {buffer.name} needs {_mib(buffer.nbytes)} and one holds at most "
+            f"{_mib(limit)} on {device.name}: use a smaller problem, v0 or h0"
+        )
+    total = sum(buffer.nbytes for buffer in plan.buffers)
+    if total > device.memory_bytes and not too_large:
+        yield (
+            f"the buffers need {_mib(total)} and {device.name} has "
+            f"{_mib(device.memory_bytes)}: use a smaller problem"
+        )
+
+
+def plan(config: Config, job: Job, device: DeviceInfo) -> Plan:
+    """Raises ConfigRefused, with every reason, where the config cannot run."""
+    reasons = list(config.refusals(job, device))
+    if not reasons:
+        planned = config.plan(job, device)
+        reasons = list(memory_refusals(planned, device))
+        if not reasons:
+            return planned
+    listing = "".join(f"\n  - {reason}" for reason in reasons)
+    raise ConfigRefused(
+        f"cannot run {config} for {job.problem} on {device.name}:{listing}", reasons
+    )
