@@ -1,0 +1,49 @@
+"""The answer for one problem."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.heuristics.chain import choose, make_config
+from mali_gemm_lab.heuristics.explanation import explain
+from mali_gemm_lab.heuristics.query import Query
+from mali_gemm_lab.heuristics.quirks import find_quirks
+
+
+class Decision:
+    """A heuristic's choice for one problem. `str()` gives the path that led to it."""
+
+    def __init__(self, query: Query) -> None:
+        problem = query.problem
+        shape = {"m": problem.m, "n": problem.n, "k": problem.k, "b": problem.batch}
+        [choice] = choose(query, query.points(shape))
+        if choice.family is None:
+            raise Unsupported(choice.reason)
+        self._query, self._choice = query, choice
+        self.problem: Problem = problem
+        self.target: str | None = query.target
+        self.release: str = query.release
+        self.config: Config = make_config(choice, choice.parameters)
+
+    @property
+    def leaf(self) -> str:
+        """The leaves that answered, as `DecisionMap.leaves` names them."""
+        return self._choice.route
+
+    @cached_property
+    def quirks(self) -> tuple[str, ...]:
+        """A sentence for each of ACL's oddities that had a part in this choice."""
+        return find_quirks(self._query, self._choice)
+
+    def __str__(self) -> str:
+        return explain(self._query, self._choice, self.config, self.quirks)
+
+    def __repr__(self) -> str:
+        return f"<Decision {self.config}, target {self.target}, release {self.release}>"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))

@@ -1,0 +1,156 @@
+"""A decision in words."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.heuristics.builtin import is_builtin
+from mali_gemm_lab.heuristics.chain import MMUL_H0, Choice
+from mali_gemm_lab.heuristics.evaluator import Answer, Pick, finish
+from mali_gemm_lab.heuristics.images import image_conditions
+from mali_gemm_lab.heuristics.inputs import assumed_facts
+from mali_gemm_lab.heuristics.points import Formula, Points
+from mali_gemm_lab.heuristics.query import Query
+from mali_gemm_lab.heuristics.trees import Branch
+
+_WIDTH = 100
+_SYMBOLS = {"fmul": "*", "umul": "*", "fdiv": "/", "idiv": "//", "sub": "-", "mod": "%"}
+_FLAGS = ("lhs_interleave", "rhs_interleave", "lhs_transpose", "rhs_transpose", "rhs_image")
+
+
+def explain(query: Query, choice: Choice, config: Config, quirks: Sequence[str]) -> str:
+    """The path to `choice`, which is for a single point."""
+    sections = [
+        list(_heading(query)),
+        *(list(_answer(query, answer)) for answer in choice.answers),
+        [*_operator_steps(query, choice), f"Choice:  {config}"],
+        [_paragraph("Quirk:", quirk) for quirk in quirks],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _heading(query: Query) -> Iterator[str]:
+    problem = query.problem
+    traits = [problem.dtype, f"batch {problem.batch}"]
+    if problem.op == "matmul":
+        traits += ["MatMul", *(name for name in ("adj_lhs", "adj_rhs") if getattr(problem, name))]
+    else:
+        traits.append(f"{'constant' if problem.rhs_constant else 'changing'} right operand")
+    yield f"Problem: {problem.m} x {problem.n} x {problem.k} (m x n x k), {', '.join(traits)}"
+
+    whose = f"{query.own_name}, over ACL" if query.own_rules else "ACL"
+    target = f", target {query.target}" if query.target else ""
+    named = (query.target_text or "").strip()
+    origin = f" (from {named!r})" if named and named.lower() != query.target else ""
+    yield f"Rules:   {whose} {query.release}{target}{origin}"
+
+    assumed = assumed_facts(query.target, query.release)
+    if query.given:
+        yield _paragraph("Given:", _pairs(query.given))
+    if assumed := {name: value for name, value in assumed.items() if name not in query.given}:
+        yield _paragraph("Assumed:", _pairs(assumed))
+
+
+def _answer(query: Query, answer: Answer) -> Iterator[str]:
+    own = "" if is_builtin(answer.rules, query.release) else f" of {query.own_name}"
+    yield f"{answer.rules.decision}, tree {answer.tree}{own}"
+    for branch, held in answer.tests:
+        yield _test(branch, held, answer)
+    if answer.pick is None:
+        yield f"  leaf {answer.leaf.name}: no answer"
+        return
+    yield from _pick(f"leaf {answer.leaf.name}", answer.rejected or answer.pick, answer)
+    yield from _image_check(answer)
+    if answer.rejected is not None:
+        yield from _pick("fallback", answer.pick, answer)
+
+
+def _test(branch: Branch, held: bool, answer: Answer) -> str:
+    features = answer.rules.features
+    value = answer.points.compute(branch.feature, features)
+    formula = f"{_formula(features[branch.feature])} = " if branch.feature in features else ""
+    # Seven digits hide float32's noise, unless they would also hide which side the value is on.
+    digits = 7 if f"{value:.7g}" != f"{branch.threshold:.7g}" or value == branch.threshold else 17
+    test = f"{branch.feature} {branch.op} {_number(branch.threshold, digits)}"
+    outcome = "yes" if held else "no"
+    return f"  {test:<26} {outcome:<4} {branch.feature} = {formula}{_number(value, digits)}"
+
+
+def _pick(title: str, pick: Pick, answer: Answer) -> Iterator[str]:
+    points, stored = answer.points, pick.stored
+    fields = finish(answer.rules, stored, points)
+    # v0 and h0 are shown as stored, since their clamping has its own line.
+    unclamped = fields | {name: stored[name] for name in ("v0", "h0") if name in stored}
+    shown = {n: v for n, v in unclamped.items() if v is not None and (v or n not in _FLAGS)}
+    yield f"  {title}: {_pairs(shown)}"
+    if pick.table is not None:
+        at = pick.table.shapes[pick.row]
+        distance = math.isqrt(sum((points[n] - v) ** 2 for n, v in zip("mnkb", at, strict=True)))
+        reference = _pairs(dict(zip("mnkb", at, strict=True)))
+        yield f"    nearest row of {pick.table.name}: {reference}, distance {distance}"
+    yield from _clamping(points, stored, fields)
+
+
+def _clamping(
+    points: Points, stored: Mapping[str, Any], fields: Mapping[str, Any]
+) -> Iterator[str]:
+    for name, size, block in (("v0", "m", "m0"), ("h0", "n", "n0")):
+        if name in stored and fields[name] != stored[name]:
+            limit = stored[name] or "0 (no limit)"
+            blocks = f"{size} // {block} = {points[size]} // {fields[block]}"
+            count = points[size] // fields[block]
+            yield f"    clamp {name}: {limit} -> {fields[name]}, since {blocks} = {count}"
+
+
+def _image_check(answer: Answer) -> Iterator[str]:
+    preferred = answer.rejected or answer.pick
+    if preferred is None or not preferred.stored.get("rhs_image"):
+        return
+    if answer.leaf.fallback is None:
+        yield "  image: asked for with no check and no fallback"
+        return
+    blocks = finish(answer.rules, preferred.stored, answer.points)
+    yield f"  image: {'usable' if answer.rejected is None else 'not usable'}"
+    for condition in image_conditions(answer.rules.decision, answer.points, blocks):
+        yield f"    {condition!s:<46} {'yes' if condition.holds else 'no'}"
+
+
+def _operator_steps(query: Query, choice: Choice) -> Iterator[str]:
+    """What the operator does beyond the trees."""
+    if choice.whole is not None or choice.family is None:
+        return
+    if query.problem.dtype == "qasymm8_signed" and query.problem.op != "matmul":
+        yield "Signed 8-bit products take their blocks from the qasymm8 trees."
+    if choice.family == "reshaped_only_rhs_mmul":
+        yield f"The operator sets h0 to {MMUL_H0} for the MMUL kernel, whatever the clamp gave."
+    if lws := choice.parameters["lws"]:
+        size = "x".join(map(str, lws)) if any(lws) else "left to the driver"
+        yield f"In ACL {query.release} the local size here is {size}."
+
+
+def _formula(formula: Formula, nested: bool = False) -> str:
+    if not isinstance(formula, tuple):
+        return str(formula)
+    name, left, right = formula
+    if name not in _SYMBOLS:
+        return f"{name}({_formula(left)}, {_formula(right)})"
+    # Operators group from the left, so a product there needs no brackets.
+    bare_left = isinstance(left, tuple) and _SYMBOLS.get(left[0]) == "*"
+    text = f"{_formula(left, not bare_left)} {_SYMBOLS[name]} {_formula(right, True)}"
+    return f"({text})" if nested else text
+
+
+def _number(value: float, digits: int) -> str:
+    return str(int(value)) if value == int(value) else f"{value:.{digits}g}"
+
+
+def _pairs(values: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in values.items())
+
+
+def _paragraph(label: str, text: str) -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent=f"{label:<9}", subsequent_indent=" " * 9)

@@ -1,0 +1,101 @@
+"""Heuristics, and asking one for a config."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.heuristics.builtin import acl_rules
+from mali_gemm_lab.heuristics.decision import Decision
+from mali_gemm_lab.heuristics.inputs import whole_numbers
+from mali_gemm_lab.heuristics.maps import DecisionMap
+from mali_gemm_lab.heuristics.names import DEFAULT_RELEASE, normalise_release
+from mali_gemm_lab.heuristics.query import Query
+from mali_gemm_lab.heuristics.trees import Rules
+
+
+@dataclass(frozen=True, eq=False)
+class Heuristic:
+    """Trees that choose a config, by the name of the decision that they make.
+
+    Trees named after one of ACL's decisions take its place in ACL's chain. Those named "config"
+    are asked first, and their leaves hold whole configs: `{"config": config}`. Wherever there is
+    no tree, or a leaf has no answer, ACL's built-in rules answer.
+    """
+
+    name: str
+    rules: Mapping[str, Rules] = field(repr=False)
+    target: str | None = None  # used when the caller names none
+    release: str | None = None  # if set, the trees belong to this release, whichever is asked for
+
+    @classmethod
+    def acl(cls, release: str | float = DEFAULT_RELEASE) -> Heuristic:
+        """ACL's built-in rules."""
+        release = normalise_release(release)
+        return cls(f"ACL {release}", acl_rules(release), release=release)
+
+    def decide(self, problem: Problem, target: str | None = None, **keywords: Any) -> Decision:
+        """The choice for `problem`. Takes the keywords of `decide`."""
+        return decide(problem, target, heuristic=self, **keywords)
+
+
+def decide(
+    problem: Problem,
+    target: str | None,
+    release: str | float = DEFAULT_RELEASE,
+    heuristic: Heuristic | None = None,
+    **device_facts: int,
+) -> Decision:
+    """What ACL, or `heuristic`, chooses for `problem` on `target`. No device is opened.
+
+    `target` is a target ("g76") or a device name ("Mali-G610 r0p0"). The facts are `dot8`,
+    `image2d`, `pitch_align`, `max_image_w`, `max_image_h`, `mmul`, `rhs_lock_padding` and
+    `rhs_values_constant`; those left out are assumed. Raises Unsupported if there is no answer.
+    """
+    return Decision(_query(problem, target, release, heuristic, device_facts))
+
+
+def decide_many(
+    problem: Problem,
+    target: str | None,
+    release: str | float = DEFAULT_RELEASE,
+    heuristic: Heuristic | None = None,
+    *,
+    m: ArrayLike | None = None,
+    n: ArrayLike | None = None,
+    k: ArrayLike | None = None,
+    batch: ArrayLike | None = None,
+    **device_facts: int,
+) -> DecisionMap:
+    """`decide` for arrays of sizes, broadcast together. `problem` supplies all else."""
+    query = _query(problem, target, release, heuristic, device_facts)
+    sizes = {
+        name: whole_numbers(name, getattr(problem, name) if size is None else size)
+        for name, size in {"m": m, "n": n, "k": k, "batch": batch}.items()
+    }
+    sizes["b"] = sizes.pop("batch")
+    return DecisionMap(query, sizes)
+
+
+def _query(
+    problem: Problem,
+    target: str | None,
+    release: str | float,
+    heuristic: Heuristic | None,
+    facts: Mapping[str, Any],
+) -> Query:
+    release = normalise_release(release)
+    if heuristic is None:
+        heuristic = Heuristic.acl(release)
+    if not isinstance(heuristic, Heuristic):
+        raise ValueError(f"heuristic={heuristic!r:.80} is no Heuristic: leave it out for ACL's")
+    release = normalise_release(heuristic.release or release)
+    target = heuristic.target if target is None else target
+    own = {} if heuristic.rules is acl_rules(release) else heuristic.rules
+    if target is None and not own:
+        raise ValueError("ACL's rules depend on the GPU: give a target, such as 'g76'")
+    return Query.checked(problem, target, release, facts, own, heuristic.name)

@@ -1,0 +1,63 @@
+"""A checked request for a decision: the problem, whose rules to ask, and what they are told."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.heuristics.inputs import DEVICE_FACTS, assumed_facts, whole_number
+from mali_gemm_lab.heuristics.names import normalise_release, resolve_target
+from mali_gemm_lab.heuristics.points import Points, Value
+from mali_gemm_lab.heuristics.trees import Rules
+
+_KEYWORDS = (*DEVICE_FACTS, "rhs_lock_padding", "rhs_values_constant")
+
+
+@dataclass(frozen=True)
+class Query:
+    """Whose rules are asked about which kind of problem. The shape travels in the Points."""
+
+    problem: Problem
+    target_text: str | None
+    target: str | None
+    release: str
+    given: Mapping[str, int]
+    own_rules: Mapping[str, Rules] = field(repr=False)
+    own_name: str
+
+    @classmethod
+    def checked(
+        cls,
+        problem: Problem,
+        target: str | None,
+        release: str | float,
+        facts: Mapping[str, Any],
+        own_rules: Mapping[str, Rules],
+        own_name: str,
+    ) -> Query:
+        if not isinstance(problem, Problem):
+            raise ValueError(
+                f"expected one Problem, as in Problem(64, 64, 64); got {problem!r:.80}"
+            )
+        if unknown := facts.keys() - set(_KEYWORDS):
+            names = ", ".join(sorted(unknown))
+            raise ValueError(f"unknown device fact {names}: use any of {', '.join(_KEYWORDS)}")
+        release = normalise_release(release)
+        resolved = None if target is None else resolve_target(target, release)
+        given = {name: whole_number(name, value) for name, value in facts.items()}
+        return cls(problem, target, resolved, release, given, own_rules, own_name)
+
+    def points(self, shape: Mapping[str, Value]) -> Points:
+        """The rules' inputs, with `shape` giving m, n, k and b."""
+        problem = self.problem
+        flags = {
+            "rhs_constant": int(problem.rhs_constant),
+            "rhs_values_constant": 1,
+            "adj_lhs": int(problem.adj_lhs),
+            "adj_rhs": int(problem.adj_rhs),
+            "activation": int(problem.activation is not None),
+            "mixed_precision": 0,
+        }
+        return Points({**flags, **assumed_facts(self.target, self.release), **self.given, **shape})
