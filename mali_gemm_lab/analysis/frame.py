@@ -1,0 +1,103 @@
+"""Build the results frame from stored cells, and get a row's problem back."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mali_gemm_lab.analysis.parameters import parameter_table
+from mali_gemm_lab.analysis.schema import (
+    AFTER_PARAMETERS,
+    BEFORE_PARAMETERS,
+    FIXED_COLUMNS,
+    REQUIRED_COLUMNS,
+    Column,
+)
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+
+
+def results_frame(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    """The results frame of these rows, with its derived columns, order and types.
+
+    `device`, `m`, `n`, `k`, `config` and `status` are required; other cells have defaults. Columns
+    that the lab does not know are kept, last. A results frame comes back equal, indexed from 0.
+    """
+    raw = _as_table(rows)
+    columns = {name: _typed(raw, name, column) for name, column in FIXED_COLUMNS.items()}
+
+    codes, texts = pd.factorize(columns["config"])
+    parameters = parameter_table(texts, also=_other_parameters(raw))
+    derived = {name: _spread(cells, codes) for name, cells in parameters.items()}
+
+    flops = 2.0 * columns["m"] * columns["n"] * columns["k"] * columns["batch"]
+    columns["gflops"] = columns["gflops"].fillna(flops / columns["time_us"] / 1e3)
+
+    order = dict.fromkeys([*BEFORE_PARAMETERS, *derived, *AFTER_PARAMETERS, *raw.columns])
+    cells = dict(raw.items()) | columns | derived
+    return pd.DataFrame({name: cells[name] for name in order}, copy=False)
+
+
+def problem_of(row: Any) -> Problem:
+    """The problem of a row: a Series, a dict, or a tuple from `itertuples`."""
+    cells = row._asdict() if isinstance(row, tuple) else row  # type: ignore[attr-defined]
+    fields = {name: cells[name] for name in PROBLEM_FIELDS}
+    fields["activation"] = fields["activation"] or None
+    return Problem(**fields, name=cells.get("name") or None)
+
+
+def _as_table(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFrame:
+    if not isinstance(rows, pd.DataFrame):
+        if isinstance(rows, str) or not isinstance(rows, Iterable):
+            raise ValueError(
+                f"{rows!r} is not a results frame: use lab.sweep or lab.formats.read_results"
+            )
+        listed = list(rows)
+        rows = pd.DataFrame(listed) if listed else pd.DataFrame(columns=REQUIRED_COLUMNS)
+    if missing := [name for name in REQUIRED_COLUMNS if name not in rows]:
+        raise ValueError(
+            f"these results have no column {', '.join(missing)}: keep the columns of lab.sweep"
+        )
+    return rows.reset_index(drop=True)
+
+
+def _typed(raw: pd.DataFrame, name: str, column: Column) -> pd.Series:
+    if name not in raw:
+        return _spread(pd.Series([column.default], dtype=column.dtype), np.zeros(len(raw), int))
+    cells = raw[name]
+    try:
+        if column.dtype != "str" and cells.dtype == column.dtype:
+            return cells
+        if column.dtype == "float64":
+            return pd.to_numeric(cells).astype("float64")
+        # These columns repeat a few values, so only the distinct ones are converted.
+        codes, values = pd.factorize(cells)
+        distinct = pd.Series(values, dtype=object).tolist()
+        if (codes < 0).any():
+            if column.required:
+                raise ValueError("a cell is empty")
+            distinct.append(column.default)  # the code of an empty cell, -1, takes the last
+        if column.dtype == "str":
+            return _spread(pd.Series([str(value) for value in distinct], dtype=str), codes)
+        nullable = {"int64": "Int64", "bool": "boolean"}.get(column.dtype, column.dtype)
+        return _spread(pd.Series(distinct, dtype=nullable).astype(column.dtype), codes)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"the column {name} must hold {column.dtype} values: {error}") from None
+
+
+def _spread(distinct: pd.Series, codes: np.ndarray) -> pd.Series:
+    return pd.Series(distinct.array.take(codes), dtype=distinct.dtype, copy=False)
+
+
+def _other_parameters(raw: pd.DataFrame) -> list[str]:
+    """Parameter columns besides ACL's keep their place, even once a filter has emptied them."""
+    names = list(raw.columns)
+    if "lws" not in names or "target" not in names:
+        return []
+    between = names[names.index("lws") + 1 : names.index("target")]
+    stated = {name for text in raw["config"].unique() for name in between if f"{name}=" in text}
+    return [
+        name
+        for name in between
+        if name not in FIXED_COLUMNS and (name in stated or raw[name].isna().all())
+    ]

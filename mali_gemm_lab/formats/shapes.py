@@ -1,0 +1,175 @@
+"""Shape files: a CSV row for each problem."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from mali_gemm_lab.core.activation import as_activation
+from mali_gemm_lab.core.problem import (
+    MAX_DIMENSION,
+    PROBLEM_FIELDS,
+    Problem,
+    as_dtype,
+    as_problems,
+)
+from mali_gemm_lab.core.values import as_int_between
+from mali_gemm_lab.formats import cells
+from mali_gemm_lab.formats.cells import Header, Row
+from mali_gemm_lab.formats.files import read_text
+
+MAX_FILE_MIB = 16
+MAX_PROBLEMS = 100_000
+
+_SIZES = ("m", "n", "k", "batch")
+_OTHER_TITLES = {
+    "b": "batch", "batches": "batch", "batch_size": "batch",
+    "layer": "name", "layer_name": "name",
+    "data_type": "dtype", "datatype": "dtype",
+}  # fmt: skip
+_NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
+
+
+def _read_size(text: str) -> int:
+    return as_int_between("size", cells.read_int(text), 1, MAX_DIMENSION)
+
+
+_READERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(_SIZES, _read_size),
+    **dict.fromkeys(("rhs_constant", "adj_lhs", "adj_rhs", "bias"), cells.read_flag),
+    "dtype": as_dtype,
+    "op": lambda text: Problem(1, 1, 1, op=text).op,
+    "activation": lambda text: None if text.lower() == "none" else as_activation(text),
+    "name": cells.restore,
+}
+_FIELDS = {name.replace("_", ""): name for name in _READERS} | _OTHER_TITLES
+
+
+def read_shapes(path: Path) -> list[Problem]:
+    text = read_text(path, MAX_FILE_MIB)
+    try:
+        return _problems(text)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def shapes_csv(problems: Problem | Iterable[Problem]) -> str:
+    """A shape file: name,m,n,k,batch, and any field that some problem has off its default."""
+    listed = as_problems(problems)
+    table = [problem.columns() for problem in listed]
+    default = Problem(1, 1, 1).columns()
+    shown = [
+        field
+        for field in PROBLEM_FIELDS
+        if field in _SIZES or any(row[field] != default[field] for row in table)
+    ]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(["name", *shown])
+    for problem, row in zip(listed, table, strict=True):
+        values = (int(v) if isinstance(v, bool) else v for v in map(row.get, shown))
+        writer.writerow([cells.defuse(problem.name or ""), *values])
+    return text.getvalue()
+
+
+def _field(title: str) -> str | None:
+    key = cells.column_key(title)
+    return _FIELDS.get(key) or _FIELDS.get(key.replace("_", ""))
+
+
+def _is_header(row: Sequence[str]) -> bool:
+    return {"m", "n", "k"} <= set(map(_field, row))
+
+
+def _looks_like_shape(row: Sequence[str]) -> bool:
+    """Loose on purpose: a first row with a typing error must not pass for a title."""
+    numbers = [bool(_NUMBER.fullmatch(cell)) for cell in row]
+    return len(row) > 1 and not _is_comment(row) and (numbers[0] or sum(numbers) >= 2)
+
+
+def _is_comment(row: Sequence[str]) -> bool:
+    """A layer may be called #3, so a row with sizes after such a name is no comment."""
+    first = row[0].strip()
+    sizes = sum(bool(_NUMBER.fullmatch(cell)) for cell in row[1:])
+    return first.startswith("#") and (
+        sizes < 3 or bool(_NUMBER.fullmatch(first[1:]) and len(row) < 5)
+    )
+
+
+def _problems(text: str) -> list[Problem]:
+    header = cells.find_header(text, _is_header)
+    first_shape = cells.find_header(text, _looks_like_shape)
+    start = header or first_shape
+    if start is None:
+        raise ValueError(
+            "no shapes found: write a header with the columns m, n and k, or rows of M,N,K,B, "
+            "separated by commas, semicolons or tabs"
+        )
+    fields = _header_fields(header.row) if header else _headerless_fields(text, start)
+    problems: list[Problem] = []
+    for row in cells.rows(text, start.delimiter):
+        if _is_comment(row.cells) or (header and list(map(_field, row.cells[:40])) == fields[:40]):
+            continue
+        if row.line < start.row.line:
+            if sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells) >= 3:
+                raise ValueError(f"line {row.line}: a shape stands above the header: move it below")
+            continue
+        if len(problems) == MAX_PROBLEMS:
+            raise ValueError(f"more rows than the limit of {MAX_PROBLEMS:,}: split the file")
+        problems.append(_problem(row, fields))
+    if not problems:
+        raise ValueError("there is a header but no shapes: add a row for each")
+    return problems
+
+
+def _header_fields(header: Row) -> list[str | None]:
+    fields = [_field(title) for title in header.cells]
+    keys = [cells.column_key(title) for title in header.cells]
+    # Beside a column with the field's own name, `layer` or `b` is just an extra column.
+    fields = [None if f in keys and f != key else f for f, key in zip(fields, keys, strict=True)]
+    for field in filter(None, fields):
+        if fields.count(field) > 1:
+            raise ValueError(f"line {header.line}: two columns give {field}: remove one")
+    return fields
+
+
+def _headerless_fields(text: str, start: Header) -> list[str | None]:
+    width = max(i for i, cell in enumerate(start.row.cells, 1) if cell.strip())
+    advice = "name the columns m, n and k in a header, or write rows of M,N,K,B alone"
+    for row in cells.rows(text, start.delimiter):
+        if row.line == start.row.line:
+            break
+        # Its columns may be in another order, so this row cannot be skipped as a title.
+        if sum(bool(cell.strip()) for cell in row.cells) >= width and not _is_comment(row.cells):
+            raise ValueError(f"line {row.line}: this header lacks m, n or k: {advice}")
+    if width not in (3, 4):
+        raise ValueError(f"line {start.row.line} has {width} cells and no header: {advice}")
+    return list(_SIZES)
+
+
+def _problem(row: Row, fields: Sequence[str | None]) -> Problem:
+    texts = [cell.strip() for cell in row.cells]
+    if any(texts[len(fields) :]):
+        raise ValueError(
+            f"line {row.line} has more than {len(fields)} cells: name every column in a header, "
+            "and quote text that holds the separator"
+        )
+    texts += [""] * (len(fields) - len(texts))
+    values = {}
+    for number, (field, text) in enumerate(zip(fields, texts, strict=False), 1):
+        try:
+            if "\n" in text and len(row.cells) < len(fields):
+                raise ValueError("a quote is not closed: close it")
+            if field and text:
+                values[field] = _READERS[field](text)
+            elif field in ("m", "n", "k"):
+                raise ValueError("the cell is empty: give a size, or remove the row")
+        except ValueError as error:
+            column = f"column {number}" + (f" ({field})" if field else "")
+            raise ValueError(f"line {row.line}, {column}: {error}") from None
+    try:
+        return Problem(**values)
+    except ValueError as error:
+        raise ValueError(f"line {row.line}: {error}") from None

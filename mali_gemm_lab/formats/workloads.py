@@ -1,0 +1,77 @@
+"""Lists of problems, from a built-in name, a file or a written shape."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.problem import Problem, as_dtype
+from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.formats.files import PathLike, as_path
+from mali_gemm_lab.formats.shapes import read_shapes
+
+Dims = Mapping[str, int]
+
+# By file suffix; any other file is a shape CSV. A reader takes the model's dynamic dimensions.
+MODEL_READERS: dict[str, Callable[[Path, Dims], list[Problem]]] = {}
+
+_OTHER_FORMATS = (".onnx", ".tflite", ".xlsx", ".xls", ".ods")
+_SHAPE = re.compile(r"-?\d+(?:\s*[xX×]\s*-?\d+)+")
+_ATTENTION_PRODUCTS = ("_scores", "_context")
+
+
+def workload(source: PathLike, dtype: str | None = None, dims: Dims | None = None) -> list[Problem]:
+    """The problems of a built-in workload, a file or `MxNxK[xB]`, in order, repeats included.
+
+    `dtype` replaces every problem's type. `dims` sets a model's dynamic dimensions.
+    """
+    dtype = None if dtype is None else as_dtype(dtype)
+    path = as_path(source)
+    if read_model := MODEL_READERS.get(path.suffix.lower()):
+        problems = read_model(path, dims or {})
+    else:
+        problems = _fixed_shapes(source, path)
+        if dims:
+            raise ValueError(
+                f"{source} has no dynamic dimensions: leave out {', '.join(map(str, dims))}"
+            )
+    return [replace(problem, dtype=dtype) for problem in problems] if dtype else problems
+
+
+def workload_names() -> list[str]:
+    """The built-in workloads."""
+    return sorted(path.stem for path in resource("data", "workloads").glob("*.csv"))
+
+
+def _fixed_shapes(source: PathLike, path: Path) -> list[Problem]:
+    if isinstance(source, str):
+        text = source.strip().lower()
+        if _SHAPE.fullmatch(text):
+            return [_written_shape(text)]
+        if text in workload_names():
+            return _built_in(text)
+        if not (path.suffix or os.sep in source or path.is_file()):
+            error = unknown_name("workload", source, workload_names())
+            raise ValueError(f"{error}; or a file, or a shape such as 196x256x2304")
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise ValueError(
+            f"{path}: {path.suffix} files are not read: list the shapes in a CSV file with the "
+            "columns m, n and k"
+        )
+    return read_shapes(path)
+
+
+def _written_shape(text: str) -> Problem:
+    sizes = [int(size) for size in re.split("[x×]", text)]
+    if len(sizes) not in (3, 4):
+        raise ValueError(f"the shape {text} has {len(sizes)} sizes: write MxNxK or MxNxKxB")
+    return Problem(*sizes)
+
+
+def _built_in(name: str) -> list[Problem]:
+    return [
+        replace(problem, rhs_constant=not (problem.name or "").endswith(_ATTENTION_PRODUCTS))
+        for problem in read_shapes(resource("data", "workloads", f"{name}.csv"))
+    ]
