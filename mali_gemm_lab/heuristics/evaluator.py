@@ -129,4 +129,4 @@ def _isqrt(value: Value) -> Value:
     if not isinstance(value, np.ndarray):
         return math.isqrt(value)
     roots = np.frompyfunc(math.isqrt, 1, 1)(value) if value.dtype == object else np.sqrt(value)
-    return roots.astype(np.int64)
+    return np.asarray(roots).astype(np.int64)

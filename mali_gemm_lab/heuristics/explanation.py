@@ -27,10 +27,18 @@ def explain(query: Query, choice: Choice, config: Config, quirks: Sequence[str])
     sections = [
         list(_heading(query)),
         *(list(_answer(query, answer)) for answer in choice.answers),
-        [*_operator_steps(query, choice), f"Choice:  {config}"],
+        [*_operator_steps(query, choice), f"Choice:  {config}", *_in_full(config)],
         [_paragraph("Quirk:", quirk) for quirk in quirks],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _in_full(config: Config) -> Iterator[str]:
+    """The text form leaves defaults out, and a reader should not need to know them."""
+    stated = config.stated()
+    sizes = {n: v for n, v in config.parameters().items() if type(v) is int and n not in stated}
+    if sizes:
+        yield f"{'':9}with {_pairs(sizes)}"
 
 
 def _heading(query: Query) -> Iterator[str]:
@@ -76,8 +84,11 @@ def _test(branch: Branch, held: bool, answer: Answer) -> str:
     # Seven digits hide float32's noise, unless they would also hide which side the value is on.
     digits = 7 if f"{value:.7g}" != f"{branch.threshold:.7g}" or value == branch.threshold else 17
     test = f"{branch.feature} {branch.op} {_number(branch.threshold, digits)}"
-    outcome = "yes" if held else "no"
-    return f"  {test:<26} {outcome:<4} {branch.feature} = {formula}{_number(value, digits)}"
+    return _row(test, held, f"{branch.feature} = {formula}{_number(value, digits)}")
+
+
+def _row(test: str, held: bool, values: str) -> str:
+    return f"  {test:<26} {'yes' if held else 'no':<4} {values}"
 
 
 def _pick(title: str, pick: Pick, answer: Answer) -> Iterator[str]:
@@ -116,7 +127,7 @@ def _image_check(answer: Answer) -> Iterator[str]:
     blocks = finish(answer.rules, preferred.stored, answer.points)
     yield f"  image: {'usable' if answer.rejected is None else 'not usable'}"
     for condition in image_conditions(answer.rules.decision, answer.points, blocks):
-        yield f"    {condition!s:<46} {'yes' if condition.holds else 'no'}"
+        yield _row(f"  {condition.test}", condition.holds, condition.operands)
 
 
 def _operator_steps(query: Query, choice: Choice) -> Iterator[str]:
@@ -125,6 +136,9 @@ def _operator_steps(query: Query, choice: Choice) -> Iterator[str]:
         return
     if query.problem.dtype == "qasymm8_signed" and query.problem.op != "matmul":
         yield "Signed 8-bit products take their blocks from the qasymm8 trees."
+    last = choice.answers[-1].fields if choice.answers else None
+    if idle := [n for n in _FLAGS if last and last.get(n) and n not in choice.parameters]:
+        yield f"This kernel ignores {' and '.join(idle)}."
     if choice.family == "reshaped_only_rhs_mmul":
         yield f"The operator sets h0 to {MMUL_H0} for the MMUL kernel, whatever the clamp gave."
     if lws := choice.parameters["lws"]:

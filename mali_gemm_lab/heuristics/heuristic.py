@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.heuristics.builtin import acl_rules
+from mali_gemm_lab.heuristics.builtin import acl_rules, is_builtin
 from mali_gemm_lab.heuristics.decision import Decision
 from mali_gemm_lab.heuristics.inputs import whole_numbers
 from mali_gemm_lab.heuristics.maps import DecisionMap
@@ -95,7 +95,7 @@ def _query(
         raise ValueError(f"heuristic={heuristic!r:.80} is no Heuristic: leave it out for ACL's")
     release = normalise_release(heuristic.release or release)
     target = heuristic.target if target is None else target
-    own = {} if heuristic.rules is acl_rules(release) else heuristic.rules
+    own = {name: rules for name, rules in heuristic.rules.items() if not is_builtin(rules, release)}
     if target is None and not own:
         raise ValueError("ACL's rules depend on the GPU: give a target, such as 'g76'")
     return Query.checked(problem, target, release, facts, own, heuristic.name)

@@ -21,9 +21,14 @@ class Condition(NamedTuple):
     def holds(self) -> Value:
         return COMPARISONS[self.op](self.value, self.limit)
 
-    def __str__(self) -> str:
-        limit = f"{self.limit_name} = {self.limit}" if self.limit_name else self.limit
-        return f"{self.what} = {self.value} {self.op} {limit}"
+    @property
+    def test(self) -> str:
+        return f"{self.what} {self.op} {self.limit_name or self.limit}"
+
+    @property
+    def operands(self) -> str:
+        limit = f", {self.limit_name} = {self.limit}" if self.limit_name else ""
+        return f"{self.what} = {self.value}{limit}"
 
 
 def image_conditions(decision: str, points: Points, blocks: Fields) -> list[Condition]:

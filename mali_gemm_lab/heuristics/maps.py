@@ -15,6 +15,11 @@ from mali_gemm_lab.heuristics.inputs import flatten
 from mali_gemm_lab.heuristics.points import Value
 from mali_gemm_lab.heuristics.query import Query
 
+_ACL_PARAMETERS = (
+    *("m0", "n0", "k0", "v0", "h0", "lhs_interleave", "rhs_interleave"),
+    *("lhs_transpose", "rhs_transpose", "rhs_image", "kernel"),
+)
+
 
 class DecisionMap:
     """A heuristic's choices for many shapes. Each array has their shape and is made on first use.
@@ -89,7 +94,8 @@ class DecisionMap:
     def _numbered(self) -> tuple[np.ndarray, list[tuple[Choice, dict[str, Any]]]]:
         """The index, and what each distinct config is made from."""
         numbers: dict[tuple[Any, ...], int] = {}
-        distinct, indices = [], []
+        distinct: list[tuple[Choice, dict[str, Any]]] = []
+        indices = []
         for choice in self._choices:
             variants, which = _variants(choice.parameters)
             own = []
@@ -101,12 +107,6 @@ class DecisionMap:
                 own.append(numbers[key])
             indices.append(np.array(own)[which])
         return self._gather(indices, -1), distinct
-
-
-_ACL_PARAMETERS = (
-    *("m0", "n0", "k0", "v0", "h0", "lhs_interleave", "rhs_interleave"),
-    *("lhs_transpose", "rhs_transpose", "rhs_image", "kernel"),
-)
 
 
 def _variants(parameters: Mapping[str, Value]) -> tuple[Iterator[dict[str, Any]], Value]:

@@ -15,13 +15,13 @@ from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees import COMPARISONS, leaves
 
 _RELATIVES = {
-    "g52lit": "G52",
-    "g51big": "G51",
-    "g51lit": "G51",
-    "g68": "G78",
-    "g78ae": "G78",
-    "g510": "G710",
-    "g310": "G710",
+    "g52lit": "g52",
+    "g51big": "g51",
+    "g51lit": "g51",
+    "g68": "g78",
+    "g78ae": "g78",
+    "g510": "g710",
+    "g310": "g710",
 }
 _LIKELY_MEANT = {4196: 4096, 2548: 2048}
 
@@ -71,15 +71,15 @@ def _of_gemm(query: Query, choice: Choice, asked_acl: bool) -> Iterator[str]:
         return
     if not asked_acl:
         return
-    if target in _RELATIVES:
+    if target in _RELATIVES and _trees_differ(query, choice, _RELATIVES[target]):
         yield (
             f"Relatives share no tuning: {target} gets its architecture's defaults, not the "
-            f"{_RELATIVES[target]}'s rules."
+            f"{_RELATIVES[target].upper()}'s rules."
         )
     if (query.release, target, family) == ("21.02", "g52", "reshaped"):
         yield "G52 rules unused: 21.02 has reshaped rules for the G52, but gives it the G7x ones."
     if family == "reshaped_only_rhs_mmul":
-        yield _mmul_by_target(query)
+        yield from _mmul_by_target(query)
     if target in ("fifthgen", "g720", "g620") and family == "reshaped_only_rhs":
         mmul_shape = points["k"] % 4 == 0 and points["m"] > 64
         if mmul_shape:
@@ -89,19 +89,29 @@ def _of_gemm(query: Query, choice: Choice, asked_acl: bool) -> Iterator[str]:
         yield "Generic v1 kernel: a single row in a single batch does not get the Bifrost kernel."
 
 
+def _trees_differ(query: Query, choice: Choice, other: str) -> bool:
+    """Whether the target `other` has its own tree for a decision that `choice` went through."""
+    dtype = query.problem.dtype
+    return any(
+        answer.rules.tree_for(other, dtype) != answer.rules.tree_for(query.target, dtype)
+        for answer in choice.answers
+    )
+
+
 def _of_matmul(query: Query, choice: Choice) -> Iterator[str]:
     if choice.family in ("matmul_mmul", "matmul_lowp_mmul"):
-        yield _mmul_by_target(query)
+        yield from _mmul_by_target(query)
     elif query.target in ("g715", "g615"):
         yield f"MMUL blocks without MMUL: {query.target} gets them although this kernel is plain."
     elif query.target not in ("g710", "g610"):
         yield f"G710 tables: MatMul has none for {query.target}, which gets those of the G710."
 
 
-def _mmul_by_target(query: Query) -> str:
-    lacking = query.given.get("mmul") == 0
-    outcome = "this device lacks it, so" if lacking else "without it"
-    return (
+def _mmul_by_target(query: Query) -> Iterator[str]:
+    if query.given.get("mmul"):
+        return
+    outcome = "this device lacks it, so" if "mmul" in query.given else "without it"
+    yield (
         f"MMUL by target: ACL picks it for {query.target} without looking for "
         f"cl_arm_matrix_multiply; {outcome} the operator fails validation."
     )
@@ -114,10 +124,10 @@ def _of_image(choice: Choice) -> Iterator[str]:
     decision = answer.rules.decision
     if answer.leaf.fallback is None or answer.rejected is not None:
         conditions = image_conditions(decision, points, choice.parameters)
-        if broken := [str(condition) for condition in conditions if not condition.holds]:
+        if broken := [f"{c.test}, but {c.operands}" for c in conditions if not c.holds]:
             yield (
                 f"Image without a check: this leaf asks for an image that cannot be had (it needs "
-                f"{', '.join(broken)}). ACL's operator fails validation; it does not use a buffer."
+                f"{'; '.join(broken)}). ACL's operator fails validation; it does not use a buffer."
             )
     yield from _of_image_size(answer, points, choice.parameters)
 
