@@ -27,7 +27,7 @@ def results_frame(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFr
     columns = {name: _typed(raw, name, column) for name, column in FIXED_COLUMNS.items()}
 
     codes, texts = pd.factorize(columns["config"])
-    parameters = parameter_table(texts, also=_other_parameters(raw))
+    parameters = parameter_table(texts, also=_other_parameters(raw, texts))
     derived = {name: _spread(cells, codes) for name, cells in parameters.items()}
 
     flops = 2.0 * columns["m"] * columns["n"] * columns["k"] * columns["batch"]
@@ -69,7 +69,9 @@ def _typed(raw: pd.DataFrame, name: str, column: Column) -> pd.Series:
         if column.dtype != "str" and cells.dtype == column.dtype:
             return cells
         if column.dtype == "float64":
-            return pd.to_numeric(cells).astype("float64")
+            return pd.Series(cells.to_numpy(dtype=float, na_value=np.nan), copy=False)
+        if column.dtype == "str" and _all_text(cells):
+            return cells.astype(str)
         # These columns repeat a few values, so only the distinct ones are converted.
         codes, values = pd.factorize(cells)
         distinct = pd.Series(values, dtype=object).tolist()
@@ -85,17 +87,23 @@ def _typed(raw: pd.DataFrame, name: str, column: Column) -> pd.Series:
         raise ValueError(f"the column {name} must hold {column.dtype} values: {error}") from None
 
 
+def _all_text(cells: pd.Series) -> bool:
+    if getattr(cells.dtype, "storage", None) == "pyarrow":
+        return pd.api.types.is_string_dtype(cells) and not cells.hasnans
+    return pd.api.types.infer_dtype(np.asarray(cells), skipna=False) == "string"
+
+
 def _spread(distinct: pd.Series, codes: np.ndarray) -> pd.Series:
     return pd.Series(distinct.array.take(codes), dtype=distinct.dtype, copy=False)
 
 
-def _other_parameters(raw: pd.DataFrame) -> list[str]:
+def _other_parameters(raw: pd.DataFrame, texts: Iterable[str]) -> list[str]:
     """Parameter columns besides ACL's keep their place, even once a filter has emptied them."""
     names = list(raw.columns)
     if "lws" not in names or "target" not in names:
         return []
     between = names[names.index("lws") + 1 : names.index("target")]
-    stated = {name for text in raw["config"].unique() for name in between if f"{name}=" in text}
+    stated = {name for name in between if any(f"{name}=" in text for text in texts)}
     return [
         name
         for name in between

@@ -1,0 +1,212 @@
+"""What a heatmap shows, as tables. Nothing here draws."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.analysis.parameters import parameter_table
+from mali_gemm_lab.analysis.schema import FIXED_COLUMNS, SETUP_COLUMNS
+from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.heuristics import Heuristic
+
+MAX_CELLS = 512 * 512
+_PROBLEM_COLUMNS = (*PROBLEM_FIELDS, "name")
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A grid: cell `i * len(xs) + j` is at `xs[j]`, `ys[i]`, and is drawn centred on (j, i)."""
+
+    x: str
+    y: str
+    value: str
+    xs: list[Any]
+    ys: list[Any]
+    # By cell: x, y, state (ok, partial, refused, failed, unmeasured), value, the number of
+    # `problems` in it and the number `expected`, their `config` if they share one, and a `reason`.
+    table: pd.DataFrame
+    rows: pd.DataFrame  # the results on the grid
+    row_cells: pd.Series  # the cell of each
+    shown: pd.DataFrame  # the rows behind the values: one for each cell and problem
+    # By problem: the chosen `config`, its `cell` (-1 if it has none), its own `value`, its
+    # `share` of the fastest row's speed, and a `reason` where it has no time.
+    choices: pd.DataFrame
+    best: int | None
+    left_out: int  # rows whose family has no x or y
+    rules: str  # whose choices these are
+
+    @property
+    def over_problems(self) -> bool:
+        """Whether both axes describe the problem, so that every cell has its own choice."""
+        return self.x in _PROBLEM_COLUMNS and self.y in _PROBLEM_COLUMNS
+
+    def at(self, x: float, y: float) -> int | None:
+        """The cell under a point in the Axes' data coordinates, such as a click's."""
+        column, row = round(x), round(y)
+        inside = 0 <= column < len(self.xs) and 0 <= row < len(self.ys)
+        return row * len(self.xs) + column if inside else None
+
+    def rows_in(self, cell: int) -> pd.DataFrame:
+        """A cell's results, fastest first, under their positions in the frame."""
+        return self.rows[self.row_cells == cell].sort_values("time_us", kind="stable")
+
+
+def lower_is_better(value: str) -> bool:
+    return value.endswith(("_us", "_ms", "_s"))
+
+
+def geometric_mean(values: pd.Series) -> float:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(values.iloc[0] if len(values) == 1 else np.exp(np.log(values).mean()))
+
+
+def heatmap_cells(
+    frame: pd.DataFrame,
+    x: str,
+    y: str,
+    value: str = "gflops",
+    target: str | None = None,
+    heuristic: Heuristic | None = None,
+    *,
+    release: str | None = None,
+) -> Cells:
+    """The cells that `heatmap` draws for the same arguments."""
+    rows, cases, choices = compare(frame, target, heuristic, release)
+    _check(rows, x, y, value)
+    timed = rows["time_us"].where(rows["status"] == "ok")
+    chosen_us = timed.reindex(choices["row"]).to_numpy()
+    if value not in rows:
+        if np.isnan(chosen_us).all():
+            raise ValueError(f"speedup needs the choice's time, but {choices['reason'].iloc[0]}")
+        rows = rows.assign(speedup=chosen_us[cases] / timed)
+    values = rows[value].astype(float).where(timed.notna())
+
+    # The choice has a place on the grid even if it was never measured.
+    places = _places(choices, x, y)
+    placed = rows[x].notna() & rows[y].notna()
+    if not placed.any():
+        raise ValueError(f"no row has both {x} and {y}: use parameters of the families swept")
+    xs, ys = (_axis([*rows.loc[placed, name].unique(), *places[name]]) for name in (x, y))
+    if len(xs) * len(ys) > MAX_CELLS:
+        raise ValueError(
+            f"{len(xs)} x {len(ys)} cells exceed the limit of {MAX_CELLS:,}: filter the frame"
+        )
+
+    def cell_of(table: pd.DataFrame) -> pd.Series:
+        j, i = (pd.Index(axis).get_indexer(table[name]) for axis, name in ((xs, x), (ys, y)))
+        return pd.Series(i * len(xs) + j, index=table.index)
+
+    row_cells = cell_of(rows[placed])
+    points = pd.DataFrame({"cell": row_cells}).assign(case=cases, time=timed, value=values)
+    winners = points.dropna().sort_values("time", kind="stable").drop_duplicates(["cell", "case"])
+    table = pd.MultiIndex.from_product([ys, xs], names=[y, x]).to_frame(index=False)[[x, y]]
+    table = _filled(table, rows[placed], points, winners)
+
+    choices = choices.assign(
+        cell=cell_of(places).reindex(choices.index, fill_value=-1),
+        value=values.reindex(choices["row"]).to_numpy(),
+        share=timed.groupby(cases).min() / chosen_us,
+    )
+    return Cells(
+        x=x,
+        y=y,
+        value=value,
+        xs=xs,
+        ys=ys,
+        table=table,
+        rows=rows[placed],
+        row_cells=row_cells,
+        shown=rows.loc[winners.index],
+        choices=choices,
+        best=_best(table, value),
+        left_out=int((~placed).sum()),
+        rules="ACL" if heuristic is None else heuristic.name,
+    )
+
+
+def _check(rows: pd.DataFrame, x: str, y: str, value: str) -> None:
+    if rows.empty:
+        raise ValueError("the frame has no rows: check the filter, or run a sweep")
+    for name in SETUP_COLUMNS:
+        if len(found := rows[name].unique()) > 1:
+            raise ValueError(
+                f"the frame has several {name}s ({', '.join(found)}) and their times are never "
+                f"pooled: plot one, as in frame[frame.{name} == {found[0]!r}]"
+            )
+    parameters = [name for name in rows if name not in FIXED_COLUMNS]
+    axes = [*_PROBLEM_COLUMNS, "family", "config", *map(str, parameters)]
+    for name in (x, y):
+        if name not in axes:
+            raise unknown_name("axis", name, axes)
+    if x == y:
+        raise ValueError(f"x and y are both {x}: use two different columns")
+    figures = [*map(str, rows.select_dtypes("number")), "speedup"]
+    if value not in figures:
+        raise unknown_name("value", value, figures)
+
+
+def _places(choices: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """The x and y of each choice that has both."""
+    made = choices[choices["config"] != ""]
+    codes, texts = pd.factorize(made["config"])
+    parameters = parameter_table(texts).iloc[codes].set_axis(made.index)
+    return made[list(_PROBLEM_COLUMNS)].join(parameters).reindex(columns=[x, y]).dropna()
+
+
+def _axis(values: list[Any]) -> list[Any]:
+    def natural(value: Any) -> Any:
+        if not isinstance(value, str):
+            return [(0, value, "")]
+        return [(0, int(p), "") if p.isdecimal() else (1, 0, p) for p in re.split(r"(\d+)", value)]
+
+    return sorted({v.item() if isinstance(v, np.generic) else v for v in values}, key=natural)
+
+
+def _filled(
+    table: pd.DataFrame, rows: pd.DataFrame, points: pd.DataFrame, winners: pd.DataFrame
+) -> pd.DataFrame:
+    # A mean over fewer problems than its neighbours' cannot be compared with theirs.
+    keys = [name for name in table if name in _PROBLEM_COLUMNS]
+    problems = rows.loc[winners.drop_duplicates("case").index, keys]
+    if keys:
+        counts = problems.groupby(keys).size().rename("expected").reset_index()
+        expected = table[keys].merge(counts, how="left")["expected"].fillna(0).astype(int)
+    else:
+        expected = len(problems)
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        winners = winners.assign(config=rows["config"], log=np.log(winners["value"]))
+    by_cell = winners.groupby("cell")
+    sizes = by_cell.size()
+    table = table.assign(
+        state="unmeasured",
+        value=by_cell["value"].first().where(sizes == 1, np.exp(by_cell["log"].mean())),
+        problems=sizes.reindex(table.index, fill_value=0),
+        expected=expected,
+        config=by_cell["config"].first().where(by_cell["config"].nunique() == 1, ""),
+    )
+    table["config"] = table["config"].where(table["config"].notna(), "")
+    table["reason"] = ""
+    untimed = rows[rows["status"] != "ok"]
+    refused = untimed["status"] == "refused"
+    # Later states win: a wrong answer matters more than a refusal beside it.
+    for state, causes in (("refused", untimed[refused]), ("failed", untimed[~refused])):
+        reasons = causes["reason"].groupby(points["cell"]).first()
+        table.loc[reasons.index, "state"] = state
+        table.loc[reasons.index, "reason"] = reasons
+    table.loc[table["problems"] > 0, "state"] = "partial"
+    complete = (table["problems"] > 0) & (table["problems"] == table["expected"])
+    table.loc[complete, ["state", "reason"]] = "ok", ""
+    return table
+
+
+def _best(table: pd.DataFrame, value: str) -> int | None:
+    values = table.loc[table["state"] == "ok", "value"].dropna()
+    if values.empty:
+        return None
+    return int(values.idxmin() if lower_is_better(value) else values.idxmax())
