@@ -130,7 +130,7 @@ class Config(ABC):
             if parameter.allowed is not None and value not in parameter.allowed:
                 yield f"{name}={format_value(value)} is not allowed: {parameter.remedy()}"
         if self.lws is not None and any(self.lws) and min(self.lws) < 1:
-            yield f"lws={format_value(self.lws)}: use three positive sizes, or 0x0x0 for the driver's"
+            yield f"lws={format_value(self.lws)}: use three positive sizes, or 0x0x0"
 
     @abstractmethod
     def plan(self, job: Job, device: DeviceInfo) -> Plan:

@@ -115,7 +115,7 @@ class Problem:
 def as_problems(problems: Problem | Iterable[Problem]) -> list[Problem]:
     """Wherever problems are taken, one alone will do."""
     if isinstance(problems, str) or not isinstance(problems, Iterable):
-        problems = [problems]  # type: ignore[list-item]
+        problems = [problems]
     listed = list(problems)
     for item in listed:
         if not isinstance(item, Problem):

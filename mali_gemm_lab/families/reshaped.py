@@ -8,7 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.families.support.floats import float_plan
+from mali_gemm_lab.families.support.floats import FLOAT_ACTIVATION, float_plan
 from mali_gemm_lab.families.support.grid import (
     ANY_STRIPS,
     VECTOR_WIDTHS,
@@ -89,7 +89,7 @@ class Reshaped(TexturedRhsConfig):
             Operands(job, device).pack_lhs(lhs).pack_rhs(self.rhs_packing(), self.rhs_image),
             "reshaped.cl",
             "gemm_mm_reshaped",
-            {"WIDE_SUMS": self.mixed_precision},
+            {"FLOAT_STAGES": FLOAT_ACTIVATION if self.mixed_precision else 0},
             power_of_two_grid(job.problem, self.m0, self.n0),
             self.lws or default_local_size(job.problem, self.n0),
         )

@@ -3,12 +3,15 @@
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan, Sizes
+from mali_gemm_lab.core.values import round_up
 from mali_gemm_lab.families.support.operands import Operands
 from mali_gemm_lab.families.support.source import Macros, program
 
 # ACL skips a factor this close to 1, and drops the bias when beta is this close to 0.
 _NEGLIGIBLE = 1e-5
 _NO_BIAS, _ROW_BIAS, _FULL_BIAS = range(3)
+# Values of FLOAT_STAGES in kernels/epilogue.h: the last stage that f16 computes in float.
+FLOAT_SUMS, FLOAT_BIAS, FLOAT_ACTIVATION = 1, 2, 3
 
 
 def _bias_mode(job: Job) -> int:
@@ -26,7 +29,7 @@ def _macros(job: Job, device: DeviceInfo) -> Macros:
     return {
         "F16": job.problem.dtype == "f16",
         "EMULATE_F16": emulates_half(job, device),
-        "WIDE_SUMS": False,
+        "FLOAT_STAGES": 0,
         "SCALE_SUMS": abs(job.alpha - 1) > _NEGLIGIBLE,
         "BIAS": _bias_mode(job),
         "SCALE_BIAS": _bias_mode(job) != _NO_BIAS and abs(job.beta - 1) > _NEGLIGIBLE,
@@ -44,18 +47,20 @@ def float_plan(
 ) -> Plan:
     """The operands' reshapes, then `kernel`, which takes OPERAND_PARAMS and EPILOGUE_PARAMS."""
     job, device = operands.job, operands.device
+    macros = _macros(job, device) | operands.macros | macros
     dst = operands.result()
     buffers = [*operands.buffers(), dst]
     # A kernel without a bias never reads that argument, but needs some buffer in its place.
     bias_name = operands.a.name
     if _bias_mode(job) != _NO_BIAS:
         bias_name = "bias"
-        buffers.append(Buffer("bias", dst.shape if job.full_bias else dst.shape[-1:], dst.dtype))
+        shape = dst.shape if job.full_bias else dst.shape[-1:]
+        buffers.append(Buffer("bias", shape, dst.dtype, round_up(job.problem.n, int(macros["N0"]))))
     activation = job.problem.activation
     constants = (activation.a, activation.b) if activation else (0.0, 0.0)
     multiply = Launch(
         kernel,
-        program(file, device, _macros(job, device) | operands.macros | macros),
+        program(file, device, macros),
         kernel,
         (*operands.arguments(dst), bias_name, job.alpha, job.beta, *constants),
         global_size,

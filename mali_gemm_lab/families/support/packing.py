@@ -50,7 +50,7 @@ class LhsPacking(Packing):
     ) -> Launch:
         batch, _, k = a.shape
         padded = bool(planes and planes.pad)
-        macros = self.macros() | {"T": _MOVED_AS[a.dtype.itemsize], "LHS_3D": padded}
+        macros: Macros = self.macros() | {"T": _MOVED_AS[a.dtype.itemsize], "LHS_3D": padded}
         return Launch(
             "reshape_lhs",
             program("reshape_lhs.cl", device, macros),

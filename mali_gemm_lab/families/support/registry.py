@@ -75,11 +75,9 @@ def _check_names(family: Family, names: Iterable[str]) -> None:
             raise unknown_name(f"{family.family} parameter", name, known)
 
 
-def config(family: str | Family | Config, /, **values: Any) -> Config:
+def config(family: str | Family, /, **values: Any) -> Config:
     """A config from a family and its parameters, or from the text form."""
-    if isinstance(family, Config):
-        family, values = type(family), family.stated() | values
-    elif isinstance(family, str) and "(" in family:
+    if isinstance(family, str) and "(" in family:
         family, stated = parse_config(family)
         values = stated | values
     found = family_named(family)

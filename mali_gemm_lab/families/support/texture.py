@@ -37,4 +37,4 @@ def size_refusals(shape: tuple[int, ...], device: DeviceInfo) -> Iterator[str]:
         ("tall", math.prod(shape[:-1]), max_height),
     ):
         if pixels > limit:
-            yield f"the image would be {pixels} pixels {side} and the limit is {limit}: use rhs_image=0"
+            yield f"the image is {pixels} pixels {side}, over the limit {limit}: use rhs_image=0"

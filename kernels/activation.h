@@ -1,0 +1,17 @@
+/* ACL's activations on a vector x of type V, with its constants a and b. */
+#define act_identity(V, x, a, b) (x)
+#define act_relu(V, x, a, b) fmax(x, (V)0)
+#define act_brelu(V, x, a, b) fmin(a, fmax(x, (V)0))
+#define act_lu_brelu(V, x, a, b) fmin(a, fmax(x, b))
+#define act_lrelu(V, x, a, b) (x > (V)0 ? x : a * x)
+#define act_linear(V, x, a, b) fma(a, x, b)
+#define act_abs(V, x, a, b) fabs(x)
+#define act_square(V, x, a, b) (x * x)
+#define act_sqrt(V, x, a, b) sqrt(x)
+#define act_logistic(V, x, a, b) ((V)1 / ((V)1 + exp(-x)))
+#define act_tanh(V, x, a, b) (a * tanh(b * x))
+/* log(1 + exp(x)), written so that exp cannot overflow. */
+#define act_srelu(V, x, a, b) (fmax(x, (V)0) + log((V)1 + exp(-fabs(x))))
+#define act_elu(V, x, a, b) (x >= (V)0 ? x : a * (exp(x) - (V)1))
+#define act_hard_swish(V, x, a, b) (x * (clamp(x + (V)3, (V)0, (V)6) * (V)(1.0f / 6)))
+#define act_gelu(V, x, a, b) (x * (V)0.5f * ((V)1 + erf(x * (V)M_SQRT1_2_F)))

@@ -1,0 +1,61 @@
+/* dst = act(alpha * lhs * rhs + beta * bias), with rhs packed by reshape_rhs.
+ * Build   -DM0 (at most m) -DN0 -DK0 -DH0 -DRHS_INTERLEAVE -DRHS_TRANSPOSE, and the headers'.
+ * Layout  packed.h; rhs may be an image.
+ * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
+ * Edges   the partial block is the first along m and the last along n. K's tail goes by ones,
+ *         except in a transposed image, which has no single elements: that takes one more step. */
+#include "multiply.h"
+#include "packed.h"
+
+#if RHS_TRANSPOSE
+#define MULTIPLY_STEP(a)                                                       \
+    EACH(j, N0) {                                                              \
+        const ROW(REAL, K0) b = {LOAD_RHS(K0, rhs_y, rhs_x + RHS_AT(0, j))};   \
+        EACH(i, M0) EACH(q, K0)                                                \
+            sums[i].s[j] = add_product(sums[i].s[j], a[i].s[q], b.s[q]);       \
+    }
+#else
+#define MULTIPLY_STEP(a)                                                       \
+    EACH(q, K0) {                                                              \
+        const VECTOR(REAL, N0) b = LOAD_RHS(N0, rhs_y, rhs_x + RHS_AT(0, q));  \
+        EACH(i, M0) add_scaled_row(&sums[i], a[i].s[q], b);                    \
+    }
+#endif
+
+kernel void gemm_mm_reshaped_only_rhs(OPERAND_PARAMS, EPILOGUE_PARAMS) {
+    const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
+    if (OUTSIDE_GRID(x, y, z)) return;
+    const Span rows = span_first(y, M0, m), cols = span_last(x, N0, n);
+    const int rhs_y = RHS_ROW(z, x / H0);
+    int rhs_x = RHS_AT(x % H0, 0);
+
+    Sums sums[M0];
+    EACH(i, M0) sums[i].v = 0;
+
+    ROW(REAL, K0) a[M0];
+    int p = 0;
+    for (; p <= k - K0; p += K0, rhs_x += RHS_STEP) {
+        EACH(i, M0) a[i].v = LOAD(K0, lhs + LHS_ROW(z, rows.start + i) + p);
+        MULTIPLY_STEP(a)
+    }
+#if RHS_TRANSPOSE && RHS_IMAGE
+    if (p < k) {
+        EACH(q, K0) EACH(i, M0) {
+            const REAL element = LOAD(1, lhs + LHS_ROW(z, rows.start + i) + min(p + q, k - 1));
+            a[i].s[q] = p + q < k ? element : 0;
+        }
+        MULTIPLY_STEP(a)
+    }
+#else
+    for (; p < k; ++p, rhs_x += RHS_TRANSPOSE ? 1 : RHS_AT(0, 1)) {
+        RowN b;
+#if RHS_TRANSPOSE
+        EACH(j, N0) b.s[j] = LOAD_RHS(1, rhs_y, rhs_x + RHS_AT(0, j));
+#else
+        b.v = LOAD_RHS(N0, rhs_y, rhs_x);
+#endif
+        EACH(i, M0) add_scaled_row(&sums[i], LOAD(1, lhs + LHS_ROW(z, rows.start + i) + p), b.v);
+    }
+#endif
+    FINISH_TILE(sums, z, rows, cols)
+}

@@ -1,0 +1,49 @@
+/* Which M0 x N0 block of dst a work-item owns, and how it is stored. */
+#include "vector.h"
+
+/* Along one axis: a block computes its lines from `start`, and stores the first `count`. */
+typedef struct { int start, count; } Span;
+
+/* The partial block is the last. */
+INLINE Span span_last(int index, int block, int extent) {
+    const Span span = {index * block, min(block, extent - index * block)};
+    return span;
+}
+
+/* The partial block is the first, so that no block reads past the end. */
+INLINE Span span_first(int index, int block, int extent) {
+    const int missing = (block - extent % block) % block;
+    const Span span = {max(0, index * block - missing), index == 0 ? block - missing : block};
+    return span;
+}
+
+/* As first, but every block stores all its lines: the first two write some cells twice. */
+INLINE Span span_overlap(int index, int block, int extent) {
+    const Span span = {span_first(index, block, extent).start, block};
+    return span;
+}
+
+/* The last block moves back to end at the edge. */
+INLINE Span span_back(int index, int block, int extent) {
+    const Span span = {min(index * block, extent - block), block};
+    return span;
+}
+
+/* Global sizes are rounded up, so some work-items own nothing. */
+#define OUTSIDE_GRID(x, y, z) ((x) >= (n + N0 - 1) / N0 || (y) >= (m + M0 - 1) / M0 || (z) >= batches)
+
+/* Store the part of `tile` that the spans own. */
+#define STORE_TILE(tile, z, rows, cols)                                              \
+    if (cols.count == N0) {                                                          \
+        EACH(i, M0) if (i < rows.count)                                              \
+            STORE(N0, tile[i].v, dst + DST_ROW(z, rows.start + i) + cols.start);     \
+    } else {                                                                         \
+        /* Shifting lanes down keeps indices constant without a branch per cell. */  \
+        for (int col = cols.start; col < cols.start + cols.count; ++col) {           \
+            EACH(i, M0) {                                                            \
+                if (i < rows.count)                                                  \
+                    STORE(1, tile[i].s[0], dst + DST_ROW(z, rows.start + i) + col);  \
+                EACH(j, N0 - 1) tile[i].s[j] = tile[i].s[j + 1];                     \
+            }                                                                        \
+        }                                                                            \
+    }

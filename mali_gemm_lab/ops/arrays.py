@@ -1,0 +1,56 @@
+"""Check the arrays that callers pass, and say what is wrong with them."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mali_gemm_lab.core.problem import NUMPY_TYPES
+
+
+def as_array(name: str, value: ArrayLike, ranks: Collection[int] = (2, 3)) -> np.ndarray:
+    array = np.asarray(value)
+    if array.ndim not in ranks:
+        wanted = " or ".join(map(str, ranks)) if len(ranks) < 4 else f"at least {min(ranks)}"
+        raise ValueError(f"{name} has shape {array.shape}: give it {wanted} axes")
+    if array.size == 0:
+        raise ValueError(f"{name} is empty (shape {array.shape}): every axis needs an element")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def dtype_name(allowed: Collection[str], **arrays: np.ndarray) -> str:
+    """The lab's name for the type that all the arrays share."""
+    for name in allowed:
+        if all(array.dtype == NUMPY_TYPES[name] for array in arrays.values()):
+            return name
+    found = " and ".join(f"{name} is {array.dtype}" for name, array in arrays.items())
+    wanted = " or ".join(str(NUMPY_TYPES[name]) for name in allowed)
+    raise ValueError(f"{found}: convert with astype to one type, {wanted}")
+
+
+def check_inner(a: np.ndarray, b: np.ndarray, a_inner: int, b_inner: int) -> None:
+    if a_inner != b_inner:
+        raise ValueError(
+            f"cannot multiply shapes {a.shape} and {b.shape}: "
+            f"the inner dimensions are {a_inner} and {b_inner}, and must be equal"
+        )
+
+
+def shared_rhs(batch: int, b: np.ndarray) -> int:
+    """How many matrices of b the batches use in turn."""
+    count = len(b) if b.ndim == 3 else 1
+    if count > batch:
+        raise ValueError(f"b has {count} matrices and a only {batch}: give b at most as many")
+    return count
+
+
+def as_bias(bias: ArrayLike, dtype: np.dtype, shapes: Collection[tuple[int, ...]]) -> np.ndarray:
+    array = np.asarray(bias)
+    if array.shape not in shapes:
+        wanted = " or ".join(map(str, dict.fromkeys(shapes)))
+        raise ValueError(f"bias has shape {array.shape}: give it shape {wanted}")
+    if array.dtype.kind not in "fiu" or (
+        dtype.kind == "i" and (array != array.astype(dtype)).any()
+    ):
+        raise ValueError(f"bias is {array.dtype} with values that {dtype} lacks: give {dtype}")
+    return array.astype(dtype)

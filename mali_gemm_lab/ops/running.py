@@ -1,0 +1,39 @@
+"""Run a job with the caller's config or, without one, the best one known."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mali_gemm_lab import families, runtime
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import ConfigRefused
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.families.support.planning import memory_refusals
+from mali_gemm_lab.runtime.executor import execute
+
+DeviceChoice = str | runtime.Device | None
+ConfigChoice = Config | str | None
+
+
+def default_config(job: Job, device: DeviceInfo) -> Config:
+    m0, n0 = (8, 16) if device.vector_width >= 16 else (4, 8 if device.kind == "cpu" else 4)
+    return families.config("reshaped_only_rhs", m0=m0, n0=n0, k0=4)
+
+
+def run(
+    job: Job, config: ConfigChoice, inputs: Mapping[str, np.ndarray], device: DeviceChoice
+) -> np.ndarray:
+    chosen = runtime.device(device)
+    configs = [default_config(job, chosen.info)] if config is None else families.as_configs(config)
+    if len(configs) != 1:
+        raise ValueError(f"config has {len(configs)} configs: give one, or compare with lab.sweep")
+    return execute(chosen, families.plan(configs[0], job, chosen.info), inputs)
+
+
+def run_plan(plan: Plan, inputs: Mapping[str, np.ndarray], device: runtime.Device) -> np.ndarray:
+    """Run a plan that belongs to no family."""
+    if reasons := list(memory_refusals(plan, device.info)):
+        raise ConfigRefused("; ".join(reasons), reasons)
+    return execute(device, plan, inputs)

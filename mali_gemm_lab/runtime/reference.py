@@ -1,0 +1,31 @@
+"""The right answers, from NumPy alone: nothing here shares code with a kernel."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mali_gemm_lab.core.activation import Activation
+
+_erf = np.vectorize(math.erf, otypes=[np.float64])
+_ACTIVATIONS: dict[str, Callable[[np.ndarray, float, float], np.ndarray]] = {
+    "identity": lambda x, a, b: x,
+    "relu": lambda x, a, b: np.maximum(x, 0),
+    "brelu": lambda x, a, b: np.minimum(a, np.maximum(x, 0)),
+    "lu_brelu": lambda x, a, b: np.minimum(a, np.maximum(x, b)),
+    "lrelu": lambda x, a, b: np.where(x > 0, x, a * x),
+    "linear": lambda x, a, b: a * x + b,
+    "abs": lambda x, a, b: np.abs(x),
+    "square": lambda x, a, b: x * x,
+    "sqrt": lambda x, a, b: np.sqrt(np.maximum(x, 0)),  # the check deals with negative sums
+    "logistic": lambda x, a, b: 0.5 + 0.5 * np.tanh(x / 2),
+    "tanh": lambda x, a, b: a * np.tanh(b * x),
+    "srelu": lambda x, a, b: np.logaddexp(0, x),
+    "elu": lambda x, a, b: np.where(x >= 0, x, a * np.expm1(np.minimum(x, 0))),
+    "hard_swish": lambda x, a, b: x * np.clip(x + 3, 0, 6) / 6,
+    "gelu": lambda x, a, b: x * (1 + _erf(x / math.sqrt(2))) / 2,
+}
+
+
+def activate(x: np.ndarray, activation: Activation) -> np.ndarray:
+    return _ACTIVATIONS[activation.name](x, activation.a, activation.b)
