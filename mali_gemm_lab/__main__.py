@@ -1,0 +1,5 @@
+import sys
+
+from mali_gemm_lab.cli import main
+
+sys.exit(main())

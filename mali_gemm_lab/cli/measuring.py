@@ -1,0 +1,72 @@
+"""What the commands that measure share: their options, and their closing summary."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KEYWORDS = ("target", "release", "device", "samples")
+_REASONS_SHOWN = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_rules(parser)
+    parser.add_argument("--device", help="part of a platform's or a device's name")
+    parser.add_argument("--samples", type=int, help="timed launches; default: until settled")
+    parser.add_argument("--out", metavar="CSV", help="write every row to this file")
+
+
+def keywords(arguments: Namespace) -> dict[str, Any]:
+    options.check_writable(arguments.out)
+    return {name: getattr(arguments, name) for name in _KEYWORDS}
+
+
+def finish(frame: pd.DataFrame, arguments: Namespace) -> None:
+    if arguments.out:
+        lab.formats.write_results(frame, arguments.out)
+    print_summary(frame)
+    if arguments.out:
+        print(f"Wrote {len(frame):,} rows to {arguments.out}")
+
+
+def print_summary(frame: pd.DataFrame) -> None:
+    for (device, driver), rows in frame.groupby(["device", "driver"], sort=False):
+        statuses = ", ".join(f"{n:,} {status}" for status, n in rows.status.value_counts().items())
+        print(f"Measured on {device} ({driver}): {statuses}")
+        failures = rows[rows.status != "ok"].groupby(["status", "reason"]).size()
+        for (status, reason), count in failures.nlargest(_REASONS_SHOWN).items():
+            print(f"  {count:,} {status}: {' '.join(reason.split())[:300]}")
+        if stand_ins := sorted({x for text in rows.emulated for x in text.split(",") if x}):
+            print(f"  Some rows ran on stand-ins for: {', '.join(stand_ins)}")
+        _print_regret(rows)
+
+
+def _print_regret(rows: pd.DataFrame) -> None:
+    from mali_gemm_lab.heuristics import resolve_target
+
+    table = lab.regret(rows).dropna(subset="best_us")
+    if table.empty:
+        return
+    device, target, release = rows.iloc[0][["device", "target", "release"]]
+    shapes = table[["m", "n", "k", "batch"]].astype(str).agg("x".join, axis=1)
+    shown = table.assign(shape=shapes.str.removesuffix("x1"))
+    shown["gain"] = shown.speedup.map("{:.2f}x".format, na_action="ignore").mask(shown.tie, "tie")
+    against_acl = ["heuristic_us", "gain"] if target else []
+    columns = ["shape", "dtype", "count", "best_us", *against_acl, "best_config"]
+    shown = shown[columns].rename(columns={"heuristic_us": "acl_us"})
+    print(shown.to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
+    both = table.dropna(subset="heuristic_us")
+    if len(both):
+        acl, best = ((both[column] * both["count"]).sum() for column in ("heuristic_us", "best_us"))
+        print(
+            f"In total, ACL's choices for {target} take {acl / 1e3:.3f} ms "
+            f"and the best take {best / 1e3:.3f} ms ({acl / best:.2f}x)."
+        )
+    if target and ("Mali-" not in device or resolve_target(device, release) != target):
+        print(f"These are times of {device}. They say nothing about a Mali {target}.")

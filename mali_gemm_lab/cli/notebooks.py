@@ -1,0 +1,60 @@
+"""Copy the notebooks to a folder and start JupyterLab there."""
+
+import hashlib
+import json
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mali_gemm_lab.core.resources import resource
+
+# What each notebook looked like when it was copied, to tell an outdated copy from an edited one.
+_RECORD = ".copied.json"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", default="mali-gemm-lab-notebooks", metavar="FOLDER")
+    parser.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    parser.add_argument("--port", type=int, help="JupyterLab's port")
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def copy_notebooks(folder: Path) -> list[Path]:
+    """Bring the folder up to date, leaving edited notebooks alone. Gives the notebooks in order."""
+    folder.mkdir(parents=True, exist_ok=True)
+    record = folder / _RECORD
+    try:
+        copied = dict(json.loads(record.read_text()))
+    except (FileNotFoundError, ValueError, TypeError):
+        copied = {}
+    notebooks = []
+    for shipped in sorted(resource("notebooks").glob("*.ipynb")):
+        copy = folder / shipped.name
+        notebooks.append(copy)
+        if copy.exists() and _digest(copy) not in (_digest(shipped), copied.get(shipped.name)):
+            print(f"kept {copy}: it was edited")
+            continue
+        copy.write_bytes(shipped.read_bytes())
+        copied[shipped.name] = _digest(shipped)
+    record.write_text(json.dumps(copied, indent=1))
+    return notebooks
+
+
+def run(arguments: Namespace) -> None:
+    folder = Path(arguments.folder).expanduser()
+    first = copy_notebooks(folder)[0]
+    print(f"The notebooks are in {folder}", flush=True)
+    if arguments.copy_only:
+        return
+    command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{first.name}"]
+    command += ["--no-browser"] if arguments.no_browser else []
+    command += [f"--port={arguments.port}"] if arguments.port else []
+    # Board images often have no other user.
+    command += ["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    os.chdir(folder)
+    os.execv(sys.executable, command)

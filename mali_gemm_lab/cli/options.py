@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.core.problem import Problem
+
+
+def assignments(option: str, texts: list[str], example: str) -> dict[str, str]:
+    """Read repeated NAME=VALUE options."""
+    values: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise ValueError(f"cannot read {option} {text}: write it as {option} {example}")
+        if name in values:
+            raise ValueError(f"{option} names {name} twice: give it once, as {option} {example}")
+        values[name] = value
+    return values
+
+
+def add_shapes(parser: ArgumentParser) -> None:
+    parser.add_argument("shapes", metavar="SHAPES", help="a built-in name, a file, or MxNxK[xB]")
+    parser.add_argument("--dtype", help="f32, f16, u8 or s8, for every shape")
+    parser.add_argument(
+        "--dim", action="append", default=[], metavar="NAME=SIZE", help="a model's dynamic size"
+    )
+
+
+def problems(arguments: Namespace) -> list[Problem]:
+    dims = assignments("--dim", arguments.dim, "seq=128")
+    for name, size in dims.items():
+        if not size.isdecimal():
+            raise ValueError(f"--dim {name}={size} is not a size: give a whole number")
+    sizes = {name: int(size) for name, size in dims.items()}
+    return lab.workload(arguments.shapes, arguments.dtype, sizes or None)
+
+
+def add_rules(parser: ArgumentParser, required: bool = False) -> None:
+    parser.add_argument(
+        "--target", required=required, help="whose rules: g76, or a name such as 'Mali-G610 r0p0'"
+    )
+    parser.add_argument("--release", default="24.04", help="of ACL: 21.02, 24.04 or 24.11")
+
+
+def check_writable(*paths: str | None) -> None:
+    """Fail now, not after hours of measuring."""
+    for path in (Path(path).expanduser() for path in paths if path is not None):
+        if path.is_dir():
+            raise ValueError(f"{path} is a folder: name a file")
+        if not path.parent.is_dir():
+            raise ValueError(f"cannot write {path}: make the folder {path.parent} first")
+        if not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise ValueError(f"cannot write {path}: permission denied; choose another place")

@@ -1,0 +1,89 @@
+"""The points of a sweep on one device: each problem with each config, and with ACL's choice."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from mali_gemm_lab import families, heuristics
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.protocol import Protocol
+from mali_gemm_lab.core.result import Result
+
+# This many configs pass through all problems together, so that their builds stay in memory while
+# each problem's operands and reference answer serve them all.
+CONFIGS_PER_GROUP = 64
+
+Point = tuple[Problem, Config]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Whose choice is measured beside the configs asked for."""
+
+    target: str | None
+    release: str
+
+    @classmethod
+    def resolved(cls, target: str | None, release: str, device: DeviceInfo) -> "Rules":
+        release = heuristics.normalise_release(release)
+        if target is None:
+            return cls(heuristics.device_target(device, release), release)
+        return cls(heuristics.resolve_target(target, release), release)
+
+    def choice(self, problem: Problem, device: DeviceInfo) -> Config | None:
+        if self.target is None:
+            return None
+        facts = heuristics.device_facts(device, self.target, self.release)
+        try:
+            return heuristics.decide(problem, self.target, self.release, None, **facts).config
+        except Unsupported:
+            return None
+
+
+class Survey:
+    """A list of problems on one device: what its rows have in common."""
+
+    def __init__(
+        self, problems: Sequence[Problem], device: DeviceInfo, protocol: Protocol, rules: Rules
+    ) -> None:
+        self.device, self.protocol, self.rules = device, protocol, rules
+        # Equal problems collapse onto the first, which keeps its name.
+        self.counts = Counter(problems)
+        self.choices = {problem: rules.choice(problem, device) for problem in self.counts}
+
+    def points(self, configs: Sequence[Config]) -> Iterator[Point]:
+        """In the order of the frame's rows."""
+        asked = set(configs)
+        for problem, choice in self.choices.items():
+            yield from ((problem, config) for config in configs)
+            if choice is not None and choice not in asked:
+                yield problem, choice
+
+    def grouped_points(self, configs: Sequence[Config]) -> Iterator[Point]:
+        """The same points, in the order in which they are cheapest to measure."""
+        for start in range(0, max(len(configs), 1), CONFIGS_PER_GROUP):
+            group = configs[start : start + CONFIGS_PER_GROUP]
+            for problem, choice in self.choices.items():
+                if start == 0 and choice is not None:
+                    yield problem, choice
+                yield from ((problem, config) for config in group if config != choice)
+
+    def row(self, point: Point, result: Result) -> dict[str, object]:
+        problem, config = point
+        return {
+            "device": self.device.name,
+            "driver": self.device.driver,
+            "protocol": str(self.protocol),
+            "kernel_hash": families.kernel_hash(type(config)),
+            **problem.columns(),
+            "name": problem.name or "",
+            "count": self.counts[problem],
+            "config": str(config),
+            "target": self.rules.target or "",
+            "release": self.rules.release if self.rules.target else "",
+            "acl_choice": config == self.choices[problem],
+            **result.columns(),
+        }
