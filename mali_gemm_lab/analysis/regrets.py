@@ -28,7 +28,7 @@ def regret(
     def fastest(candidates: pd.DataFrame) -> pd.DataFrame:
         # Among equal times the choice wins, so that a change is never advised for nothing.
         ranked = candidates[_FIGURES].assign(
-            case=cases, other=~candidates.index.isin(choices["row"])
+            case=cases.loc[candidates.index], other=~candidates.index.isin(choices["row"])
         )
         winners = ranked.sort_values(["time_us", "other"]).drop_duplicates("case")
         return winners.set_index("case").reindex(choices.index)

@@ -9,6 +9,9 @@ from decimal import Decimal
 from itertools import islice
 from typing import NamedTuple
 
+from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
+from mali_gemm_lab.core.values import as_int_between
+
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_ROWS = 100
 
@@ -73,6 +76,14 @@ def read_int(text: str) -> int:
         if number.as_tuple().exponent == 0 or ("." not in text and number < 2**63):
             return int(number)
     raise ValueError(f"{text!r} is not a whole number: write digits alone, as in 1024")
+
+
+def read_size(text: str) -> int:
+    return as_int_between("size", read_int(text), 1, MAX_DIMENSION)
+
+
+def read_op(text: str) -> str:
+    return Problem(1, 1, 1, op=text).op
 
 
 def read_flag(text: str) -> bool:

@@ -21,8 +21,7 @@ from mali_gemm_lab.analysis.schema import (
 )
 from mali_gemm_lab.core.activation import as_activation
 from mali_gemm_lab.core.errors import unknown_name
-from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem, as_dtype
-from mali_gemm_lab.core.values import as_int_between
+from mali_gemm_lab.core.problem import as_dtype
 from mali_gemm_lab.families import parse_config
 from mali_gemm_lab.formats import cells
 from mali_gemm_lab.formats.files import PathLike, as_path, read_text, write_text
@@ -116,7 +115,7 @@ def _text_table(text: str) -> pd.DataFrame:
             if not "".join(row).strip() or list(map(_column_name, row)) == names
         ]
     )
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for position, name in enumerate(names):
         if _INDEX_TITLE.fullmatch(name):
             if (not columns and body[position].str.isdigit().all()) or not body[position].any():
@@ -125,7 +124,18 @@ def _text_table(text: str) -> pd.DataFrame:
         if name in columns:
             raise ValueError(f"two columns are called {name}: remove one")
         columns[name] = body[position]
-    return pd.DataFrame(columns, dtype=object)
+    return pd.DataFrame(_with_parameter_names(columns), dtype=object)
+
+
+def _with_parameter_names(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """A column retitled `Unroll` is still the parameter `unroll`, and not one of the user's."""
+    configs = " ".join(columns["config"].unique()) if "config" in columns else ""
+    stated = set(re.findall(r"(\w+)=", configs))
+    names = (stated | {f"config_{name}" for name in stated}) - columns.keys()
+    return {
+        key if (key := cells.column_key(name)) in names else name: column
+        for name, column in columns.items()
+    }
 
 
 def _column_name(title: str) -> str:
@@ -160,19 +170,15 @@ def _read_config(text: str) -> str:
     return text
 
 
-def _read_size(text: str) -> int:
-    return as_int_between("size", cells.read_int(text), 1, MAX_DIMENSION)
-
-
 _BY_TYPE: dict[str, Callable[[str], Any]] = {
-    "int64": _read_size,
+    "int64": cells.read_size,
     "Int64": cells.read_int,
     "bool": cells.read_flag,
     "boolean": cells.read_flag,
 }
 _BY_NAME: dict[str, Callable[[str], Any]] = {
     "dtype": as_dtype,
-    "op": lambda text: Problem(1, 1, 1, op=text).op,
+    "op": cells.read_op,
     "activation": lambda text: str(as_activation(text)),
     "config": _read_config,
     "status": _read_status,

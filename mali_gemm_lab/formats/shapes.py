@@ -9,13 +9,11 @@ from typing import Any
 
 from mali_gemm_lab.core.activation import as_activation
 from mali_gemm_lab.core.problem import (
-    MAX_DIMENSION,
     PROBLEM_FIELDS,
     Problem,
     as_dtype,
     as_problems,
 )
-from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.formats import cells
 from mali_gemm_lab.formats.cells import Header, Row
 from mali_gemm_lab.formats.files import read_text
@@ -29,18 +27,16 @@ _OTHER_TITLES = {
     "layer": "name", "layer_name": "name",
     "data_type": "dtype", "datatype": "dtype",
 }  # fmt: skip
+_SWALLOWED_ROW = re.compile(r"[\r\n][^\r\n]*?\d *[,;\t|] *\d+ *[,;\t|] *\d")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
 
 
-def _read_size(text: str) -> int:
-    return as_int_between("size", cells.read_int(text), 1, MAX_DIMENSION)
-
-
 _READERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(_SIZES, _read_size),
+    **dict.fromkeys(_SIZES, cells.read_size),
     **dict.fromkeys(("rhs_constant", "adj_lhs", "adj_rhs", "bias"), cells.read_flag),
     "dtype": as_dtype,
-    "op": lambda text: Problem(1, 1, 1, op=text).op,
+    "op": cells.read_op,
     "activation": lambda text: None if text.lower() == "none" else as_activation(text),
     "name": cells.restore,
 }
@@ -85,17 +81,24 @@ def _is_header(row: Sequence[str]) -> bool:
 
 def _looks_like_shape(row: Sequence[str]) -> bool:
     """Loose on purpose: a first row with a typing error must not pass for a title."""
-    numbers = [bool(_NUMBER.fullmatch(cell)) for cell in row]
-    return len(row) > 1 and not _is_comment(row) and (numbers[0] or sum(numbers) >= 2)
+    numeric = bool(_NUMBER.fullmatch(row[0])) or _count_numbers(row) >= 2
+    return numeric and len(row) > 1 and not _is_comment(row)
 
 
-def _is_comment(row: Sequence[str]) -> bool:
-    """A layer may be called #3, so a row with sizes after such a name is no comment."""
+def _is_comment(row: Sequence[str], starts_with_size: bool = True) -> bool:
+    """Words or a whole shape behind a #. A layer called #3 and a cell of #DIV/0! are neither."""
     first = row[0].strip()
-    sizes = sum(bool(_NUMBER.fullmatch(cell)) for cell in row[1:])
-    return first.startswith("#") and (
-        sizes < 3 or bool(_NUMBER.fullmatch(first[1:]) and len(row) < 5)
-    )
+    disabled_shape = starts_with_size and bool(_NUMBER.fullmatch(first[1:]))
+    return first.startswith("#") and (disabled_shape or _count_numbers(row) < 2)
+
+
+def _count_numbers(row: Sequence[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
+
+
+def _is_total(problem: Problem, above: Sequence[Problem]) -> bool:
+    called_so = re.search(r"\b(totals?|sum)\b", problem.name or "", re.IGNORECASE)
+    return bool(called_so) and len(above) > 1 and problem.k == sum(other.k for other in above)
 
 
 def _problems(text: str) -> list[Problem]:
@@ -110,18 +113,26 @@ def _problems(text: str) -> list[Problem]:
     fields = _header_fields(header.row) if header else _headerless_fields(text, start)
     problems: list[Problem] = []
     for row in cells.rows(text, start.delimiter):
-        if _is_comment(row.cells) or (header and list(map(_field, row.cells[:40])) == fields[:40]):
+        if _is_comment(row.cells, fields[0] in _SIZES) or (header and _same(row, header.row)):
             continue
         if row.line < start.row.line:
-            if sum(bool(_NUMBER.fullmatch(cell)) for cell in row.cells) >= 3:
+            if _count_numbers(row.cells) >= 3:
                 raise ValueError(f"line {row.line}: a shape stands above the header: move it below")
             continue
         if len(problems) == MAX_PROBLEMS:
             raise ValueError(f"more rows than the limit of {MAX_PROBLEMS:,}: split the file")
-        problems.append(_problem(row, fields))
+        problem = _problem(row, fields, start.delimiter)
+        if _is_total(problem, problems):
+            raise ValueError(f"line {row.line} is the total of the rows above it: remove it")
+        problems.append(problem)
     if not problems:
         raise ValueError("there is a header but no shapes: add a row for each")
     return problems
+
+
+def _same(row: Row, header: Row) -> bool:
+    """The header may come again where files were joined end to end."""
+    return list(map(cells.column_key, row.cells)) == list(map(cells.column_key, header.cells))
 
 
 def _header_fields(header: Row) -> list[str | None]:
@@ -149,7 +160,7 @@ def _headerless_fields(text: str, start: Header) -> list[str | None]:
     return list(_SIZES)
 
 
-def _problem(row: Row, fields: Sequence[str | None]) -> Problem:
+def _problem(row: Row, fields: Sequence[str | None], delimiter: str) -> Problem:
     texts = [cell.strip() for cell in row.cells]
     if any(texts[len(fields) :]):
         raise ValueError(
@@ -160,8 +171,10 @@ def _problem(row: Row, fields: Sequence[str | None]) -> Problem:
     values = {}
     for number, (field, text) in enumerate(zip(fields, texts, strict=False), 1):
         try:
-            if "\n" in text and len(row.cells) < len(fields):
+            if _SWALLOWED_ROW.search(text):
                 raise ValueError("a quote is not closed: close it")
+            if field in _SIZES and delimiter == "," and _THOUSANDS.fullmatch(text):
+                text = text.replace(",", "")  # where commas part the cells, none is a decimal mark
             if field and text:
                 values[field] = _READERS[field](text)
             elif field in ("m", "n", "k"):

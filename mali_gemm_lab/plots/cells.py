@@ -180,7 +180,9 @@ def _filled(
         expected = len(problems)
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        winners = winners.assign(config=rows["config"], log=np.log(winners["value"]))
+        winners = winners.assign(
+            config=rows.loc[winners.index, "config"], log=np.log(winners["value"])
+        )
     by_cell = winners.groupby("cell")
     sizes = by_cell.size()
     table = table.assign(

@@ -59,7 +59,7 @@ def draw(cells: Cells, ax: Axes | None = None) -> Axes:
     width_pt, height_pt = _room_pt(ax)
     heading = _wrapped(wording.title(cells), width_pt, _TITLE_PT)
     warning = _wrapped([wording.warning(cells)], width_pt, _NOTE_PT * 1.1)
-    caption = _wrapped(caption, width_pt, _NOTE_PT)
+    caption = _wrapped(caption, width_pt, _NOTE_PT, indent=" " * 8)
     around_pt = 70 + 14 * len(heading) + 11 * (len(warning) + len(caption))
     cell_pt = (max(width_pt - 40, 1) / len(cells.xs), max(height_pt - around_pt, 1) / len(cells.ys))
 
@@ -89,7 +89,7 @@ def _room_pt(ax: Axes) -> tuple[float, float]:
     place = ax.get_subplotspec()
     page = ax.figure.bbox
     if place is None:
-        share = ax.get_position().size
+        share = np.array(ax.get_position().size)
     else:
         rows, columns = place.get_gridspec().get_geometry()
         share = np.array([len(place.colspan) / columns, len(place.rowspan) / rows])
@@ -97,11 +97,11 @@ def _room_pt(ax: Axes) -> tuple[float, float]:
     return max(width - 75, 100), height
 
 
-def _wrapped(lines: Iterable[str], width_pt: float, size_pt: float) -> list[str]:
+def _wrapped(lines: Iterable[str], width_pt: float, size_pt: float, indent: str = "") -> list[str]:
     """A config has no spaces, so lines may also break after a comma."""
     wrapper = textwrap.TextWrapper(int(width_pt / (size_pt * _CHARACTER_WIDTH)))
-    wrapper.wordsep_re = re.compile(r"(\s+|(?<=,)(?=[a-z]))")  # type: ignore[misc]
-    wrapper.subsequent_indent = " " * 8 if size_pt == _NOTE_PT else ""
+    wrapper.wordsep_re = re.compile(r"(\s+|(?<=,)(?=[a-z]))")
+    wrapper.subsequent_indent = indent
     return [part for line in lines for part in wrapper.wrap(line)]
 
 
@@ -138,7 +138,9 @@ def _label(axis: Axis, name: str, values: list[Any], cell_pt: float) -> None:
     longest_pt = max(map(len, labels)) * _TICK_PT * 0.7
     slanted = axis.axis_name == "x" and longest_pt > cell_pt  # type: ignore[attr-defined]
     step = math.ceil(_TICK_PT * 1.7 / cell_pt)
-    style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    style: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+    )
     axis.set_ticks(
         range(0, len(labels), step), labels[::step], fontsize=_TICK_PT, parse_math=False, **style
     )

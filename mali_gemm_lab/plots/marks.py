@@ -106,7 +106,7 @@ def write_values(ax: Axes, cells: Cells, image: AxesImage, cell_pt: tuple[float,
     if cell_pt[0] >= 2 * _SMALLEST_TEXT_PT and cell_pt[1] >= 1.3 * _SMALLEST_TEXT_PT:
         texts = _cell_texts(cells)
         lines = [text.split("\n") for text in texts.values()]
-        longest = max((len(line) for text in lines for line in text), default=1)
+        longest = max([1, *(len(line) for text in lines for line in text)])
         tallest = max(map(len, lines), default=1)
         size = min(9.5, cell_pt[0] / (0.7 * longest), cell_pt[1] / (1.35 * tallest))
         if size >= _SMALLEST_TEXT_PT:

@@ -58,36 +58,34 @@ def scale_label(cells: Cells) -> str:
     return f"{name} ({unit})" if unit else name
 
 
-def title(cells: Cells) -> list[str]:
+def _subject(cells: Cells) -> str:
     problems = cells.rows[list(PROBLEM_FIELDS)].drop_duplicates()
-    axes = (cells.x, cells.y)
-    subject = str(problem_of(problems.iloc[0])).replace("x", "×", 2 + (problems.batch.iloc[0] > 1))
-    if len(problems) > 1:
-        shared = [
-            name for name in ("m", "n", "k", "batch", "dtype") if problems[name].nunique() == 1
-        ]
-        first = problems.iloc[0]
-        fixed = [
-            first[name]
-            if name == "dtype"
-            else f"{name.upper() if len(name) == 1 else name}={first[name]}"
-            for name in shared
-            if name != "batch" or first[name] > 1
-        ]
-        others = problems.drop(columns=[name for name in axes if name in problems])
-        subject = f"{len(problems)} problems"
-        if cells.table["problems"].max() > 1:
-            each = "" if cells.table["expected"].max() == len(problems) else " in each cell"
-            subject = f"geometric mean{each} of {subject}"
-        elif varying := [name for name in others if others[name].nunique() > 1]:
-            subject += f" that also differ in {', '.join(varying)}"
-        subject = ", ".join([subject, *fixed])
+    first = problems.iloc[0]
+    if len(problems) == 1:
+        return re.sub(r"(?<=\d)x", "×", str(problem_of(first)))
+    varying = [name for name in problems if problems[name].nunique() > 1]
+    subject = f"{len(problems)} problems"
+    if cells.table["expected"].max() == len(problems):
+        subject = f"geometric mean of {subject}"
+    elif cells.table["problems"].max() > 1:
+        subject += " (geometric mean within a cell)"
+    elif unseen := [name for name in varying if name not in (cells.x, cells.y)]:
+        subject += f" that also differ in {', '.join(unseen)}"
+    facts = {name: f"{name.upper()}={first[name]}" for name in "mnk"}
+    facts |= {
+        "batch": f"batch={first['batch']}" if first["batch"] > 1 else "",
+        "dtype": first["dtype"],
+    }
+    return ", ".join([subject, *(v for name, v in facts.items() if v and name not in varying)])
+
+
+def title(cells: Cells) -> list[str]:
     first = cells.choices.iloc[0]
     where = f"Measured on {first['device']}"
     if first["target"]:
         rules = f"ACL {first['release']}" if cells.rules == "ACL" else cells.rules
         where += f"; {rules} rules for {first['target']}"
-    return [f"{_quantity(cells)[0]}: {subject}", where]
+    return [f"{_quantity(cells)[0]}: {_subject(cells)}", where]
 
 
 def warning(cells: Cells) -> str:
@@ -155,7 +153,7 @@ def _choice_lines(cells: Cells) -> list[str]:
     else:
         figure = geometric_mean(timed["value"])
         verdict = f"{geometric_mean(timed['share']):.0%} of the fastest config's speed"
-        if np.isfinite(figure):
+        if np.isfinite(figure) and cells.value != "speedup":
             verdict = f"{_figure(cells, figure)}, {verdict}"
         if len(choices) > 1:
             count = "" if len(timed) == len(choices) else f"the {len(timed)} timed of "
@@ -164,6 +162,8 @@ def _choice_lines(cells: Cells) -> list[str]:
     if off_grid := int((made["cell"] < 0).sum()):
         some = "" if off_grid == len(choices) else f" for {off_grid} of the problems"
         lines.append(f"    Not outlined{some}: its family has no {cells.x} or {cells.y}.")
+    if cells.over_problems and not timed.empty:
+        lines.append("    A percentage in a cell is the choice's share of the best speed there.")
     if cells.over_problems and distinct > 1:
         key = list(regions(cells)[1].items())
         lines += [f"    {letter}: {config}" for letter, config in key[:_KEY_LINES]]
