@@ -81,11 +81,11 @@ def _subject(cells: Cells) -> str:
 
 def title(cells: Cells) -> list[str]:
     first = cells.choices.iloc[0]
-    where = f"Measured on {first['device']}"
+    lines = [f"{_quantity(cells)[0]}: {_subject(cells)}", f"Measured on {first['device']}"]
     if first["target"]:
         rules = f"ACL {first['release']}" if cells.rules == "ACL" else cells.rules
-        where += f"; {rules} rules for {first['target']}"
-    return [f"{_quantity(cells)[0]}: {_subject(cells)}", where]
+        lines.append(f"{rules} rules for {first['target']}")
+    return lines
 
 
 def warning(cells: Cells) -> str:
@@ -155,6 +155,8 @@ def _choice_lines(cells: Cells) -> list[str]:
         verdict = f"{geometric_mean(timed['share']):.0%} of the fastest config's speed"
         if np.isfinite(figure) and cells.value != "speedup":
             verdict = f"{_figure(cells, figure)}, {verdict}"
+        if (cells.rows.loc[cells.rows.index.isin(timed["row"]), "emulated"] != "").any():
+            verdict += "*"
         if len(choices) > 1:
             count = "" if len(timed) == len(choices) else f"the {len(timed)} timed of "
             verdict += f" (geometric means over {count}{len(choices)} problems)"
@@ -163,7 +165,7 @@ def _choice_lines(cells: Cells) -> list[str]:
         some = "" if off_grid == len(choices) else f" for {off_grid} of the problems"
         lines.append(f"    Not outlined{some}: its family has no {cells.x} or {cells.y}.")
     if cells.over_problems and not timed.empty:
-        lines.append("    A percentage in a cell is the choice's share of the best speed there.")
+        lines.append("    Percentages give the choice's share of each cell's best speed.")
     if cells.over_problems and distinct > 1:
         key = list(regions(cells)[1].items())
         lines += [f"    {letter}: {config}" for letter, config in key[:_KEY_LINES]]

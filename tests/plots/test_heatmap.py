@@ -58,6 +58,12 @@ def test_the_choice_is_outlined_and_has_its_own_figure():
     assert marked(ax, "refused")[0].get_hatch() != marked(ax, "failed")[0].get_hatch()
 
 
+def test_an_emulated_choice_is_flagged_though_its_cell_shows_another_row():
+    ax = draw([BLOCKS[0] | {"emulated": "image"}, *BLOCKS[1:]])
+    assert "speed*" in words(ax, "caption")
+    assert "*" not in words(ax, "value")
+
+
 def test_an_unmeasured_choice_gets_a_cell():
     choice = lab.decide(PROBLEM, "g610").config
     cells = heatmap_cells(results_frame([row("native(m0=7,n0=3)", 1)]), "n0", "m0", target="g610")
