@@ -59,14 +59,14 @@ class Workspace:
 
     def image(self, buffer: Buffer, memory: cl.Buffer) -> cl.Image:
         *rows, pitch = buffer.padded_shape
-        return cl.create_image(
-            self.device.context,
-            cl.mem_flags.READ_ONLY,
-            cl.ImageFormat(cl.channel_order.RGBA, _CHANNEL_TYPES[buffer.dtype.itemsize]),
-            shape=(buffer.shape[-1] // 4, int(np.prod(rows))),
-            pitches=(pitch * buffer.dtype.itemsize,),
-            buffer=memory,
-        )
+        # pyopencl's create_image refuses a 2-D image over a buffer; a descriptor can ask for one.
+        descriptor = cl.ImageDescriptor()
+        descriptor.image_type = cl.mem_object_type.IMAGE2D
+        descriptor.shape = (buffer.shape[-1] // 4, int(np.prod(rows)), 1)
+        descriptor.pitches = (pitch * buffer.dtype.itemsize, 0)
+        descriptor.buffer = memory
+        pixel = cl.ImageFormat(cl.channel_order.RGBA, _CHANNEL_TYPES[buffer.dtype.itemsize])
+        return cl.Image(self.device.context, cl.mem_flags.READ_ONLY, pixel, desc=descriptor)
 
     def read(self, buffer: Buffer) -> tuple[np.ndarray, bool]:
         """What the kernels left in a buffer, and whether its guard is untouched."""
