@@ -1,0 +1,37 @@
+"""The OpenCL runtimes and tools that tests need, and what happens when one is missing."""
+
+import os
+import shutil
+
+import pytest
+
+from mali_gemm_lab.runtime.discovery import listed_devices
+
+_SHORT_NAMES = {"Portable Computing Language": "pocl", "Intel(R) OpenCL": "intel"}
+
+
+def short_name(device):
+    return _SHORT_NAMES.get(device.platform, device.platform)
+
+
+def under_test():
+    """A CPU device of each platform or, on a board that has none, its GPU."""
+    cpus = {item.platform: item for item in listed_devices() if item.info.kind == "cpu"}
+    return sorted(cpus.values(), key=short_name) or list(listed_devices()[:1])
+
+
+def find(name):
+    return next((item for item in under_test() if short_name(item) == name), None)
+
+
+def required(found, name):
+    """A user need not have it, but CI must: a skip there would hide a whole group of tests."""
+    if found:
+        return found
+    if os.environ.get("CI", "").lower() == "true":
+        pytest.fail(f"{name} is missing, and CI must have it: see .ci/run")
+    pytest.skip(f"{name} is not installed")
+
+
+def tool(name):
+    return required(shutil.which(name), name)
