@@ -20,6 +20,8 @@
 #define PIXELS_8(y, x) (VECTOR(REAL, 8))(PIXELS_4(y, x), PIXELS_4(y, (x) + 1))
 #define PIXELS_16(y, x) (VECTOR(REAL, 16))(PIXELS_8(y, x), PIXELS_8(y, (x) + 2))
 #define LOAD_RHS(width, y, x) PASTE(PIXELS_, width)(y, (x) >> 2)
+#define LOAD_RHS_ALONG_K(y, x) LOAD_RHS(K0, y, x)
 #else
 #define LOAD_RHS(width, y, x) LOAD(width, rhs + (y) * rhs_pitch + (x))
+#define LOAD_RHS_ALONG_K(y, x) LOAD_K0_WHOLE(rhs + (y) * rhs_pitch + (x))
 #endif

@@ -23,3 +23,11 @@
 #define LOAD(width, from) LOAD_AS(T, width, from)
 #define STORE(width, value, to) STORE_AS(T, width, value, to)
 #endif
+
+/* For a vector whose lanes are used one by one. On a CPU, LLVM would split the load and put the
+ * pieces together again as gathers, many times slower. */
+#if POINTER_LOADS && !EMULATE_F16 && K0 >= 4
+#define LOAD_K0_WHOLE(from) LOAD_KEPT(T, K0, from)
+#else
+#define LOAD_K0_WHOLE(from) LOAD(K0, from)
+#endif

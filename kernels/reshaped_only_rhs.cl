@@ -10,7 +10,7 @@
 #if RHS_TRANSPOSE
 #define MULTIPLY_STEP(a)                                                       \
     EACH(j, N0) {                                                              \
-        const ROW(REAL, K0) b = {LOAD_RHS(K0, rhs_y, rhs_x + RHS_AT(0, j))};   \
+        const ROW(REAL, K0) b = {LOAD_RHS_ALONG_K(rhs_y, rhs_x + RHS_AT(0, j))};\
         EACH(i, M0) EACH(q, K0)                                                \
             sums[i].s[j] = add_product(sums[i].s[j], a[i].s[q], b.s[q]);       \
     }

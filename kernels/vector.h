@@ -24,6 +24,7 @@
 #if POINTER_LOADS
 #define UNALIGNED(type, width) struct __attribute__((packed)) { VECTOR(type, width) v; }
 #define LOAD_EVEN(type, width, from) (((global const UNALIGNED(type, width) *)(from))->v)
+#define LOAD_KEPT(type, width, from) (((global const volatile UNALIGNED(type, width) *)(from))->v)
 #define STORE_EVEN(type, width, value, to) (((global UNALIGNED(type, width) *)(to))->v = (value))
 #else
 #define LOAD_EVEN(type, width, from) vload##width(0, from)

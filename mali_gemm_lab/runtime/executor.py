@@ -42,7 +42,7 @@ def work_sizes(launch: Launch, device: DeviceInfo, group_limit: int) -> WorkSize
 class _Bound:
     launch: Launch
     kernel: cl.Kernel
-    args: tuple[object, ...]
+    args: tuple[cl.MemoryObject | bytes, ...]
     sizes: WorkSizes
 
 
@@ -66,7 +66,7 @@ class Execution:
             args = tuple(map(self._argument, launch.args))
             self._bound.append(_Bound(launch, kernel, args, work_sizes(launch, device.info, limit)))
 
-    def _argument(self, value: str | Image | int | float) -> object:
+    def _argument(self, value: str | Image | int | float) -> cl.MemoryObject | bytes:
         if isinstance(value, str):
             return self._memory[value]
         if isinstance(value, Image):

@@ -34,7 +34,7 @@ def _compile(program: cl.Program, options: tuple[str, ...]) -> cl.Program:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
         try:
-            return program.build(list(options), cache_dir=False)
+            return program.build(list(options))
         except cl.Error as error:
             raise BuildFailed(str(error).strip()[:_LOG_CHARACTERS]) from None
 

@@ -2,6 +2,8 @@
 
 import math
 import time
+from collections.abc import Callable
+from typing import Any
 
 import pyopencl as cl
 
@@ -18,8 +20,8 @@ class BadTimer(RuntimeError):
 
 
 def _duration_us(event: cl.Event) -> float:
-    start = event.get_profiling_info(cl.profiling_info.START)
-    return (event.get_profiling_info(cl.profiling_info.END) - start) / 1000
+    read: Callable[[Any], Any] = event.get_profiling_info
+    return (read(cl.profiling_info.END) - read(cl.profiling_info.START)) / 1000
 
 
 def calls_per_sample(call_us: float, timer_resolution_ns: int) -> int:

@@ -5,7 +5,7 @@ import itertools
 import math
 import pkgutil
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -85,7 +85,9 @@ def config(family: str | Family, /, **values: Any) -> Config:
     return found(**values)
 
 
-def _alternatives(name: str, value: Any) -> list[Any]:
+def _alternatives(name: str, value: Any) -> Sequence[Any]:
+    if isinstance(value, range) and value:
+        return value
     # Three sizes are one value, however they are wrapped; a tuple always is.
     if not isinstance(value, list | range | np.ndarray):
         return [value]

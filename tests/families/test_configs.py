@@ -1,0 +1,100 @@
+import pickle
+
+import pytest
+
+import mali_gemm_lab as lab
+from mali_gemm_lab import families
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.families.support.source import kernel_source
+
+BOARD = DeviceInfo(name="board")
+BUILT_IN = [family for family in families.all_families().values() if family.kernel_files]
+
+
+def plan(config, *shape, **keywords):
+    return families.plan(config, Job.measuring(lab.Problem(*shape, **keywords)), BOARD)
+
+
+def test_text_form_is_in_table_order_without_defaults():
+    config = lab.config("reshaped_only_rhs", lws=(8, 4, 1), rhs_transpose=True, k0=8, h0=1, m0=4)
+    assert str(config) == "reshaped_only_rhs(m0=4,k0=8,rhs_transpose=1,lws=8x4x1)"
+
+
+@pytest.mark.parametrize("family", BUILT_IN, ids=lambda family: family.family)
+def test_search_spaces_are_valid_and_read_back_from_text(family):
+    space = lab.space(family.family)
+    assert space
+    for config in space:
+        assert not list(config.range_refusals())
+        assert lab.config(str(config)) == config
+    assert pickle.loads(pickle.dumps(space[-1])) == space[-1]
+
+
+@pytest.mark.parametrize(
+    ("given", "transposes"),
+    [
+        ({}, (False, True)),
+        ({"lhs_transpose": True}, (True, False)),
+        ({"rhs_transpose": False}, (True, False)),
+        ({"lhs_transpose": True, "rhs_transpose": True}, (True, True)),
+        ({"lhs_transpose": False, "rhs_transpose": False}, (False, False)),
+    ],
+)
+def test_a_missing_transpose_is_the_opposite_of_the_other(given, transposes):
+    config = lab.config("reshaped", **given)
+    assert (config.lhs_transpose, config.rhs_transpose) == transposes
+    assert lab.config(str(config)) == config
+
+
+def test_a_list_is_several_values_and_anything_else_one():
+    space = lab.space("native", m0=[1, 2], n0=range(2, 5), k0=4, lws=(8, 4, 1))
+    assert [(c.m0, c.n0, c.k0, c.lws) for c in space] == [
+        (m0, n0, 4, (8, 4, 1)) for m0 in (1, 2) for n0 in (2, 3, 4)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("family", "values", "message"),
+    [
+        ("reshape", {}, "did you mean reshaped"),
+        ("native", {"h0": 2}, "unknown native parameter 'h0'"),
+        ("native", {"m0": "4 -DX"}, "not an integer"),
+        ("native", {"lws": (8, 4)}, "three sizes"),
+        ("native(m0=1,m0=2)", {}, "each parameter once"),
+    ],
+)
+def test_unknown_names_and_unreadable_values_are_errors(family, values, message):
+    with pytest.raises(ValueError, match=message):
+        lab.config(family, **values)
+
+
+def test_a_huge_space_is_refused_before_it_is_built():
+    with pytest.raises(ValueError, match=r"lab\.tune"):
+        lab.space("reshaped", h0=range(1, 10**10), v0=range(1, 10**4))
+
+
+def test_a_refusal_gives_every_reason():
+    config = lab.config("reshaped_only_rhs", m0=9, n0=5, h0=0, rhs_image=True)
+    with pytest.raises(lab.ConfigRefused) as refusal:
+        plan(config, 8, 8, 8, dtype="u8")
+    starts = [reason.split()[0] for reason in refusal.value.reasons]
+    assert starts == ["reshaped_only_rhs", "m0=9", "n0=5", "h0=0", "n0=5"]
+
+
+def test_a_problem_too_large_for_the_device_is_refused():
+    with pytest.raises(lab.ConfigRefused, match="the buffer dst needs 16,384 MiB"):
+        plan(lab.config("native"), 65536, 65536, 1)
+
+
+def test_one_build_serves_every_shape_that_does_not_shrink_a_block():
+    config = lab.config("reshaped_only_rhs", m0=4, n0=4, k0=4, h0=2)
+    programs = plan(config, 64, 64, 64).programs
+    assert plan(config, 5, 3, 77, 9).programs == programs
+    assert plan(config, 3, 64, 64).programs != programs
+
+
+@pytest.mark.parametrize("family", BUILT_IN, ids=lambda family: family.family)
+def test_the_kernel_hash_covers_every_source_of_a_plan(family):
+    planned = plan(family(), 16, 16, 16, dtype=family.dtypes[0], op=family.op)
+    assert {p.source for p in planned.programs} <= set(map(kernel_source, family.kernel_files))
