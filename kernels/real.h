@@ -8,13 +8,27 @@
 #define T float
 #endif
 #define DST_T T
+#define OPERAND REAL
 
 #if EMULATE_F16
 #define REAL float
-#define vload_half1 vload_half
-#define vstore_half1 vstore_half
-#define LOAD(width, from) PASTE(vload_half, width)(0, from)
-#define STORE(width, value, to) PASTE(vstore_half, width)(value, 0, to)
+/* PoCL renames builtins by macro, so their names cannot be pasted together. */
+#define HALF_LOAD(width, from) HALF_LOAD_##width(0, from)
+#define HALF_STORE(width, value, to) HALF_STORE_##width(value, 0, to)
+#define HALF_LOAD_1 vload_half
+#define HALF_LOAD_2 vload_half2
+#define HALF_LOAD_3 vload_half3
+#define HALF_LOAD_4 vload_half4
+#define HALF_LOAD_8 vload_half8
+#define HALF_LOAD_16 vload_half16
+#define HALF_STORE_1 vstore_half
+#define HALF_STORE_2 vstore_half2
+#define HALF_STORE_3 vstore_half3
+#define HALF_STORE_4 vstore_half4
+#define HALF_STORE_8 vstore_half8
+#define HALF_STORE_16 vstore_half16
+#define LOAD(width, from) HALF_LOAD(width, from)
+#define STORE(width, value, to) HALF_STORE(width, value, to)
 #else
 #if F16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable

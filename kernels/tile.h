@@ -47,3 +47,11 @@ INLINE Span span_back(int index, int block, int extent) {
             }                                                                        \
         }                                                                            \
     }
+
+/* The same for one row of N0, in the kernels that have no tile. */
+#define STORE_SPAN(type, row, cols, to)                                  \
+    if (cols.count == N0) {                                              \
+        STORE_AS(type, N0, row.v, to + cols.start);                      \
+    } else {                                                             \
+        EACH(j, N0) if (j < cols.count) (to)[cols.start + j] = row.s[j]; \
+    }

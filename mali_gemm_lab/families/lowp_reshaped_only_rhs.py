@@ -1,19 +1,36 @@
-"""8-bit GEMM with the right operand packed."""
+"""8-bit GEMM with the right operand packed, and the output stage fused."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mali_gemm_lab.core.config import flag, optional_flag, size
+from mali_gemm_lab.core.config import Config, flag, optional_flag, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES
-from mali_gemm_lab.families.support.grid import ANY_STRIPS, VECTOR_WIDTHS, WIDTHS
-from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.without_kernel import WithoutKernel
+from mali_gemm_lab.families.support.grid import (
+    ANY_STRIPS,
+    VECTOR_WIDTHS,
+    WIDTHS,
+    default_local_size,
+    power_of_two_grid,
+)
+from mali_gemm_lab.families.support.operands import Multiply, Operands
+from mali_gemm_lab.families.support.packed_rhs import PackedRhsConfig
+from mali_gemm_lab.families.support.quantized import (
+    STAGE_FILES,
+    activation_refusals,
+    lowp_plan,
+)
+from mali_gemm_lab.families.support.registry import register, valid_product
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class LowpReshapedOnlyRhs(WithoutKernel):
+class LowpReshapedOnlyRhs(PackedRhsConfig):
     family = "lowp_reshaped_only_rhs"
     dtypes = QUANTIZED_TYPES
+    kernel_files = ("reshape_rhs.cl", "lowp_reshaped_only_rhs.cl", *STAGE_FILES)
 
     m0: int = size(range(1, 9))
     n0: int = size(WIDTHS)
@@ -22,3 +39,31 @@ class LowpReshapedOnlyRhs(WithoutKernel):
     rhs_interleave: bool = flag()
     rhs_transpose: bool = flag(must_be=True)
     dot8: bool | None = optional_flag()
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        for h0 in (1, 4, 16):
+            yield from valid_product(
+                cls,
+                m0=[1, 2, 3, 4, 5, 8],
+                n0=[2, 4, 8, 16],
+                k0=[4, 8, 16],
+                h0=h0,
+                rhs_interleave=h0 > 1,
+            )
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        yield from super().refusals(job, device)
+        yield from activation_refusals(job)
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        m0 = min(self.m0, job.problem.m)
+        operands = Operands(job, device).pack_rhs(self.rhs_packing())
+        multiply = Multiply(
+            "lowp_reshaped_only_rhs.cl",
+            "gemmlowp_mm_reshaped_only_rhs_t",
+            {"M0": m0},
+            power_of_two_grid(job.problem, m0, self.n0),
+            self.lws or default_local_size(job.problem, self.n0),
+        )
+        return lowp_plan(operands, multiply, self.dot8, fuse=job.requant is not None)

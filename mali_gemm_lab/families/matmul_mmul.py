@@ -1,21 +1,38 @@
 """Float MatMul on Arm's matrix-multiply builtin."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mali_gemm_lab.core.config import size
+from mali_gemm_lab.core.config import Config, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
-from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.without_kernel import WithoutKernel
+from mali_gemm_lab.families.support.floats import FLOAT_SUMS, float_plan
+from mali_gemm_lab.families.support.grid import (
+    ANY_ROWS,
+    WIDTHS,
+)
+from mali_gemm_lab.families.support.matmul import MmulMatMulConfig
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.registry import register, valid_product
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class MatmulMmul(WithoutKernel):
+class MatMulMmul(MmulMatMulConfig):
     family = "matmul_mmul"
     dtypes = FLOAT_TYPES
-    op = "matmul"
+    kernel_files = ("matmul_mmul.cl",)
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)
     k0: int = size((1,))
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        return valid_product(cls, m0=[1, 2, 4, 8], n0=[1, 2, 4, 8, 16])
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        multiply = self.multiply("mat_mul_native_mmul", job.problem, device)
+        return float_plan(Operands(job, device), multiply, FLOAT_SUMS)

@@ -1,22 +1,57 @@
-"""Float MatMul."""
+"""Float MatMul: both operands in place, each transposed or not."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from mali_gemm_lab.core.config import flag, size
+from mali_gemm_lab.core.config import Config, flag, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
-from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.without_kernel import WithoutKernel
+from mali_gemm_lab.families.support import texture
+from mali_gemm_lab.families.support.floats import float_plan
+from mali_gemm_lab.families.support.grid import (
+    ANY_ROWS,
+    WIDTHS,
+)
+from mali_gemm_lab.families.support.matmul import NativeMatMulConfig
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.registry import register, valid_product
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class MatmulNative(WithoutKernel):
+class MatMulNative(NativeMatMulConfig):
     family = "matmul_native"
     dtypes = FLOAT_TYPES
-    op = "matmul"
+    kernel_files = ("matmul_native.cl",)
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)
     k0: int = size(ANY_ROWS)
     rhs_image: bool = flag()
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        return valid_product(
+            cls,
+            m0=[1, 2, 3, 4, 6, 8],
+            n0=[2, 4, 8, 16],
+            k0=[1, 2, 4, 8, 16],
+            rhs_image=[False, True],
+        )
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        yield from super().refusals(job, device)
+        if self.rhs_image:
+            yield from texture.block_refusals(self.n0, self.k0, job.problem.adj_rhs)
+            if (columns := job.rhs_shape[-1]) % texture.PIXEL:
+                yield f"rows of {columns} elements are not whole pixels: use rhs_image=0"
+            yield from texture.size_refusals(job.rhs_shape, device)
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        operands = Operands(job, device)
+        if self.rhs_image:
+            operands.read_rhs_as_image()
+        multiply = self.multiply("mat_mul_native", job.problem)
+        return float_plan(operands, replace(multiply, extra_arguments=(operands.b.name,)))

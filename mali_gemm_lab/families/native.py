@@ -10,7 +10,7 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.families.support.floats import float_plan
 from mali_gemm_lab.families.support.grid import WIDTHS, default_local_size, power_of_two_grid
-from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.operands import Multiply, Operands
 from mali_gemm_lab.families.support.registry import register, valid_product
 
 
@@ -31,11 +31,12 @@ class Native(Config):
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         m0 = min(self.m0, job.problem.m)
-        return float_plan(
-            Operands(job, device).pad_rhs_rows(self.n0),
+        operands = Operands(job, device).pad_rhs_rows(self.n0)
+        multiply = Multiply(
             "native.cl",
             "gemm_mm_native",
             {"M0": m0, "N0": self.n0, "K0": self.k0},
             power_of_two_grid(job.problem, m0, self.n0),
             self.lws or default_local_size(job.problem, self.n0),
         )
+        return float_plan(operands, multiply)

@@ -1,23 +1,51 @@
-"""ACL 21.02's kernels on operands read in place."""
+"""ACL 21.02's five kernels on operands read in place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mali_gemm_lab.core.config import choice, size
-from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.without_kernel import WithoutKernel
+from mali_gemm_lab.core.config import Config, choice, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Plan
+from mali_gemm_lab.families.support.floats import float_plan
+from mali_gemm_lab.families.support.grid import (
+    exact_grid,
+)
+from mali_gemm_lab.families.support.operands import Multiply, Operands
+from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.v1 import V1Config, V1Kernel
+
+KERNELS = {
+    "gemm_mm_floating_point": V1Kernel({"f32": 4, "f16": 8}, 2, "vector_multiply_add"),
+    "gemm_mm_floating_point_f32_bifrost": V1Kernel({"f32": 4}, 4, "scalar_fma"),
+    "gemm_mm_floating_point_f32_bifrost_1000": V1Kernel({"f32": 2}, 8, "scalar_fma"),
+    "gemm_mm_floating_point_f16_bifrost": V1Kernel({"f16": 8}, 4, "vector_fma"),
+    "gemm_mm_floating_point_f16_bifrost_acc32": V1Kernel({"f16": 8}, 4, "vector_fma"),
+}
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class NativeV1(WithoutKernel):
+class NativeV1(V1Config):
     family = "native_v1"
-    dtypes = FLOAT_TYPES
+    kernel_files = ("native_v1.cl",)
+    kernels = KERNELS
 
-    kernel: str = choice(
-        tuple(
-            "gemm_mm_floating_point" + s
-            for s in ("", "_f32_bifrost", "_f32_bifrost_1000", "_f16_bifrost", "_f16_bifrost_acc32")
-        )
-    )
+    kernel: str = choice(tuple(KERNELS))
     m0: int = size(range(1, 5))
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        return valid_product(cls, kernel=list(KERNELS), m0=[1, 2, 3, 4])
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        problem, kernel = job.problem, KERNELS[self.kernel]
+        m0, n0 = min(self.m0, problem.m), kernel.n0[problem.dtype]
+        multiply = Multiply(
+            "native_v1.cl",
+            self.kernel,
+            self.macros(problem.dtype) | {"M0": m0, "K0": kernel.unroll},
+            exact_grid(problem, m0, n0),
+            self.lws or DRIVERS_CHOICE,
+        )
+        return float_plan(Operands(job, device).pad_rhs_rows(n0), multiply, self.float_stages)

@@ -15,7 +15,7 @@ from mali_gemm_lab.families.support.grid import (
     default_local_size,
     power_of_two_grid,
 )
-from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.operands import Multiply, Operands
 from mali_gemm_lab.families.support.packed_rhs import TexturedRhsConfig
 from mali_gemm_lab.families.support.packing import LhsPacking
 from mali_gemm_lab.families.support.registry import register, valid_product
@@ -85,11 +85,12 @@ class Reshaped(TexturedRhsConfig):
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         lhs = LhsPacking(self.m0, self.k0, self.v0, self.lhs_interleave, self.lhs_transpose)
-        return float_plan(
-            Operands(job, device).pack_lhs(lhs).pack_rhs(self.rhs_packing(), self.rhs_image),
+        operands = Operands(job, device).pack_lhs(lhs).pack_rhs(self.rhs_packing(), self.rhs_image)
+        multiply = Multiply(
             "reshaped.cl",
             "gemm_mm_reshaped",
-            {"FLOAT_STAGES": FLOAT_ACTIVATION if self.mixed_precision else 0},
+            {},
             power_of_two_grid(job.problem, self.m0, self.n0),
             self.lws or default_local_size(job.problem, self.n0),
         )
+        return float_plan(operands, multiply, FLOAT_ACTIVATION if self.mixed_precision else 0)

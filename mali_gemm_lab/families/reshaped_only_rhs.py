@@ -15,7 +15,7 @@ from mali_gemm_lab.families.support.grid import (
     default_local_size,
     power_of_two_grid,
 )
-from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.operands import Multiply, Operands
 from mali_gemm_lab.families.support.packed_rhs import TexturedRhsConfig
 from mali_gemm_lab.families.support.registry import register, valid_product
 
@@ -52,11 +52,12 @@ class ReshapedOnlyRhs(TexturedRhsConfig):
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         m0 = min(self.m0, job.problem.m)
-        return float_plan(
-            Operands(job, device).pack_rhs(self.rhs_packing(), self.rhs_image),
+        operands = Operands(job, device).pack_rhs(self.rhs_packing(), self.rhs_image)
+        multiply = Multiply(
             "reshaped_only_rhs.cl",
             "gemm_mm_reshaped_only_rhs",
             {"M0": m0},
             power_of_two_grid(job.problem, m0, self.n0),
             self.lws or default_local_size(job.problem, self.n0),
         )
+        return float_plan(operands, multiply)

@@ -1,25 +1,60 @@
-"""ACL 21.02's kernels with both operands packed."""
+"""ACL 21.02's five kernels with both operands packed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mali_gemm_lab.core.config import choice, size
-from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.families.support.grid import ANY_STRIPS
-from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.without_kernel import WithoutKernel
+from mali_gemm_lab.core.config import Config, choice, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Plan
+from mali_gemm_lab.families.support.floats import float_plan
+from mali_gemm_lab.families.support.grid import (
+    ANY_STRIPS,
+    exact_grid,
+)
+from mali_gemm_lab.families.support.operands import Multiply, Operands
+from mali_gemm_lab.families.support.packing import LhsPacking, RhsPacking
+from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.v1 import V1Config, V1Kernel
+
+KERNELS = {
+    "gemm_mm_interleaved_transposed_f32": V1Kernel({"f32": 4}, 2, "vector_multiply_add"),
+    "gemm_mm_interleaved_transposed_f32_bifrost": V1Kernel({"f32": 4}, 4, "scalar_fma"),
+    "gemm_mm_interleaved_transposed_f16": V1Kernel({"f16": 8}, 2, "vector_multiply_add"),
+    "gemm_mm_interleaved_transposed_f16_acc32": V1Kernel({"f16": 8}, 2, "vector_multiply_add"),
+    "gemm_mm_interleaved_transposed_f16_bifrost": V1Kernel({"f16": 8}, 4, "vector_fma"),
+}
+LHS_BLOCK = 4
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ReshapedV1(WithoutKernel):
+class ReshapedV1(V1Config):
     family = "reshaped_v1"
-    dtypes = FLOAT_TYPES
+    kernel_files = ("reshape_lhs.cl", "reshape_rhs.cl", "reshaped_v1.cl")
+    kernels = KERNELS
 
-    kernel: str = choice(
-        tuple(
-            "gemm_mm_interleaved_transposed" + s
-            for s in ("_f32", "_f32_bifrost", "_f16", "_f16_acc32", "_f16_bifrost")
-        )
-    )
+    kernel: str = choice(tuple(KERNELS))
     v0: int = size(ANY_STRIPS)
     h0: int = size(ANY_STRIPS)
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        return valid_product(cls, kernel=list(KERNELS), v0=[1, 2, 4], h0=[1, 4, 8])
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        problem, kernel = job.problem, KERNELS[self.kernel]
+        n0 = kernel.n0[problem.dtype]
+        operands = Operands(job, device)
+        operands.pack_lhs(LhsPacking(LHS_BLOCK, LHS_BLOCK, self.v0, True, True))
+        operands.pack_rhs(RhsPacking(n0, 1, self.h0, False, False))
+        steps_per_load = 2 if self.kernel.endswith("f16_bifrost") and self.v0 == 1 else 1
+        steps = {"K0": LHS_BLOCK, "UNROLL": kernel.unroll, "LHS_LOAD": LHS_BLOCK * steps_per_load}
+        multiply = Multiply(
+            "reshaped_v1.cl",
+            self.kernel,
+            self.macros(problem.dtype) | steps,
+            exact_grid(problem, LHS_BLOCK, n0),
+            self.lws or DRIVERS_CHOICE,
+        )
+        return float_plan(operands, multiply, self.float_stages)

@@ -19,7 +19,14 @@ ConfigChoice = Config | str | None
 
 def default_config(job: Job, device: DeviceInfo) -> Config:
     m0, n0 = (8, 16) if device.vector_width >= 16 else (4, 8 if device.kind == "cpu" else 4)
-    return families.config("reshaped_only_rhs", m0=m0, n0=n0, k0=4)
+    problem = job.problem
+    if problem.op == "matmul":
+        family = "matmul_lowp_native" if problem.quantized else "matmul_native"
+    else:
+        family = "lowp_reshaped_only_rhs" if problem.quantized else "reshaped_only_rhs"
+    if problem.quantized or problem.adj_rhs:
+        m0, n0 = 4, 4
+    return families.config(family, m0=m0, n0=n0, k0=4)
 
 
 def run(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.runtime.reference import activate
+from mali_gemm_lab.runtime.reference import activate, requantise
 
 # Past this many multiplications, the reference covers a sample of rows and columns.
 FULL_CHECK_LIMIT = 2**31
@@ -36,6 +36,11 @@ def _sum_scale(k: int) -> float:
 def make_inputs(job: Job) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(0)
     problem, dtype = job.problem, job.element
+    if problem.quantized:
+        a, b = (
+            rng.integers(0, 256, s, np.uint8).view(dtype) for s in (job.lhs_shape, job.rhs_shape)
+        )
+        return {"a": a, "b": b, "bias": rng.integers(-5000, 5000, problem.n, np.int32)}
     a, b = _floats(rng, job.lhs_shape, dtype), _floats(rng, job.rhs_shape, dtype)
     b *= dtype.type(_sum_scale(problem.k))
     if dtype == np.float16:
@@ -97,10 +102,15 @@ class Check:
         a, b = self._inputs["a"], self._inputs["b"]
         a = (a.swapaxes(1, 2) if problem.adj_lhs else a)[:, rows].astype(np.float64)
         b = (b.swapaxes(1, 2) if problem.adj_rhs else b)[:, :, cols].astype(np.float64)
-        sums = a @ b
+        # In float64, sums of 8-bit products are exact too.
+        sums = (a + job.a_offset) @ (b + job.b_offset) if problem.quantized else a @ b
         if problem.bias:
             sums += self._inputs["bias"][cols]
-        return _float_region(job, sums, rows, cols)
+        if not problem.quantized:
+            return _float_region(job, sums, rows, cols)
+        exact = sums.astype(np.int64).astype(np.int32)
+        exact = requantise(exact, job.requant, job.element) if job.requant else exact
+        return _Region(rows, cols, exact, exact)
 
     def fault(self, dst: np.ndarray) -> str:
         """What is wrong with a result, or nothing."""

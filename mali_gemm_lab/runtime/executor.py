@@ -42,7 +42,7 @@ def work_sizes(launch: Launch, device: DeviceInfo, group_limit: int) -> WorkSize
 class _Bound:
     launch: Launch
     kernel: cl.Kernel
-    args: tuple[cl.MemoryObject | bytes, ...]
+    args: tuple[cl.Buffer | cl.Image | bytes, ...]
     sizes: WorkSizes
 
 
@@ -66,7 +66,7 @@ class Execution:
             args = tuple(map(self._argument, launch.args))
             self._bound.append(_Bound(launch, kernel, args, work_sizes(launch, device.info, limit)))
 
-    def _argument(self, value: str | Image | int | float) -> cl.MemoryObject | bytes:
+    def _argument(self, value: str | Image | int | float) -> cl.Buffer | cl.Image | bytes:
         if isinstance(value, str):
             return self._memory[value]
         if isinstance(value, Image):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mali_gemm_lab.core.activation import Activation
+from mali_gemm_lab.core.requant import Requant
 
 _erf = np.vectorize(math.erf, otypes=[np.float64])
 _ACTIVATIONS: dict[str, Callable[[np.ndarray, float, float], np.ndarray]] = {
@@ -29,3 +30,12 @@ _ACTIVATIONS: dict[str, Callable[[np.ndarray, float, float], np.ndarray]] = {
 
 def activate(x: np.ndarray, activation: Activation) -> np.ndarray:
     return _ACTIVATIONS[activation.name](x, activation.a, activation.b)
+
+
+def requantise(x: np.ndarray, requant: Requant, dtype: np.dtype) -> np.ndarray:
+    multiplier, shift = (np.asarray(v, np.int64) for v in (requant.multiplier, requant.shift))
+    right = np.maximum(shift, 0)
+    widened = (x.astype(np.int64) << np.maximum(-shift, 0)).astype(np.int32).astype(np.int64)
+    high = (widened * multiplier + 2**30) >> 31
+    scaled = np.sign(high) * ((np.abs(high) + (1 << right) // 2) >> right)
+    return np.clip(scaled + requant.offset, *requant.bounds(dtype)).astype(dtype)

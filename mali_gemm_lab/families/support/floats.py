@@ -2,10 +2,10 @@
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.plan import Buffer, Launch, Plan, Sizes
+from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.values import round_up
-from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.source import Macros, program
+from mali_gemm_lab.families.support.operands import Multiply, Operands
+from mali_gemm_lab.families.support.source import Macros
 
 # ACL skips a factor this close to 1, and drops the bias when beta is this close to 0.
 _NEGLIGIBLE = 1e-5
@@ -29,7 +29,6 @@ def _macros(job: Job, device: DeviceInfo) -> Macros:
     return {
         "F16": job.problem.dtype == "f16",
         "EMULATE_F16": emulates_half(job, device),
-        "FLOAT_STAGES": 0,
         "SCALE_SUMS": abs(job.alpha - 1) > _NEGLIGIBLE,
         "BIAS": _bias_mode(job),
         "SCALE_BIAS": _bias_mode(job) != _NO_BIAS and abs(job.beta - 1) > _NEGLIGIBLE,
@@ -37,34 +36,21 @@ def _macros(job: Job, device: DeviceInfo) -> Macros:
     }
 
 
-def float_plan(
-    operands: Operands,
-    file: str,
-    kernel: str,
-    macros: Macros,
-    global_size: Sizes,
-    local_size: Sizes,
-) -> Plan:
-    """The operands' reshapes, then `kernel`, which takes OPERAND_PARAMS and EPILOGUE_PARAMS."""
+def float_plan(operands: Operands, multiply: Multiply, float_stages: int = 0) -> Plan:
+    """The operands' reshapes, then a kernel that takes OPERAND_PARAMS and EPILOGUE_PARAMS."""
     job, device = operands.job, operands.device
-    macros = _macros(job, device) | operands.macros | macros
     dst = operands.result()
     buffers = [*operands.buffers(), dst]
     # A kernel without a bias never reads that argument, but needs some buffer in its place.
     bias_name = operands.a.name
     if _bias_mode(job) != _NO_BIAS:
-        bias_name = "bias"
+        bias_name, n0 = "bias", int((operands.macros | multiply.macros)["N0"])
         shape = dst.shape if job.full_bias else dst.shape[-1:]
-        buffers.append(Buffer("bias", shape, dst.dtype, round_up(job.problem.n, int(macros["N0"]))))
+        buffers.append(Buffer("bias", shape, dst.dtype, round_up(job.problem.n, n0)))
     activation = job.problem.activation
     constants = (activation.a, activation.b) if activation else (0.0, 0.0)
-    multiply = Launch(
-        kernel,
-        program(file, device, macros),
-        kernel,
-        (*operands.arguments(dst), bias_name, job.alpha, job.beta, *constants),
-        global_size,
-        local_size,
-    )
-    emulated = (("f16",) if emulates_half(job, device) else ()) + operands.emulated
-    return Plan(tuple(buffers), (*operands.launches, multiply), emulated)
+    macros = _macros(job, device) | {"FLOAT_STAGES": float_stages}
+    launch = operands.launch(multiply, dst, macros, (bias_name, job.alpha, job.beta, *constants))
+    half = ("f16",) if emulates_half(job, device) else ()
+    emulated = half + operands.emulated + multiply.emulated
+    return Plan(tuple(buffers), (*operands.launches, launch), emulated)

@@ -1,6 +1,7 @@
 """ACL's block sizes, global sizes and default local sizes."""
 
-from mali_gemm_lab.core.plan import Sizes
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import ceil_div
 
@@ -33,3 +34,8 @@ def default_local_size(problem: Problem, n0: int) -> Sizes:
     if problem.batch > 1:
         return (4, 4, 2)
     return (2, 16, 1) if ceil_div(problem.n, n0) > 256 else (32, 4, 1)
+
+
+def helper_local_size(device: DeviceInfo) -> Sizes:
+    """For reshapes, reductions and output stages."""
+    return (128, 1, 1) if "Mali-T" in device.name else DRIVERS_CHOICE

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.plan import Buffer, Image, Launch
+from mali_gemm_lab.core.plan import Buffer, Image, Launch, Sizes
 from mali_gemm_lab.core.values import round_up
 from mali_gemm_lab.families.support.packing import (
     LhsPacking,
@@ -14,8 +12,22 @@ from mali_gemm_lab.families.support.packing import (
     planes_arguments,
     rhs_phase,
 )
-from mali_gemm_lab.families.support.source import Macros
+from mali_gemm_lab.families.support.source import Macros, program
 from mali_gemm_lab.families.support.texture import as_texture
+
+
+@dataclass(frozen=True)
+class Multiply:
+    """A family's multiply kernel: where it is, its own build options, and its work sizes."""
+
+    file: str
+    kernel: str
+    macros: Macros
+    global_size: Sizes
+    local_size: Sizes
+    needs_local_size: bool = False
+    emulated: tuple[str, ...] = ()
+    extra_arguments: tuple[str, ...] = ()
 
 
 @dataclass
@@ -33,6 +45,8 @@ class Operands:
             "LHS_3D": bool(self.job.in3d and self.job.in3d.pad),
             "DST_3D": bool(self.job.out3d and self.job.out3d.pad),
             "SHARED_RHS": self.job.rhs_batch != self.job.problem.batch,
+            "ADJ_LHS": self.job.problem.adj_lhs,
+            "ADJ_RHS": self.job.problem.adj_rhs,
             "RHS_IMAGE": False,
         }
         self.emulated: tuple[str, ...] = ()
@@ -74,10 +88,24 @@ class Operands:
     def buffers(self) -> tuple[Buffer, ...]:
         return tuple(dict.fromkeys((self.a, self.b, self.lhs, self.rhs)))
 
-    def result(self, name: str = "dst", dtype: np.dtype | None = None) -> Buffer:
-        return Buffer(name, self.job.dst_shape, dtype or self.job.result_element)
+    def result(self) -> Buffer:
+        return Buffer("dst", self.job.dst_shape, self.job.result_element)
 
-    def arguments(self, dst: Buffer) -> tuple[str | Image | int, ...]:
+    def launch(
+        self, multiply: Multiply, dst: Buffer, macros: Macros, ending: tuple[str | float, ...]
+    ) -> Launch:
+        """`macros` and the arguments `ending` are those of the epilogue or output stage."""
+        return Launch(
+            multiply.kernel,
+            program(multiply.file, self.device, macros | self.macros | multiply.macros),
+            multiply.kernel,
+            (*self._arguments(dst), *ending, *multiply.extra_arguments),
+            multiply.global_size,
+            multiply.local_size,
+            needs_local_size=multiply.needs_local_size,
+        )
+
+    def _arguments(self, dst: Buffer) -> tuple[str | Image | int, ...]:
         """The values of OPERAND_PARAMS, in kernels/operands.h."""
         job, problem = self.job, self.job.problem
         return (

@@ -8,6 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job, Planes
 from mali_gemm_lab.core.plan import Buffer, Launch, Phase
 from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.families.support.grid import helper_local_size
 from mali_gemm_lab.families.support.source import Macros, program
 
 _MOVED_AS = {1: "uchar", 2: "ushort", 4: "uint"}
@@ -57,6 +58,7 @@ class LhsPacking(Packing):
             "gemm_reshape_lhs_matrix",
             (a.name, packed.name, m, k, batch, *planes_arguments(planes, m)),
             (ceil_div(k, self.k0), ceil_div(m, self.width), batch),
+            helper_local_size(device),
         )
 
 
@@ -79,5 +81,6 @@ class RhsPacking(Packing):
             "gemm_reshape_rhs_matrix",
             (b.name, packed.name, n, k, batch, packed.padded_shape[-1], self.strips),
             (ceil_div(n, self.width), ceil_div(k, self.k0), batch),
-            phase=phase,
+            helper_local_size(device),
+            phase,
         )

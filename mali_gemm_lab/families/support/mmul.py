@@ -1,0 +1,55 @@
+"""What the kernels on Arm's matrix-multiply builtin share: their window and their limits."""
+
+import math
+from collections.abc import Iterator
+
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.families.support.grid import exact_grid
+from mali_gemm_lab.families.support.operands import Multiply
+from mali_gemm_lab.families.support.source import Macros
+
+SIDE = 4  # the hardware's tile is SIDE x SIDE blocks
+LANES = SIDE * SIDE
+DEFAULT_LOCAL_SIZE: Sizes = (32, 2, 1)
+
+
+def window(problem: Problem, m0: int, n0: int) -> Sizes:
+    x, y, z = exact_grid(problem, m0, n0)
+    return (LANES * ceil_div(x, SIDE), ceil_div(y, SIDE), z)
+
+
+def local_size_refusals(lws: Sizes | None) -> Iterator[str]:
+    if lws is not None and lws[0] % LANES:
+        yield f"lws x={lws[0]} splits the 16 lanes of a multiply: use a multiple of 16"
+
+
+def depth_refusals(problem: Problem) -> Iterator[str]:
+    step = LANES if problem.quantized else SIDE
+    if problem.k % step:
+        yield f"k={problem.k} is no multiple of {step}, and MMUL has no tail: use another family"
+
+
+def gemm_refusals(problem: Problem, m0: int) -> Iterator[str]:
+    yield from depth_refusals(problem)
+    if problem.m < m0:
+        yield f"m0={m0} is more than m={problem.m}, and this kernel does not shrink it: lower m0"
+
+
+def multiply(
+    file: str,
+    kernel: str,
+    problem: Problem,
+    device: DeviceInfo,
+    blocks: tuple[int, int],
+    lws: Sizes | None,
+) -> Multiply:
+    (m0, n0), local = blocks, lws or DEFAULT_LOCAL_SIZE
+    macros: Macros = {"M0": m0, "N0": n0, "EMULATE_MMUL": not device.has_mmul}
+    if device.has_mmul:
+        return Multiply(file, kernel, macros, window(problem, m0, n0), local)
+    local = (LANES, 1, 1) if local == DRIVERS_CHOICE else local
+    macros["GROUP_ITEMS"] = math.prod(local)
+    return Multiply(file, kernel, macros, window(problem, m0, n0), local, True, emulated=("mmul",))

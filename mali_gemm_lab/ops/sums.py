@@ -1,0 +1,44 @@
+"""The row and column reductions of an 8-bit product on NumPy arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mali_gemm_lab import runtime
+from mali_gemm_lab.core.plan import Buffer, Plan
+from mali_gemm_lab.core.problem import QUANTIZED_TYPES
+from mali_gemm_lab.core.requant import INT32_RANGE
+from mali_gemm_lab.core.values import as_flag, as_int_between
+from mali_gemm_lab.families.support import reductions
+from mali_gemm_lab.families.support.dot8 import Dot8
+from mali_gemm_lab.ops.arrays import as_array, dtype_name
+from mali_gemm_lab.ops.running import DeviceChoice, run_plan
+
+
+def _buffers(name: str, array: np.ndarray, kept_axis: int) -> tuple[Buffer, Buffer]:
+    dtype_name(QUANTIZED_TYPES, **{name: array})
+    shape = (1, *array.shape)[-3:]
+    sums = Buffer("dst", (shape[0], shape[kept_axis]), reductions.INT32)
+    return Buffer(name, shape, array.dtype), sums
+
+
+def _factor(scalar: int | None) -> int:
+    return 1 if scalar is None else as_int_between("scalar", scalar, *INT32_RANGE)
+
+
+def row_sums(
+    a: ArrayLike, scalar: int | None = None, dot8: bool = False, *, device: DeviceChoice = None
+) -> np.ndarray:
+    """`scalar` times the sum of each row, as int32 `[Z, M]`, or `[M]` for one matrix."""
+    a, chosen = as_array("a", a), runtime.device(device)
+    buffers = _buffers("a", a, kept_axis=1)
+    form = Dot8.chosen(as_flag("dot8", dot8), chosen.info)
+    launch = reductions.row_sums(*buffers, chosen.info, form, _factor(scalar))
+    return run_plan(Plan(buffers, (launch,)), {"a": a}, chosen).reshape(a.shape[:-1])
+
+
+def col_sums(b: ArrayLike, scalar: int | None = None, *, device: DeviceChoice = None) -> np.ndarray:
+    """`scalar` times the sum of each column, as int32 `[Z, N]`, or `[N]` for one matrix."""
+    b, chosen = as_array("b", b), runtime.device(device)
+    buffers = _buffers("b", b, kept_axis=2)
+    launch = reductions.col_sums(*buffers, chosen.info, scalar=_factor(scalar))
+    return run_plan(Plan(buffers, (launch,)), {"b": b}, chosen).reshape(*b.shape[:-2], -1)
