@@ -1,0 +1,44 @@
+"""The fastest stored configs of a problem."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from mali_gemm_lab.core.problem import Problem
+
+WINNERS_PER_PROBLEM = 5
+
+
+class Winner(NamedTuple):
+    problem: Problem
+    config: str
+    kernel_hash: str
+    time_us: float
+
+
+class Timed(NamedTuple):
+    measured_at: str
+    time_us: float
+    protocol: str
+    config: str
+    kernel_hash: str
+
+    @property
+    def family(self) -> str:
+        return self.config.partition("(")[0]
+
+
+def fastest(problem: Problem, rows: Iterable[Timed]) -> list[Winner]:
+    """Fastest first, among rows that compare: those of each family's newest source, under the
+    protocol that has most of them."""
+    oldest_first = sorted(rows)
+    newest_source = {row.family: row.kernel_hash for row in oldest_first}
+    by_protocol = defaultdict(list)
+    for row in reversed(oldest_first):
+        if row.kernel_hash == newest_source[row.family]:
+            by_protocol[row.protocol].append(row)
+    ranked = sorted(max(by_protocol.values(), key=len, default=[]), key=lambda row: row.time_us)
+    return [
+        Winner(problem, row.config, row.kernel_hash, row.time_us)
+        for row in ranked[:WINNERS_PER_PROBLEM]
+    ]
