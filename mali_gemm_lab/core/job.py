@@ -6,11 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mali_gemm_lab.core.activation import Activation
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.requant import Requant
 
 # A measured 8-bit problem has no scales of its own; this one puts relu6's bound inside the range.
 _OUTPUT_STEPS_PER_UNIT = 8
+# A problem's own constants may flatten every result, as tanh's default a=0 does, and then no check
+# could fail. They are kernel arguments, so the same code is timed with these in their place.
+_CHECKABLE_CONSTANTS = {
+    "brelu": (6, 0), "lu_brelu": (6, -1), "lrelu": (0.25, 0), "linear": (0.5, 0.25),
+    "tanh": (1.5, 0.5), "elu": (0.5, 0),
+}  # fmt: skip
 
 
 class Planes(NamedTuple):
@@ -38,6 +45,8 @@ class Job:
 
     @classmethod
     def measuring(cls, problem: Problem) -> "Job":
+        if problem.activation and (name := problem.activation.name) in _CHECKABLE_CONSTANTS:
+            problem = replace(problem, activation=Activation(name, *_CHECKABLE_CONSTANTS[name]))
         if not problem.quantized:
             return cls(problem)
         dtype = NUMPY_TYPES[problem.dtype]

@@ -62,7 +62,7 @@ def test_a_failed_build_gives_the_compilers_words():
 def test_no_activation_hides_a_dropped_term(name, dtype):
     activation = lab.Activation(name, 1.5, 0.5)
     job = Job.measuring(lab.Problem(16, 16, 512, dtype=dtype, bias=True, activation=activation))
-    inputs = make_inputs(job)
+    inputs, activation = make_inputs(job), job.problem.activation
     a, b = inputs["a"].astype(float), inputs["b"].astype(float)
     right, short = (
         activate(a[..., :k] @ b[:, :k] + inputs["bias"], activation).astype(job.element)
