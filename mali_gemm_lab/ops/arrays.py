@@ -24,6 +24,12 @@ def dtype_name(allowed: Collection[str], **arrays: np.ndarray) -> str:
         if all(array.dtype == NUMPY_TYPES[name] for array in arrays.values()):
             return name
     found = " and ".join(f"{name} is {array.dtype}" for name, array in arrays.items())
+    if {array.dtype.name for array in arrays.values()} == {"uint8", "int8"}:
+        # A plain astype would wrap the values and give a wrong product.
+        raise ValueError(
+            f"{found}: bring them to one type by adding 128 to the int8 values and to their zero "
+            "point, then using astype(np.uint8)"
+        )
     wanted = " or ".join(str(NUMPY_TYPES[name]) for name in allowed)
     raise ValueError(f"{found}: convert with astype to one type, {wanted}")
 

@@ -72,7 +72,7 @@ def matmul(
             b_offset=-as_offset("b_zero_point", b_zero_point),
             requant=requant.clamped_by(problem.activation, a.dtype) if requant else None,
         )
-    elif a_zero_point or b_zero_point or requant:
+    elif np.any(a_zero_point) or np.any(b_zero_point) or requant:
         raise ValueError(f"zero points and requant are for 8-bit types, not {a.dtype}: drop them")
     else:
         job, inputs = Job(problem), {} if bias is None else {"bias": as_bias(bias, a.dtype, [(n,)])}
