@@ -26,6 +26,8 @@ class Activation:
         name = str(self.name).lower()
         if name == "swish":
             raise ValueError("ACL's GEMM kernels do not build with swish: use hard_swish or gelu")
+        if name == "relu6":
+            raise ValueError("ACL has no relu6 by that name: write brelu(a=6)")
         if name not in ACTIVATIONS:
             raise unknown_name("activation", self.name, ACTIVATIONS)
         object.__setattr__(self, "name", name)
@@ -41,6 +43,8 @@ def as_activation(value: "Activation | str | None") -> Activation | None:
     """Read an activation from its text form, such as `relu` or `lu_brelu(a=6,b=-1)`."""
     if value is None or isinstance(value, Activation):
         return value
+    if value == "":  # as the results frame writes it
+        return None
     match = _TEXT_FORM.fullmatch(str(value).replace(" ", "").lower())
     if match is None:
         raise ValueError(f"cannot read the activation {value!r}: write relu or lu_brelu(a=6,b=-1)")

@@ -1,5 +1,6 @@
 """How a problem is computed: the base class of every kernel family's config."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -27,7 +28,11 @@ class Parameter:
         if value is None:
             return self.default
         if self.kind is str:
-            return str(value)
+            word = str(value).strip().lower()
+            # Anything else would not read back from the text form.
+            if not re.fullmatch(r"[^\s,()=]+", word):
+                raise ValueError(f"{name}={value!r} is not one name: {self.remedy()}")
+            return word
         return as_flag(name, value) if self.kind is bool else as_int(name, value)
 
     def remedy(self) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mali_gemm_lab.core.activation import Activation
-from mali_gemm_lab.core.values import as_int_between
+from mali_gemm_lab.core.values import as_float, as_int_between
 
 INT32_RANGE = (-(2**31), 2**31 - 1)
 CLAMPING_ACTIVATIONS = ("identity", "relu", "brelu", "lu_brelu")
@@ -45,7 +45,7 @@ class Requant:
 
     @classmethod
     def from_scale(cls, scale: float, offset: int = 0) -> "Requant":
-        fraction, exponent = math.frexp(float(np.float32(scale)))
+        fraction, exponent = math.frexp(float(np.float32(as_float("scale", scale))))
         return cls(round(fraction * 2**31), -exponent, offset)
 
     @property

@@ -1,9 +1,10 @@
 """Turn the numbers and flags that callers pass into plain Python values, or say what is wrong."""
 
-import math
 from numbers import Integral, Real
 
 import numpy as np
+
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 def as_int(name: str, value: object) -> int:
@@ -24,8 +25,11 @@ def as_int_between(name: str, value: object, low: int, high: int) -> int:
 
 
 def as_float(name: str, value: object) -> float:
-    if not isinstance(value, Real) or not math.isfinite(value):
-        raise ValueError(f"{name}={value!r} is not a finite number: give one such as 1.0")
+    """Kernels take these as float32."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if not isinstance(value, Real) or not (abs(value) <= _FLOAT32_MAX):  # type: ignore[operator]
+        raise ValueError(f"{name}={value!r} is not a finite float32 number: give one such as 1.0")
     return float(value)
 
 

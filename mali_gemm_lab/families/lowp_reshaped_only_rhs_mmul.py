@@ -45,7 +45,7 @@ class LowpReshapedOnlyRhsMmul(PackedRhsConfig):
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)
         yield from activation_refusals(job)
-        yield from mmul.gemm_refusals(job.problem, self.m0)
+        yield from mmul.gemm_refusals(job.problem, (self.m0, self.n0), self.lws, device)
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         operands = Operands(job, device).pack_rhs(self.rhs_packing())

@@ -47,3 +47,20 @@ def test_bad_fields_are_named(keywords, message):
 def test_activation_text_reads_back(a, b):
     activation = lab.Activation("lu_brelu", a, b)
     assert as_activation(str(activation)) == activation
+
+
+def test_a_problem_is_rebuilt_from_its_own_cells():
+    problem = lab.Problem(1, 2, 3)
+    assert lab.Problem(**problem.columns()) == problem
+
+
+def test_relu6_is_pointed_to_its_name_in_acl():
+    with pytest.raises(ValueError, match=r"brelu\(a=6\)"):
+        lab.Activation("ReLU6")
+
+
+@pytest.mark.parametrize("number", [1e39, -(10**400), np.float16("inf"), float("nan")])
+def test_constants_must_fit_a_kernel_argument(number):
+    for make in (lambda: lab.Activation("linear", number), lambda: lab.Requant.from_scale(number)):
+        with pytest.raises(ValueError, match="not a finite float32"):
+            make()

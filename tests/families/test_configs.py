@@ -1,5 +1,7 @@
 import pickle
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
@@ -98,3 +100,57 @@ def test_one_build_serves_every_shape_that_does_not_shrink_a_block():
 def test_the_kernel_hash_covers_every_source_of_a_plan(family):
     planned = plan(family(), 16, 16, 16, dtype=family.dtypes[0], op=family.op)
     assert {p.source for p in planned.programs} <= set(map(kernel_source, family.kernel_files))
+
+
+def test_a_space_inside_a_number_is_not_closed_up():
+    with pytest.raises(ValueError, match="one value"):
+        lab.config("native(n0=1 6)")
+
+
+@pytest.mark.parametrize("kernel", ["a,b", "a b", "a)", ""])
+def test_a_name_that_would_not_read_back_is_an_error(kernel):
+    with pytest.raises(ValueError, match="not one name"):
+        lab.config("native_v1", kernel=kernel)
+
+
+def test_a_kernel_is_named_in_any_letter_case():
+    assert lab.config("native_v1", kernel="GEMM_MM_FLOATING_POINT") == lab.config("native_v1")
+
+
+def test_a_config_is_the_start_of_another():
+    start = lab.config("reshaped", m0=4, lws=(8, 4, 1))
+    assert lab.config(start) == start
+    assert lab.config(start, lhs_transpose=True) == lab.config(
+        "reshaped(m0=4,lhs_transpose=1,lws=8x4x1)"
+    )
+
+
+def test_a_space_takes_the_values_of_a_frames_column():
+    column = pd.Series([1, 2, 1], dtype="Int64")
+    expected = lab.space("native", m0=[1, 2], n0=4)
+    assert lab.space("native", m0=column.unique(), n0=np.array(4)) == expected
+    assert lab.space("native", m0=column, n0=np.int64(4)) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "message"), [((1, 2), r"write \[1, 2\]"), (range(10**30), "limit is 200,000")]
+)
+def test_values_that_are_no_list_get_a_remedy(values, message):
+    with pytest.raises(ValueError, match=message):
+        lab.space("native", m0=values)
+
+
+@pytest.mark.parametrize(
+    ("text", "keywords", "message"),
+    [
+        ("reshaped_only_rhs_mmul(m0=32,n0=16,lws=64x4x1)", {}, "49152 bytes of local memory"),
+        ("matmul_lowp_mmul(m0=16,n0=16,lws=64x4x1)", {"op": "matmul", "dtype": "u8"}, "34816 b"),
+        ("lowp_reshaped_only_rhs_mmul(lws=64x8x1)", {"dtype": "u8"}, "512 work-items"),
+    ],
+)
+def test_the_mmul_stand_in_is_refused_where_it_cannot_fit(text, keywords, message):
+    with pytest.raises(lab.ConfigRefused, match=message):
+        plan(lab.config(text), 64, 64, 64, **keywords)
+    with_builtin = DeviceInfo(name="board", extensions=frozenset({"cl_arm_matrix_multiply"}))
+    job = Job.measuring(lab.Problem(64, 64, 64, **keywords))
+    assert families.plan(lab.config(text), job, with_builtin).emulated == ()

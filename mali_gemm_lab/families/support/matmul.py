@@ -54,6 +54,9 @@ class MmulMatMulConfig(MatMulConfig):
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)
         yield from mmul.depth_refusals(job.problem)
+        m0, n0 = self.blocks(job.problem)
+        ones = int(job.problem.quantized)  # the operand that forms the row and column sums
+        yield from mmul.stand_in_refusals((m0 + ones, n0 + ones), self.lws, device)
         if (activation := job.problem.activation) and activation.name != "identity":
             yield f"{self.family} fuses no activation: use the native MatMul"
 

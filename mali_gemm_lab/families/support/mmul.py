@@ -14,6 +14,7 @@ from mali_gemm_lab.families.support.source import Macros
 SIDE = 4  # the hardware's tile is SIDE x SIDE blocks
 LANES = SIDE * SIDE
 DEFAULT_LOCAL_SIZE: Sizes = (32, 2, 1)
+_LANE_BYTES = 4
 
 
 def window(problem: Problem, m0: int, n0: int) -> Sizes:
@@ -32,9 +33,35 @@ def depth_refusals(problem: Problem) -> Iterator[str]:
         yield f"k={problem.k} is no multiple of {step}, and MMUL has no tail: use another family"
 
 
-def gemm_refusals(problem: Problem, m0: int) -> Iterator[str]:
+def stand_in_refusals(
+    blocks: tuple[int, int], lws: Sizes | None, device: DeviceInfo
+) -> Iterator[str]:
+    """`blocks` counts the operands of each side that a lane passes through local memory."""
+    if device.has_mmul:
+        return
+    items = math.prod(_stand_in_local_size(lws))
+    if items > device.max_work_group_size:
+        yield (
+            f"the MMUL stand-in cannot drop a local size, and {items} work-items exceed the "
+            f"device's {device.max_work_group_size}: use a smaller lws"
+        )
+    elif (needed := _LANE_BYTES * sum(blocks) * items) > device.local_memory_bytes:
+        yield (
+            f"the MMUL stand-in needs up to {needed} bytes of local memory and the device has "
+            f"{device.local_memory_bytes}: use a smaller lws, m0 or n0"
+        )
+
+
+def _stand_in_local_size(lws: Sizes | None) -> Sizes:
+    return (LANES, 1, 1) if lws == DRIVERS_CHOICE else lws or DEFAULT_LOCAL_SIZE
+
+
+def gemm_refusals(
+    problem: Problem, blocks: tuple[int, int], lws: Sizes | None, device: DeviceInfo
+) -> Iterator[str]:
+    yield from stand_in_refusals(blocks, lws, device)
     yield from depth_refusals(problem)
-    if problem.m < m0:
+    if problem.m < (m0 := blocks[0]):
         yield f"m0={m0} is more than m={problem.m}, and this kernel does not shrink it: lower m0"
 
 
@@ -50,6 +77,6 @@ def multiply(
     macros: Macros = {"M0": m0, "N0": n0, "EMULATE_MMUL": not device.has_mmul}
     if device.has_mmul:
         return Multiply(file, kernel, macros, window(problem, m0, n0), local)
-    local = (LANES, 1, 1) if local == DRIVERS_CHOICE else local
+    local = _stand_in_local_size(lws)
     macros["GROUP_ITEMS"] = math.prod(local)
     return Multiply(file, kernel, macros, window(problem, m0, n0), local, True, emulated=("mmul",))

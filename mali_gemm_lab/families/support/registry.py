@@ -16,9 +16,11 @@ from mali_gemm_lab.core.errors import unknown_name
 
 Family = type[Config]
 MAX_SPACE = 200_000
+_SPACE_LIMIT = f"and the limit is {MAX_SPACE:,}: give fewer values, or let lab.tune search"
 
 _FamilyT = TypeVar("_FamilyT", bound=Family)
 _TEXT_FORM = re.compile(r"(\w+)\((.*)\)")
+_SPLIT_NUMBER = re.compile(r"\d\s+\d")  # m0=1 6 is not m0=16
 _FLAG_WORDS = {"true": 1, "false": 0}
 _families: dict[str, Family] = {}
 
@@ -59,24 +61,31 @@ def parse_value(text: str) -> int | str:
 def parse_config(text: str) -> tuple[str, dict[str, int | str]]:
     """Split the text form into its family's name and the stated values. Needs no family."""
     match = _TEXT_FORM.fullmatch("".join(text.split()))
+    if _SPLIT_NUMBER.search(text):
+        match = None
     pairs = [item.partition("=") for item in match[2].split(",") if item] if match else []
     values = {name.lower(): parse_value(value) for name, _, value in pairs}
     if match is None or len(values) < len(pairs) or not all(value for _, _, value in pairs):
         raise ValueError(
-            f"cannot read the config {text!r}: give each parameter once, as in native(m0=4,n0=4)"
+            f"cannot read the config {text!r}: give each parameter once, with one value, "
+            "as in native(m0=4,n0=4,lws=8x4x1)"
         )
     return match[1], values
 
 
 def _check_names(family: Family, names: Iterable[str]) -> None:
+    if getattr(family, "takes_any_parameter", False):
+        return
     known = [*family.declared(), "lws"]
     for name in names:
         if name not in known:
             raise unknown_name(f"{family.family} parameter", name, known)
 
 
-def config(family: str | Family, /, **values: Any) -> Config:
-    """A config from a family and its parameters, or from the text form."""
+def config(family: str | Family | Config, /, **values: Any) -> Config:
+    """A config from a family and its parameters, or from a config or its text with some changed."""
+    if isinstance(family, Config):
+        family = str(family)
     if isinstance(family, str) and "(" in family:
         family, stated = parse_config(family)
         values = stated | values
@@ -86,10 +95,14 @@ def config(family: str | Family, /, **values: Any) -> Config:
 
 
 def _alternatives(name: str, value: Any) -> Sequence[Any]:
-    if isinstance(value, range) and value:
-        return value
+    if isinstance(value, range) and value[MAX_SPACE:]:
+        raise ValueError(f"{name}={value} is too long {_SPACE_LIMIT}")
+    if hasattr(value, "tolist"):  # NumPy's and pandas' arrays
+        value = value.tolist()
+    if isinstance(value, tuple | set) and name != "lws":
+        raise ValueError(f"{name}={value!r} is not one value: for several, write {list(value)}")
     # Three sizes are one value, however they are wrapped; a tuple always is.
-    if not isinstance(value, list | range | np.ndarray):
+    if not isinstance(value, list | range):
         return [value]
     listed = list(value)
     if name == "lws" and listed and all(isinstance(item, int | np.integer) for item in listed):
@@ -104,10 +117,7 @@ def product(family: Family, **values: Any) -> Iterator[Config]:
     axes = [_alternatives(name, value) for name, value in values.items()]
     count = math.prod(map(len, axes))
     if count > MAX_SPACE:
-        raise ValueError(
-            f"this space has {count:,} configs and the limit is {MAX_SPACE:,}: "
-            "give fewer values, or let lab.tune search"
-        )
+        raise ValueError(f"this space has {count:,} configs {_SPACE_LIMIT}")
     return (family(**dict(zip(values, point, strict=True))) for point in itertools.product(*axes))
 
 
