@@ -7,7 +7,7 @@ from mali_gemm_lab.core.activation import Activation
 from mali_gemm_lab.core.errors import ConfigRefused, NoDevice, Unsupported
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.requant import Requant
-from mali_gemm_lab.families import config, space
+from mali_gemm_lab.families import config, custom_family, space
 
 # These load on first use, so that importing the lab starts neither matplotlib nor a driver.
 _PACKAGES = ("formats", "heuristics", "ops", "plots")
@@ -16,6 +16,7 @@ _FUNCTIONS = {
     "device": "runtime",
     "devices": "runtime",
     "regret": "analysis",
+    "results": "store",
     "sweep": "sweeps",
     "workload": "formats",
 }
@@ -28,6 +29,7 @@ __all__ = [
     "Requant",
     "Unsupported",
     "config",
+    "custom_family",
     "space",
 ]
 __all__ += [*_PACKAGES, *_FUNCTIONS]

@@ -1,6 +1,8 @@
 """Measure configs on shapes, with ACL's choice beside them."""
 
+import re
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
@@ -24,15 +26,33 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--config", action="append", default=[], help="one config, as 'native(m0=4,n0=4,k0=4)'"
     )
+    parser.add_argument(
+        "--source", metavar="FILE.cl", help="your own kernel, as a family named after the file"
+    )
+    parser.add_argument("--kernel", help="the function to run in --source; default: gemm")
     measuring.add_arguments(parser)
+
+
+def _own_family(arguments: Namespace) -> list[str]:
+    if arguments.source is None:
+        if arguments.kernel:
+            raise ValueError("--kernel names a function of your own source: give --source too")
+        return []
+    path = Path(arguments.source).expanduser()
+    # Only comments can hold anything but ASCII, so a byte that is not UTF-8 does no harm.
+    source = path.read_text(encoding="utf-8-sig", errors="replace")
+    name = re.sub(r"\W|^(?=\d)", "_", path.stem, flags=re.ASCII)
+    return [lab.custom_family(name, source, arguments.kernel or "gemm").family]
 
 
 def _configs(arguments: Namespace) -> list[Config]:
     texts = options.assignments("--set", arguments.set, "m0=1,2,4")
-    if not arguments.family and (texts or not (arguments.config or arguments.target)):
+    own = _own_family(arguments)
+    names = arguments.family + (own if texts or not arguments.config else [])
+    if not names and (texts or not (arguments.config or arguments.target)):
         raise ValueError("say what to measure: give --family, such as reshaped_only_rhs")
     values = {name.lower(): list(map(parse_value, text.split(","))) for name, text in texts.items()}
-    spaces = [config for name in arguments.family for config in lab.space(name, **values)]
+    spaces = [config for name in names for config in lab.space(name, **values)]
     return spaces + [lab.config(text) for text in arguments.config]
 
 

@@ -1,5 +1,6 @@
 """Kernel families. Each module here declares one; `support` holds what they share."""
 
+from mali_gemm_lab.families.support.custom import custom_family
 from mali_gemm_lab.families.support.planning import plan
 from mali_gemm_lab.families.support.registry import (
     all_families,
@@ -15,6 +16,7 @@ __all__ = [
     "all_families",
     "as_configs",
     "config",
+    "custom_family",
     "family_named",
     "kernel_hash",
     "parse_config",

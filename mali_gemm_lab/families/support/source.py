@@ -46,4 +46,6 @@ def program(file: str, device: DeviceInfo, macros: Macros) -> Program:
 def kernel_hash(family: type[Config]) -> str:
     """Changes with any source that the family builds, so that a stale result is never reused."""
     sources = [*map(kernel_source, family.kernel_files), getattr(family, "source", "")]
+    if launch := getattr(family, "launch_identity", ""):
+        sources.append(launch)
     return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:12]
