@@ -25,7 +25,8 @@ INLINE Ints rescale(Uints x, Ints multiplier, Ints shift) {
     const Ints high = CONVERT(int, N0, min((product + (1L << 30)) >> 31, (VECTOR(long, N0))INT_MAX));
     const Ints mask = AS_INTS(((Uints)1 << AS_UINTS(right)) - 1u);
     const Ints threshold = (mask >> 1) - (high >> 31);
-    return (high >> right) + ((high & mask) > threshold ? (Ints)1 : (Ints)0);
+    /* A sign bit stands for remainder > threshold: Oclgrind widens a true vector lane to 255. */
+    return (high >> right) + AS_INTS((AS_UINTS(threshold) - AS_UINTS(high & mask)) >> 31);
 }
 
 INLINE VECTOR(DST_T, N0) finish_row(Uints x, uint row_sum, Uints col_sums, int col, STAGE_PARAMS) {
