@@ -8,6 +8,9 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
+# Intel's compiler is several times faster when it does not vectorise across work-items.
+os.environ.setdefault("CL_CONFIG_CPU_VECTORIZER_MODE", "1")
+
 from tests.support import runtimes  # noqa: E402
 
 settings.register_profile(

@@ -4,6 +4,7 @@ A build costs a thousand launches. So each test draws one config and the form of
 which are build options, and lets Hypothesis vary what is an argument.
 """
 
+import itertools
 import random
 
 import numpy as np
@@ -13,39 +14,46 @@ from hypothesis import strategies as st
 
 import mali_gemm_lab as lab
 from tests.support import oracle
-from tests.support.acl_limits import k_multiple, random_config
-from tests.support.operands import assert_same, operand, operands
+from tests.support.acl_limits import NATIVE_V1, RESHAPED_V1, k_multiple, random_config
+from tests.support.operands import NUMPY_TYPES, assert_same, operand, operands
 
-NUMPY_TYPES = {"f32": np.float32, "f16": np.float16}
+TEXTURED_FORMS = [
+    (family, {"rhs_transpose": transpose, "rhs_image": image})
+    for family in ("reshaped", "reshaped_only_rhs")
+    for transpose in (False, True)
+    for image in (False, True)
+]
 FORMS = [
-    ("native", {}),
+    *((family, dtype, form) for family, form in TEXTURED_FORMS for dtype in ("f32", "f16")),
+    *(("native", dtype, {}) for dtype in ("f32", "f16")),
+    *(("reshaped", "f16", {"mixed_precision": True, "lhs_transpose": t}) for t in (False, True)),
     *(
-        (family, {"rhs_transpose": transpose, "rhs_image": image})
-        for family in ("reshaped", "reshaped_only_rhs")
-        for transpose in (False, True)
+        ("reshaped_only_rhs_mmul", dtype, {"rhs_image": image})
+        for dtype in ("f32", "f16")
         for image in (False, True)
     ),
+    *(("native_v1", "f16" if "f16" in name else "f32", {"kernel": name}) for name in NATIVE_V1),
+    ("native_v1", "f16", {"kernel": NATIVE_V1[0]}),
+    *(("reshaped_v1", "f16" if "f16" in name else "f32", {"kernel": name}) for name in RESHAPED_V1),
+    ("reshaped_v1", "f16", {"kernel": RESHAPED_V1[-1], "v0": 1}),
 ]
 FACTORS = st.sampled_from([-1.5, -0.25, 0.5, 2.0])
 SHAPES = st.tuples(st.integers(9, 50), st.integers(1, 70), st.integers(1, 40), st.integers(1, 3))
 
 
-def drawn_cases(purpose, dtypes):
-    rng = random.Random(purpose)
-    for index, (family, form) in enumerate(FORMS):
-        for dtype in dtypes(index):
-            config = random_config(rng, family, lab.Problem(64, 64, 64, dtype=dtype), **form)
-            yield config, dtype
+def drawn_cases():
+    """Every form with random blocks; each type meets every activation."""
+    rng = random.Random(0)
+    names = {dtype: itertools.cycle(oracle.ACTIVATIONS) for dtype in ("f32", "f16")}
+    for family, dtype, form in FORMS:
+        config = random_config(rng, family, lab.Problem(64, 64, 64, dtype=dtype), **form)
+        bias_form, name = rng.choice(["row", "full", None]), next(names[dtype])
+        yield pytest.param(
+            config, NUMPY_TYPES[dtype], bias_form, name, id=f"{dtype}-{config}-{name}"
+        )
 
 
-def epilogue_cases():
-    names = list(oracle.ACTIVATIONS)
-    for index, (config, dtype) in enumerate(drawn_cases("epilogues", lambda _: ["f32"])):
-        bias, name = ("row", "full", None)[index % 3], names[index % len(names)]
-        yield pytest.param(config, NUMPY_TYPES[dtype], bias, name, id=f"{dtype}-{config}-{name}")
-
-
-@pytest.mark.parametrize(("config", "dtype", "bias_form", "name"), list(epilogue_cases()))
+@pytest.mark.parametrize(("config", "dtype", "bias_form", "name"), list(drawn_cases()))
 @settings(max_examples=15)
 @given(shape=SHAPES, alpha=FACTORS, beta=FACTORS, constant=FACTORS)
 def test_any_shape_and_epilogue(
@@ -63,9 +71,17 @@ def test_any_shape_and_epilogue(
     assert_same(dst, oracle.gemm(a, b, **epilogue), activation)
 
 
-@pytest.mark.parametrize("family", ["native", "reshaped", "reshaped_only_rhs"])
-def test_a_single_element(quick_device, family):
-    config = lab.config(family, m0=8, n0=16, k0=16)
+@pytest.mark.parametrize(
+    "config",
+    [
+        "native(m0=8,n0=16,k0=4)",
+        "reshaped(m0=3,n0=3,k0=16)",
+        "reshaped_only_rhs(m0=8,n0=16,k0=4)",
+        "native_v1(m0=4)",
+        "reshaped_v1(v0=2,h0=4)",
+    ],
+)
+def test_a_single_element(quick_device, config):
     dst = lab.ops.gemm(np.float32([[3]]), np.float32([[-5]]), config, device=quick_device)
     assert_same(dst, np.float32([[-15]]))
 

@@ -1,9 +1,12 @@
 """The lab's kernels give what ACL's own gave."""
 
+from dataclasses import replace
+
 import pytest
 
 import mali_gemm_lab as lab
-from tests.support.golden import activation_of, config_of, each_case, load
+from mali_gemm_lab.ops.stages import output_stage
+from tests.support.golden import activation_of, config_of, each_case, load, requant_of
 from tests.support.operands import assert_same
 
 CASE_COUNTS = {
@@ -45,3 +48,41 @@ def test_gemm(device, case):
     )
 
     assert_same(dst, expected, activation)
+
+
+@each_case("gemmlowp")
+def test_gemmlowp(device, case):
+    keywords = given(case, "a_offset", "b_offset", "bias")
+    dst = lab.ops.gemmlowp(
+        case["a"], case["b"], config_of(case), requant=requant_of(case), device=device, **keywords
+    )
+    assert_same(dst, case["dst"])
+
+
+@each_case("matmul")
+def test_matmul(device, case):
+    keywords = given(case, "adj_lhs", "adj_rhs", "bias", "a_zero_point", "b_zero_point")
+    keywords |= {"activation": activation_of(case), "requant": requant_of(case)}
+    dst = lab.ops.matmul(case["a"], case["b"], config_of(case), device=device, **keywords)
+    assert_same(dst, case["dst"], keywords["activation"])
+
+
+@each_case("reduction")
+def test_reduction(device, case):
+    if case["kind"] == "col":
+        sums = lab.ops.col_sums(case["src"], scalar=case["scalar"], device=device)
+    else:
+        dot8 = case["kind"] == "row_dot8"
+        sums = lab.ops.row_sums(case["src"], scalar=case["scalar"], dot8=dot8, device=device)
+    assert_same(sums, case["dst"])
+
+
+@each_case("output_stage")
+def test_output_stage(device, case):
+    keywords = given(case, "k", "sum_col", "sum_row", "a_offset", "b_offset", "bias")
+    if requant := requant_of(case):
+        if case["stage"] == "requant" and requant.min == requant.max:
+            # ACL's stand-alone stage, which no GEMM launches, takes equal bounds for none.
+            requant = replace(requant, min=None, max=None)
+        keywords |= {"requant": requant, "dtype": case["dtype"]}
+    assert_same(output_stage(case["mm"], device=device, **keywords), case["dst"])

@@ -1,5 +1,7 @@
 """What ACL's kernels accept, restated apart from the lab's own validation."""
 
+import math
+
 import mali_gemm_lab as lab
 
 V = (2, 3, 4, 8, 16)
@@ -9,6 +11,7 @@ ANY = (1, 2, 3, 4, 5, 7, 9)  # a sample of "at least 1"
 FLAG = (False, True)
 PIXELS = (4, 8, 16)
 
+_QUICK_BUILD = 256  # unrolled products; larger blocks take seconds to compile
 _RHS = {"h0": ANY, "rhs_interleave": FLAG}
 _LHS = {"v0": ANY, "lhs_interleave": FLAG}
 _FLOAT_RHS = _RHS | {"rhs_transpose": FLAG, "rhs_image": FLAG}
@@ -42,6 +45,13 @@ ALLOWED = {
     "lowp_reshaped_only_rhs_mmul": {"m0": (1, 2, 4), "n0": (1, 4, 8), "k0": (4,), "h0": (1,)}
     | {"rhs_interleave": FLAG, "rhs_transpose": (True,)},
 }
+
+
+def example_problem(family, m, n, k, batch=1, *, second_type=False, **fields):
+    """A problem of the family's op, in f32 or u8, or with `second_type` in f16 or s8."""
+    dtype = (("u8", "s8") if "lowp" in family else ("f32", "f16"))[second_type]
+    op = "matmul" if family.startswith("matmul") else "gemm"
+    return lab.Problem(m, n, k, batch, dtype=dtype, op=op, **fields)
 
 
 def k_multiple(family):
@@ -98,6 +108,7 @@ def random_config(rng, family, problem, **fixed):
     for _ in range(1000):
         drawn = {name: rng.choice(allowed) for name, allowed in ALLOWED[family].items()}
         config = lab.config(family, **drawn | fixed)
-        if not objections(config, problem):
+        products = math.prod(drawn.get(side, 1) for side in ("m0", "n0", "k0"))
+        if products <= _QUICK_BUILD and not objections(config, problem):
             return config
     raise AssertionError(f"no {family} config with {fixed} runs {problem}")

@@ -27,11 +27,7 @@ def load(name):
 
 def each_case(name):
     """Decorator: run a test once per case, which it takes as `case`."""
-    cases = [
-        case
-        for case in load(name)
-        if case.get("family", "native") in ("native", "reshaped", "reshaped_only_rhs")
-    ]
+    cases = load(name)
     ids = ["-".join(case[key] for key in _LABELS if key in case) for case in cases]
     return pytest.mark.parametrize("case", cases, ids=ids)
 

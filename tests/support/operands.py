@@ -4,6 +4,8 @@ import numpy as np
 
 from tests.support.oracle import INEXACT_ACTIVATIONS
 
+NUMPY_TYPES = {"f32": np.float32, "f16": np.float16, "qasymm8": np.uint8, "qasymm8_signed": np.int8}
+
 
 def operand(rng, shape, dtype):
     """Any byte; or floats from ±1 and ±2, whose sums stay exact in half for K up to 512."""

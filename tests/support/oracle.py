@@ -42,7 +42,7 @@ def gemm(a, b, alpha=1.0, beta=1.0, bias=None, activation=None):
     return activate(alpha * product(a, b) + addend, activation).astype(a.dtype)
 
 
-def _requantise_one(x, multiplier, shift):
+def _rescale(x, multiplier, shift):
     x = (x * 2 ** max(-shift, 0) + 2**31) % 2**32 - 2**31
     high = min((x * multiplier + 2**30) // 2**31, 2**31 - 1)
     right = max(shift, 0)
@@ -52,7 +52,7 @@ def _requantise_one(x, multiplier, shift):
 def requantise(sums, requant, dtype):
     """ACL's two roundings, in Python's unbounded integers."""
     operands = (np.asarray(v).astype(object) for v in (sums, requant.multiplier, requant.shift))
-    scaled = np.frompyfunc(_requantise_one, 3, 1)(*operands).astype(np.int64)
+    scaled = np.frompyfunc(_rescale, 3, 1)(*operands).astype(np.int64)
     low = np.iinfo(dtype).min if requant.min is None else requant.min
     high = np.iinfo(dtype).max if requant.max is None else requant.max
     return np.clip(scaled + requant.offset, low, high).astype(dtype)

@@ -1,0 +1,92 @@
+"""What test_oclgrind.py runs inside the simulator: `python -m tests.support.simulated NAME`."""
+
+import itertools
+import random
+import sys
+
+import numpy as np
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.core.plan import Buffer, Launch, Plan, Program
+from mali_gemm_lab.runtime.executor import execute
+from tests.support import oracle
+from tests.support.acl_limits import (
+    ALLOWED,
+    example_problem,
+    k_multiple,
+    objections,
+    random_config,
+)
+from tests.support.operands import assert_same, operands
+from tests.support.products import check_product
+
+FAULTS = {
+    "read": "dst[get_global_id(0)] = a[get_global_id(0) + 1];",
+    "write": "dst[get_global_id(0) + 1] = 0;",
+    "race": "dst[0] = get_global_id(0);",
+}
+_EITHER_WAY = ("rhs_transpose", "rhs_image")
+
+
+def run_fault(name, device):
+    program = Program(f"kernel void faulty(global int *a, global int *dst) {{ {FAULTS[name]} }}")
+    buffers = tuple(Buffer(key, (4,), np.dtype(np.int32)) for key in ("a", "dst"))
+    launch = Launch("faulty", program, "faulty", ("a", "dst"), (4, 1, 1))
+    execute(device, Plan(buffers, (launch,)), {})
+
+
+def forms(family):
+    """Each way in which the family addresses its operands: config values and problem fields."""
+    flags = [name for name in _EITHER_WAY if len(ALLOWED[family].get(name, ())) == 2]
+    transposes = ["adj_lhs", "adj_rhs"] if family.startswith("matmul") else []
+    kernels = [{"kernel": name} for name in ALLOWED[family].get("kernel", ())] or [{}]
+    for kernel, values in itertools.product(
+        kernels, itertools.product((False, True), repeat=len(flags + transposes))
+    ):
+        fields = dict(zip(transposes, values[len(flags) :], strict=True))
+        yield kernel | dict(zip(flags, values, strict=False)), fields
+
+
+def run_family(family, device):
+    """Shapes that end inside a block on every axis, and one smaller than any block."""
+    rng = random.Random(family)
+    every_form = list(forms(family))
+    for index, (form, fields) in enumerate(every_form * (2 if len(every_form) == 1 else 1)):
+        second_type = "f16" in form["kernel"] if "kernel" in form else index % 3 == 1
+        fields = fields | {"second_type": second_type, "bias": True}
+        form = form | ({"n0": rng.choice([4, 8])} if "n0" in ALLOWED[family] else {})
+        config = random_config(rng, family, example_problem(family, 64, 64, 64, **fields), **form)
+        step = k_multiple(family)
+        shapes = [(11, 19, 5 * step, 2), (11, 20, 7 * step, 1), (11, 19, 20 * step, 1)]
+        shapes += [(1, 1, step, 1)] if index < 2 else []
+        problems = [example_problem(family, *shape, **fields) for shape in shapes]
+        runnable = [problem for problem in problems if not objections(config, problem)]
+        assert runnable
+        for problem in {runnable[0], runnable[-1]}:
+            check_product(config, problem, device)
+
+
+def run_addressing(device):
+    planes = (3, 3, 2)
+    a, b = operands(9, 7, 5, batch=3, rhs_batch=2)
+    for config in ("native(m0=4,n0=4,k0=2)", "reshaped(m0=4,n0=4,v0=2)"):
+        stored = oracle.in_planes(a, planes, np.nan)
+        dst = lab.ops.gemm(stored, b, config, in3d=planes, out3d=planes, device=device)
+        assert_same(dst, oracle.in_planes(oracle.gemm(a, b), planes, 0))
+        bias = oracle.gemm(a, b)
+        assert_same(lab.ops.gemm(a, b, config, bias=bias, device=device), 2 * bias)
+    a, b = operands(9, 7, 37, batch=3, dtype=np.int8, rhs_batch=2)
+    stage = {"a_offset": 3, "b_offset": -4, "requant": lab.Requant([2**30] * 7, range(5, 12))}
+    for config in ("lowp_native(m0=4,n0=4,dot8=1)", "lowp_reshaped_only_rhs(m0=4,n0=4,dot8=0)"):
+        dst = lab.ops.gemmlowp(a, b, config, device=device, **stage)
+        assert_same(dst, oracle.gemmlowp(a, b, **stage))
+
+
+if __name__ == "__main__":
+    name, simulator = sys.argv[1], lab.device("Oclgrind")
+    if name in FAULTS:
+        run_fault(name, simulator)
+    elif name == "addressing":
+        run_addressing(simulator)
+    else:
+        run_family(name, simulator)
