@@ -56,7 +56,7 @@ def test_the_same_key_replaces_result_and_labels_in_place(store):
 @pytest.mark.parametrize("column", layout.KEY_COLUMNS)
 def test_every_part_of_the_key_tells_rows_apart(store, column):
     value = row()[column]
-    other = {str: "other", bool: not value, int: 99}[type(value)]
+    other = {str: "other()", bool: not value, int: 99}[type(value)]
     store.add_many([row(), row(result=FAILED, **{column: other})])
 
     assert len(store.frame()) == 2
