@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
@@ -11,7 +12,10 @@ from mali_gemm_lab.cli import options
 if TYPE_CHECKING:
     import pandas as pd
 
-_KEYWORDS = ("target", "release", "device", "samples")
+_KEYWORDS = (
+    *("target", "release", "device", "store", "timeout_s"),
+    *("scheduler", "samples", "remeasure", "cold"),
+)
 _REASONS_SHOWN = 5
 
 
@@ -19,11 +23,28 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_rules(parser)
     parser.add_argument("--device", help="part of a platform's or a device's name")
     parser.add_argument("--samples", type=int, help="timed launches; default: until settled")
+    parser.add_argument("--store", help="the SQLite file that keeps each result as it arrives")
+    parser.add_argument("--remeasure", action="store_true", help="ignore what the store has")
+    parser.add_argument("--cold", action="store_true", help="flush the caches before each launch")
+    parser.add_argument(
+        "--timeout",
+        dest="timeout_s",
+        type=float,
+        metavar="SECONDS",
+        help="for one point's launches",
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="measure on this Dask cluster")
     parser.add_argument("--out", metavar="CSV", help="write every row to this file")
 
 
 def keywords(arguments: Namespace) -> dict[str, Any]:
     options.check_writable(arguments.out)
+    if (
+        arguments.out
+        and arguments.store
+        and Path(arguments.out).resolve() == Path(arguments.store).resolve()
+    ):
+        raise ValueError("--out would overwrite the store: give the CSV another name")
     return {name: getattr(arguments, name) for name in _KEYWORDS}
 
 

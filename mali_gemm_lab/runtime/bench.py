@@ -1,7 +1,8 @@
 """Measure plans on one device: build, run, check, and only then time."""
 
 import time
-from statistics import median
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pyopencl as cl
 
@@ -9,21 +10,36 @@ from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.protocol import Protocol
-from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.result import Result, Status
+from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.runtime.checking import Check, make_inputs
 from mali_gemm_lab.runtime.discovery import Device
 from mali_gemm_lab.runtime.executor import Execution
+from mali_gemm_lab.runtime.flushing import CacheFlusher
 from mali_gemm_lab.runtime.memory import Workspace
 from mali_gemm_lab.runtime.programs import BuildFailed
-from mali_gemm_lab.runtime.stopping import StoppingRule, spread
-from mali_gemm_lab.runtime.timing import BadTimer, calls_per_sample, time_launches
+from mali_gemm_lab.runtime.sensors import Sensors
+from mali_gemm_lab.runtime.stopping import StoppingRule
+from mali_gemm_lab.runtime.timing import BadTimer, time_launches
+from mali_gemm_lab.runtime.trial import Trial
 
 WARM_UP_S = 0.1
+COOL_DOWN_S = 5.0  # after this long without a launch, the governor has dropped the clock again
 GUARD_BYTES = 4096
+FINAL_ROUNDS = 5
+FINAL_TURN_US = 10_000
 
 
 class WrongAnswer(RuntimeError):
     pass
+
+
+@dataclass
+class _Setting:
+    job: Job
+    workspace: Workspace
+    check: Check
+    best_us: float = float("inf")
 
 
 class Bench:
@@ -31,86 +47,95 @@ class Bench:
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self._held: tuple[Job, Workspace, Check] | None = None
-        self._warm = False
+        self._sensors = Sensors(device.info)
+        self._setting: _Setting | None = None
+        self._last_launch = -float("inf")
 
-    def _setting(self, job: Job) -> tuple[Workspace, Check]:
-        if self._held is None or self._held[0] != job:
-            self._held = None  # free the old buffers first
+    @cached_property
+    def _flusher(self) -> CacheFlusher:
+        return CacheFlusher(self.device)
+
+    def load(self, job: Job) -> _Setting:
+        if self._setting is None or self._setting.job != job:
+            self.release()
             inputs = make_inputs(job)
-            self._held = (
-                job,
-                Workspace(self.device, inputs, guard=GUARD_BYTES),
-                Check(job, inputs),
-            )
-        return self._held[1:]
+            workspace = Workspace(self.device, inputs, guard=GUARD_BYTES)
+            self._setting = _Setting(job, workspace, Check(job, inputs))
+        return self._setting
+
+    def release(self) -> None:
+        self._setting = None
 
     def measure(self, job: Job, plan: Plan, protocol: Protocol) -> Result:
+        return self.run(Task(job, (plan,), protocol))[0]
+
+    def run(self, task: Task) -> list[Result]:
+        """A failure of one plan is the result of all: a final without it would not be fair."""
+        status: Status
         try:
-            return self._measure(job, plan, protocol)
+            results = [self._alone(task)] if len(task.plans) == 1 else self._final(task)
         except ConfigRefused as error:
-            return Result("refused", "; ".join(error.reasons), emulated=plan.emulated)
+            status, reason = "refused", "; ".join(error.reasons)
         except BuildFailed as error:
-            return Result("build_failed", str(error), emulated=plan.emulated)
+            status, reason = "build_failed", str(error)
         except (WrongAnswer, BadTimer) as error:
-            self._held = None  # a wrong kernel may have written into the operands
-            return Result("wrong", str(error), emulated=plan.emulated)
+            self.release()  # a wrong kernel may have written into the operands
+            status, reason = "wrong", str(error)
         except (cl.Error, MemoryError) as error:
-            self._held = None
-            return Result("crashed", f"{type(error).__name__}: {error}", emulated=plan.emulated)
+            self.release()
+            status, reason = "crashed", f"{type(error).__name__}: {error}"
+        else:
+            self._last_launch = time.monotonic()
+            reading = self._sensors.read()
+            sensed = ("clock_mhz", "governor", "temperature_c", "throttled")
+            return [
+                replace(r, **{name: getattr(reading, name) for name in sensed}) for r in results
+            ]
+        return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
 
-    def _measure(self, job: Job, plan: Plan, protocol: Protocol) -> Result:
-        workspace, check = self._setting(job)
-        execution = Execution(workspace, plan)
-        prepare_us, first_call_us, build_s = self._first_call(execution, check)
-        self._warm_up(execution)
-
-        calls = calls_per_sample(first_call_us, self.device.info.timer_resolution_ns)
-        rule, stopped_by = StoppingRule(protocol.samples), ""
-        samples: list[list[float]] = []
+    def _alone(self, task: Task) -> Result:
+        start, setting = time.perf_counter(), self.load(task.job)
+        trial = self._checked(task, task.plans[0])
+        left_s = task.limit_s - (time.perf_counter() - start - trial.execution.build_s)
+        rival_us = None if task.rival_us is None else min(task.rival_us, setting.best_us)
+        rule = StoppingRule(task.protocol.samples, trial.call_us, rival_us, left_s / 2 * 1e6)
+        start, stopped_by = time.perf_counter(), ""
         while not stopped_by:
-            samples += time_launches(execution, "run", rule.wanted(len(samples)), calls)
-            totals = [sum(sample) for sample in samples]
-            if min(totals) <= 0:
-                raise BadTimer("the driver's profiling timer reports no time at all")
-            stopped_by = rule.verdict(totals, sum(totals) * calls)
+            trial.sample(rule.wanted(len(trial.samples)))
+            stopped_by = rule.verdict(trial.totals, (time.perf_counter() - start) * 1e6)
+        result = trial.result(stopped_by)
+        setting.best_us = min(setting.best_us, result.time_us or setting.best_us)
+        return result
 
-        low, middle, high = spread(totals)
-        launches = dict(zip(execution.names("prepare"), prepare_us, strict=True))
-        launches |= zip(
-            execution.names("run"), map(median, zip(*samples, strict=True)), strict=True
-        )
-        return Result(
-            "ok",
-            time_us=middle,
-            time_p20_us=low,
-            time_p80_us=high,
-            samples=len(samples),
-            stopped_by=stopped_by,
-            prepare_us=sum(prepare_us),
-            build_s=build_s,
-            launches={name: round(us, 4) for name, us in launches.items()},
-            emulated=plan.emulated,
-        )
+    def _final(self, task: Task) -> list[Result]:
+        """The plans take turns, so that drift in clock and heat falls on all alike."""
+        trials: list[Trial | None] = [None] * len(task.plans)
+        fixed = task.protocol.samples
+        rounds = min(FINAL_ROUNDS, fixed or FINAL_ROUNDS)
+        for turn in range(rounds):
+            for index in sorted(range(len(trials)), key=lambda i: (i - turn) % len(trials)):
+                # The plans share buffers, so each turn starts by packing and checking again.
+                trial, earlier = self._checked(task, task.plans[index]), trials[index]
+                trial.samples = earlier.samples if earlier else []
+                affordable = min(5, max(1, int(FINAL_TURN_US / max(trial.call_us, 1))))
+                trial.sample((fixed + turn) // rounds if fixed else affordable)
+                trials[index] = trial
+        return [trial.result("final") for trial in trials if trial]
 
-    def _first_call(self, execution: Execution, check: Check) -> tuple[list[float], float, float]:
-        """Run and check. Gives the prepare launches' times, the call's, and the seconds built."""
-        start = time.perf_counter()
+    def _checked(self, task: Task, plan: Plan) -> Trial:
+        setting = self.load(task.job)
+        execution = Execution(setting.workspace, plan)
         [prepare_us] = time_launches(execution, "prepare", 1)
         [run_us] = time_launches(execution, "run", 1)
-        build_s = execution.build_s
-        if execution.first_use:
-            # Some drivers finish compiling at the first launch.
-            build_s += time.perf_counter() - start - (sum(prepare_us) + sum(run_us)) / 1e6
-            [prepare_us] = time_launches(execution, "prepare", 1)
         dst, in_bounds = execution.result()
-        if fault := check.fault(dst) or ("" if in_bounds else "the kernel wrote past dst's end"):
+        if fault := setting.check.fault(dst) or (
+            "" if in_bounds else "a write went past dst's end"
+        ):
             raise WrongAnswer(fault)
-        return prepare_us, sum(run_us), build_s
-
-    def _warm_up(self, execution: Execution) -> None:
-        """Give the clock governor time to respond, once."""
-        end = time.perf_counter() + WARM_UP_S
-        while not self._warm and time.perf_counter() < end:
-            time_launches(execution, "run", 1)
-        self._warm = True
+        if time.monotonic() - self._last_launch > COOL_DOWN_S:
+            end = time.perf_counter() + WARM_UP_S - sum(run_us) / 1e6
+            while time.perf_counter() < end:
+                [run_us] = time_launches(execution, "run", 1)
+        self._last_launch = time.monotonic()
+        flush = self._flusher.flush if task.protocol.cold else None
+        return Trial(plan, execution, prepare_us, sum(run_us), execution.build_s, flush)

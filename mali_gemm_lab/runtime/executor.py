@@ -52,7 +52,6 @@ class Execution:
     def __init__(self, workspace: Workspace, plan: Plan) -> None:
         self._workspace, self._plan = workspace, plan
         self.device = device = workspace.device
-        self.first_use = any(program not in device.programs for program in plan.programs)
         start = time.perf_counter()
         programs = {program: device.programs.get(program) for program in plan.programs}
         self.build_s = time.perf_counter() - start

@@ -1,15 +1,20 @@
-"""Build programs once, and keep the recently used ones."""
+"""Build programs once: the recently used stay in memory, and the rest on disk."""
 
+import re
 import warnings
 from collections import OrderedDict
+from contextlib import suppress
 
 import pyopencl as cl
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.runtime import binaries
 
 PROGRAMS_KEPT = 256
 _LOG_CHARACTERS = 2000
+_COMPILERS_WORDS = re.compile(r"Build on <.*?>:\s*(.*?)\s*(?:\(options:|$)", re.DOTALL)
+_TEMPORARY_FILE = re.compile(r"/\S+\.cl\b")
 
 
 class BuildFailed(RuntimeError):
@@ -33,24 +38,27 @@ class BuiltProgram:
 def _compile(program: cl.Program, options: tuple[str, ...]) -> cl.Program:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
-        try:
-            return program.build(list(options))
-        except cl.Error as error:
-            raise BuildFailed(str(error).strip()[:_LOG_CHARACTERS]) from None
+        return program.build(list(options))
+
+
+def _log(error: cl.Error) -> str:
+    found = _COMPILERS_WORDS.search(str(error))
+    words = found[1] if found and found[1] else str(error)
+    return _TEMPORARY_FILE.sub("source", words)[:_LOG_CHARACTERS]
 
 
 class ProgramCache:
     def __init__(self, context: cl.Context, info: DeviceInfo) -> None:
-        self._context = context
+        self._context, self._info = context, info
         self._built: OrderedDict[Program, BuiltProgram | str] = OrderedDict()
-
-    def __contains__(self, program: Program) -> bool:
-        return program in self._built
 
     def get(self, program: Program) -> BuiltProgram:
         """A bad program raises BuildFailed each time, but is compiled only once."""
         if program not in self._built:
-            self._built[program] = self._build(program)
+            try:
+                self._built[program] = BuiltProgram(self._load(program) or self.compile(program))
+            except BuildFailed as error:
+                self._built[program] = str(error)
             if len(self._built) > PROGRAMS_KEPT:
                 self._built.popitem(last=False)
         self._built.move_to_end(program)
@@ -59,9 +67,20 @@ class ProgramCache:
             raise BuildFailed(built)
         return built
 
-    def _build(self, program: Program) -> BuiltProgram | str:
+    def _load(self, program: Program) -> cl.Program | None:
+        if binary := binaries.load(self._info, program):
+            with suppress(cl.Error):
+                loaded = cl.Program(self._context, self._context.devices, [binary])
+                return _compile(loaded, program.options)
+        return None
+
+    def compile(self, program: Program) -> cl.Program:
+        """Build from source, and leave the binary on disk for any process."""
         try:
             compiled = _compile(cl.Program(self._context, program.source), program.options)
-        except BuildFailed as error:
-            return str(error)
-        return BuiltProgram(compiled)
+        except cl.Error as error:
+            raise BuildFailed(_log(error)) from None
+        # Asking for the binary also makes PoCL finish compiling now, not at the first launch.
+        with suppress(cl.Error):
+            binaries.save(self._info, program, compiled.binaries[0])
+        return compiled

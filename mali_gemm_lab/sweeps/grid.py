@@ -1,30 +1,22 @@
 """`lab.sweep`: measure every config on every problem."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import pandas as pd
-from tqdm.auto import tqdm
 
-from mali_gemm_lab import families, runtime
-from mali_gemm_lab.analysis import results_frame
+from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.errors import ConfigRefused
-from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem, as_problems
-from mali_gemm_lab.core.protocol import Protocol
-from mali_gemm_lab.core.result import Result
-from mali_gemm_lab.runtime.bench import Bench
-from mali_gemm_lab.sweeps.points import Point, Rules, Survey
+from mali_gemm_lab.sweeps import cluster, costs
+from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
+from mali_gemm_lab.sweeps.runner import DeviceChoice
+from mali_gemm_lab.sweeps.session import Session, frame_of
+from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
+from mali_gemm_lab.sweeps.stop import Stop, Stopped
 
-
-def _measure(bench: Bench, point: Point, protocol: Protocol) -> Result:
-    problem, config = point
-    job = Job.measuring(problem)
-    try:
-        plan = families.plan(config, job, bench.device.info)
-    except ConfigRefused as refused:
-        return Result("refused", "; ".join(refused.reasons))
-    return bench.measure(job, plan, protocol)
+MAX_POINTS = 200_000
 
 
 def sweep(
@@ -33,14 +25,80 @@ def sweep(
     *,
     target: str | None = None,
     release: str = "24.04",
-    device: str | runtime.Device | None = None,
+    device: DeviceChoice = None,
+    store: StoreChoice = None,
+    timeout_s: float | None = None,
+    scheduler: str | None = None,
     samples: int | None = None,
+    remeasure: bool = False,
+    cold: bool = False,
 ) -> pd.DataFrame:
-    """The results frame of every config on every problem and, with a target, of ACL's choice."""
+    """The results frame of every config on every problem and, with a target, of ACL's choice.
+
+    Points that the store has are not measured again, unless `remeasure` is set. A kernel that
+    crashes, outlasts `timeout_s` or answers wrongly gets that status, and the sweep goes on.
+    """
+    setup = Setup(
+        target=target,
+        release=release,
+        device=device,
+        store=store,
+        timeout_s=timeout_s,
+        scheduler=scheduler,
+        samples=samples,
+        remeasure=remeasure,
+        cold=cold,
+    )
     listed, configs = as_problems(problems), families.as_configs(configs)
-    bench = Bench(runtime.device(device))
-    info = bench.device.info
-    survey = Survey(listed, info, Protocol(samples), Rules.resolved(target, release, info))
-    todo = tqdm(list(survey.grouped_points(configs)), unit="point")
-    results = {point: _measure(bench, point, survey.protocol) for point in todo}
-    return results_frame(survey.row(point, results[point]) for point in survey.points(configs))
+    return run_sweep(listed, configs, setup, ProgressBar(), Stop())
+
+
+def run_sweep(
+    problems: Sequence[Problem],
+    configs: Sequence[Config],
+    setup: Setup,
+    progress: Progress,
+    stop: Stop,
+) -> pd.DataFrame:
+    """When `stop` is due, the frame has the points finished so far."""
+    if (points := len(set(problems)) * len(configs)) > MAX_POINTS:
+        raise ValueError(
+            f"this sweep has {points:,} points and the limit is {MAX_POINTS:,}: give fewer shapes "
+            "or values, or search with lab.tune (mali-gemm-lab tune)"
+        )
+    sessions: list[Session] = []
+    with suppress(Stopped), setup.sessions(problems, stop) as sessions:
+        cluster.side_by_side(lambda session: _fill(session, configs, progress), sessions, stop)
+    return frame_of(row for s in sessions for row in s.rows(s.survey.points(configs)))
+
+
+def _fill(session: Session, configs: Sequence[Config], progress: Progress) -> None:
+    survey = session.survey
+    for problem in survey.counts:
+        session.recall(problem, configs)
+    missing: Counter[Problem] = Counter()
+    builds = set()
+    for problem, config in survey.points(configs):
+        if config not in session.results[problem]:
+            missing[problem] += 1
+            builds.add(config)
+    stored = sum(map(len, session.results.values()))
+    total = stored + missing.total()
+    if not total:
+        raise ValueError("there is nothing to measure: give configs, or a target for ACL's choice")
+    seconds = costs.estimate_s(missing, len(builds), survey.device, survey.protocol)
+    message = f"Sweeping {total:,} points on {survey.device.name}: {stored:,} are stored"
+    if missing:
+        message += (
+            f"; the other {missing.total():,} are estimated to take {costs.in_words(seconds)}"
+        )
+    try:
+        progress.begin(session, message, total, stored)
+        for point in session.measure(survey.grouped_points(configs)):
+            progress.advance(session, [point], 1)
+        # Stored rows stay as they are, and `samples` is the exact number of launches.
+        if survey.protocol.samples is None:
+            for point in session.confirm(missing, keep_recalled=True):
+                progress.advance(session, [point], 0)
+    finally:
+        progress.end(session)

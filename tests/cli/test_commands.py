@@ -37,6 +37,8 @@ def test_shapes_prints_a_file_that_reads_back(tmp_path, capsys):
         (["explain", "4x4", "--target", "g76"], "MxNxK"),
         (["explain", "4x4x4", "--target", "adreno"], "adreno"),
         (["sweep", "4x4x4"], "--family"),
+        (["sweep", "4x4x4", "--family", "lowp_native"], "--dtype qasymm8"),
+        (["sweep", "99999x99999x99999", "--family", "native"], "too large"),
         ([*SWEEP, "--set", "m0"], "m0=1,2,4"),
         ([*SWEEP, "--set", "m0=four"], "not an integer"),
         ([*SWEEP, "--set", "q0=4"], "unknown reshaped_only_rhs parameter"),

@@ -1,0 +1,45 @@
+"""Rough costs, for time limits and for the estimate that a sweep starts with."""
+
+from collections.abc import Mapping
+
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.protocol import Protocol
+from mali_gemm_lab.runtime.stopping import DEADLINE_US
+from mali_gemm_lab.sweeps.builders import builder_count
+
+BUILD_S = 0.7
+_POINT_S = 0.003
+_TYPICAL_SAMPLES = 20
+_TYPICAL_FLOPS_PER_UNIT = {"cpu": 8e9, "gpu": 25e9, "other": 1e6}
+# A 1 x 1 x 1 tile with stand-ins on one small core.
+_SLOWEST_FLOPS = 0.1e9
+_FLUSH_S = 0.05
+
+
+def default_limit_s(problem: Problem, protocol: Protocol) -> float:
+    """Long enough for the slowest honest kernel, so that only a hang reaches it."""
+    launch_s = problem.flops / _SLOWEST_FLOPS + 0.01 + protocol.cold * 64 * _FLUSH_S
+    return 10 + ((protocol.samples or 1) + 2) * launch_s
+
+
+def point_s(problem: Problem, device: DeviceInfo, protocol: Protocol) -> float:
+    speed = _TYPICAL_FLOPS_PER_UNIT[device.kind] * device.compute_units
+    launch_s = problem.flops / speed + protocol.cold * _FLUSH_S
+    if protocol.samples:
+        return _POINT_S + (1 + protocol.samples) * launch_s
+    sampling_s = max(3 * launch_s, min(_TYPICAL_SAMPLES * launch_s, DEADLINE_US / 1e6))
+    return _POINT_S + launch_s + sampling_s
+
+
+def estimate_s(
+    missing: Mapping[Problem, int], builds: int, device: DeviceInfo, protocol: Protocol
+) -> float:
+    measuring = sum(count * point_s(item, device, protocol) for item, count in missing.items())
+    return measuring + builds * BUILD_S / builder_count(device)
+
+
+def in_words(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

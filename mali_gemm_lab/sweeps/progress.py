@@ -1,0 +1,44 @@
+"""How a sweep tells of its progress: a bar by default, or a widget's own display."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from tqdm import tqdm
+
+from mali_gemm_lab.sweeps.points import Point
+from mali_gemm_lab.sweeps.session import Session
+
+
+class Progress:
+    """Silent. Its methods are called in the thread that runs the session."""
+
+    def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
+        """Recalled results are in `session` by now."""
+
+    def advance(self, session: Session, points: Iterable[Point], amount: float) -> None:
+        """These points have new results, and `amount` more of the total is done."""
+
+    def end(self, session: Session) -> None:
+        pass
+
+
+class ProgressBar(Progress):
+    def __init__(self, unit: str = "point") -> None:
+        self._unit = unit
+        self._bars: dict[Session, Any] = {}
+
+    def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
+        print(message, file=sys.stderr, flush=True)
+        live = sys.stderr.isatty() or "ipykernel" in sys.modules
+        # A log file gets a line now and then, not ten a second.
+        self._bars[session] = tqdm(
+            total=total, initial=done, unit=self._unit, mininterval=0.2 if live else 15
+        )
+
+    def advance(self, session: Session, points: Iterable[Point], amount: float) -> None:
+        self._bars[session].update(amount)
+
+    def end(self, session: Session) -> None:
+        if session in self._bars:
+            self._bars.pop(session).close()

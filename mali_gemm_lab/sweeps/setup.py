@@ -1,0 +1,61 @@
+"""The keywords that `sweep` and `tune` share, and the sessions that they open."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from os import PathLike
+
+from mali_gemm_lab import heuristics
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.protocol import Protocol
+from mali_gemm_lab.core.values import as_flag, as_float
+from mali_gemm_lab.store import Store
+from mali_gemm_lab.sweeps.points import Rules, Survey
+from mali_gemm_lab.sweeps.runner import DeviceChoice, Runner, local_runner
+from mali_gemm_lab.sweeps.session import Session
+from mali_gemm_lab.sweeps.stop import Stop
+
+StoreChoice = str | PathLike[str] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    target: str | None = None
+    release: str = "24.04"
+    device: DeviceChoice = None
+    store: StoreChoice = None
+    timeout_s: float | None = None
+    scheduler: str | None = None
+    samples: int | None = None
+    remeasure: bool = False
+    cold: bool = False
+
+    def __post_init__(self) -> None:
+        """Find mistakes before a worker or a store is opened."""
+        heuristics.normalise_release(self.release)
+        if self.target is not None:
+            heuristics.resolve_target(self.target, self.release)
+        if self.timeout_s is not None and as_float("timeout_s", self.timeout_s) <= 0:
+            raise ValueError(f"timeout_s={self.timeout_s} leaves no time: give a positive number")
+        as_flag("remeasure", self.remeasure)
+        Protocol(self.samples, self.cold)
+
+    def _runners(self, stack: ExitStack, stop: Stop) -> Sequence[Runner]:
+        if self.scheduler is not None:
+            raise ValueError("scheduler= needs the cluster module")
+        return [stack.enter_context(local_runner(self.device, stop).reserved(stop))]
+
+    @contextmanager
+    def sessions(self, problems: Sequence[Problem], stop: Stop) -> Iterator[list[Session]]:
+        """A session for each kind of device: one, unless there is a scheduler."""
+        protocol = Protocol(self.samples, self.cold)
+        with ExitStack() as stack:
+            store = stack.enter_context(Store(self.store))
+            sessions = []
+            for runner in self._runners(stack, stop):
+                rules = Rules.resolved(self.target, self.release, runner.info)
+                survey = Survey(problems, runner.info, protocol, rules)
+                sessions.append(
+                    Session(survey, runner, store, stop, self.timeout_s, self.remeasure)
+                )
+            yield sessions

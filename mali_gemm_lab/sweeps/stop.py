@@ -1,0 +1,32 @@
+"""Ending a sweep early, on request or at a deadline."""
+
+import math
+import threading
+import time
+
+
+class Stopped(Exception):
+    """Raised inside a sweep to unwind it; what was measured is already stored."""
+
+
+class Stop:
+    """Any thread may call `request`. `deadline` is on the clock of `time.monotonic`."""
+
+    def __init__(self, deadline: float = math.inf) -> None:
+        self.deadline = deadline
+        self._requested = threading.Event()
+
+    def request(self) -> None:
+        self._requested.set()
+
+    @property
+    def requested(self) -> bool:
+        return self._requested.is_set()
+
+    @property
+    def due(self) -> bool:
+        return self.requested or time.monotonic() >= self.deadline
+
+    def check(self) -> None:
+        if self.due:
+            raise Stopped

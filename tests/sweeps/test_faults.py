@@ -1,0 +1,133 @@
+"""Real crashes, hangs and kills, through a user's own kernel."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import pandas as pd
+import psutil
+import pytest
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.sweeps.grid import run_sweep
+from mali_gemm_lab.sweeps.progress import Progress
+from mali_gemm_lab.sweeps.setup import Setup
+from mali_gemm_lab.sweeps.stop import Stop
+
+SOURCE = """
+kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
+    const int col = get_global_id(0), row = get_global_id(1);
+    if (row >= M || col >= N) return;
+    T sum = 0;
+    for (int p = 0; p < K; ++p) sum += a[row * K + p] * b[p * N + col];
+#if FAULT == 1
+    *(volatile global T *)(size_t)(8 * K) = sum;
+#elif FAULT == 2
+    if (M == 13) for (;;) ((volatile global T *)c)[0] += 1;
+#elif FAULT == 3
+#error "no good"
+#elif FAULT == 4
+    sum += 1;
+#elif FAULT == 5
+    c[M * N] = 0;
+#endif
+    c[row * N + col] = sum;
+}
+"""
+HANGS = lab.Problem(13, 8, 8)
+SCRIPT = f"""
+import sys, mali_gemm_lab as lab
+faulty = lab.custom_family("faulty", {SOURCE!r})
+problems = [lab.Problem(m, 8, 8) for m in (11, 12, 13, 14)]
+lab.sweep(problems, lab.config(faulty, fault=2), store=sys.argv[1], timeout_s=float(sys.argv[2]))
+"""
+
+pytestmark = pytest.mark.skipif(
+    lab.device().info.kind != "cpu", reason="an endless kernel can take a GPU's display down"
+)
+
+
+@pytest.fixture(scope="module")
+def faulty():
+    return lab.custom_family("faulty", SOURCE)
+
+
+def until(condition, seconds=90):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.05)
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_each_fault_is_a_rows_status_and_the_sweep_goes_on(faulty, tmp_path):
+    configs = lab.space(faulty, fault=[0, 1, 2, 3, 4, 5, 6])
+    frame = lab.sweep(HANGS, configs, timeout_s=2, store=tmp_path / "s.db")
+    statuses = ["ok", "crashed", "timeout", "build_failed", "wrong", "wrong", "ok"]
+    assert list(frame.status) == statuses
+    words = ["", "SIGSEGV", "over 2 s", "no good", "104 of 104", "past dst's end", ""]
+    assert all(word in reason for word, reason in zip(words, frame.reason, strict=True))
+    assert list(frame.time_us.notna()) == [status == "ok" for status in statuses]
+
+    again = lab.sweep(HANGS, configs, timeout_s=2, store=tmp_path / "s.db")
+    pd.testing.assert_frame_equal(again, frame)
+    other_limit = lab.sweep(HANGS, configs, timeout_s=1, store=tmp_path / "s.db")
+    assert list(other_limit.measured_at != frame.measured_at) == [s == "timeout" for s in statuses]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT], ids=lambda s: s.name)
+def test_an_unguarded_script_resumes_and_leaves_no_worker(ending, tmp_path):
+    script, store = tmp_path / "script.py", tmp_path / "s.db"
+    script.write_text(SCRIPT)
+    process = subprocess.Popen([sys.executable, script, store, "600"])
+    try:
+        until(lambda: store.exists() and len(lab.results(store)) == 2)
+        time.sleep(0.5)  # into the kernel that never ends
+        children = psutil.Process(process.pid).children(recursive=True)
+        os.kill(process.pid, ending)
+        assert process.wait(30) != 0
+    finally:
+        process.kill()
+    assert children
+    until(lambda: not any(map(alive, children)), 20)
+
+    before = lab.results(store)
+    subprocess.run([sys.executable, script, store, "1"], check=True)
+    after = lab.results(store).sort_values("m", ignore_index=True)
+    assert list(after.status) == ["ok", "ok", "timeout", "ok"]
+    pd.testing.assert_frame_equal(after[:2], before)
+
+
+def test_a_stop_ends_a_hung_kernel_and_keeps_what_was_measured(faulty):
+    stop = Stop()
+
+    class StopSoon(Progress):
+        def advance(self, session, points, amount):
+            threading.Timer(0.3, stop.request).start()
+
+    setup = Setup(store=":memory:", timeout_s=600)
+    problems, configs = [lab.Problem(8, 8, 8), HANGS], [lab.config(faulty, fault=2)]
+    assert list(run_sweep(problems, configs, setup, StopSoon(), stop).m) == [8]
+
+
+def test_a_worker_started_by_a_thread_outlives_it(faulty, monkeypatch):
+    monkeypatch.setenv("MALI_GEMM_LAB_NEW_WORKER", "1")
+
+    def sweep():
+        return lab.sweep(HANGS, lab.config(faulty, fault=0), store=":memory:")
+
+    thread = threading.Thread(target=sweep)
+    thread.start()
+    thread.join()
+    workers = {child.pid for child in psutil.Process().children() if alive(child)}
+    assert list(sweep().status) == ["ok"]
+    assert {child.pid for child in psutil.Process().children() if alive(child)} == workers
