@@ -2,10 +2,13 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.problem import Problem
+
+_PROBLEM_OPTIONS = ("op", "activation", "adj_lhs", "adj_rhs", "rhs_constant", "bias")
 
 
 def assignments(option: str, texts: list[str], example: str) -> dict[str, str]:
@@ -27,6 +30,20 @@ def add_shapes(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dim", action="append", default=[], metavar="NAME=SIZE", help="a model's dynamic size"
     )
+    parser.add_argument("--op", help="gemm or matmul")
+    parser.add_argument("--activation", help="a fused activation, such as relu")
+    for side in ("lhs", "rhs"):
+        parser.add_argument(
+            f"--adj-{side}", action="store_const", const=True, help=f"MatMul: {side} is transposed"
+        )
+    parser.add_argument(
+        "--rhs-varies",
+        dest="rhs_constant",
+        action="store_const",
+        const=False,
+        help="the right operand is not prepared once and reused",
+    )
+    parser.add_argument("--bias", action="store_const", const=True, help="add a bias row")
 
 
 def problems(arguments: Namespace) -> list[Problem]:
@@ -35,7 +52,10 @@ def problems(arguments: Namespace) -> list[Problem]:
         if not size.isdecimal():
             raise ValueError(f"--dim {name}={size} is not a size: give a whole number")
     sizes = {name: int(size) for name, size in dims.items()}
-    return lab.workload(arguments.shapes, arguments.dtype, sizes or None)
+    given = vars(arguments)
+    changes = {name: given[name] for name in _PROBLEM_OPTIONS if given[name] is not None}
+    listed = lab.workload(arguments.shapes, arguments.dtype, sizes or None)
+    return [replace(problem, **changes) for problem in listed] if changes else listed
 
 
 def add_rules(parser: ArgumentParser, required: bool = False) -> None:

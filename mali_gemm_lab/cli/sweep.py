@@ -57,6 +57,15 @@ def _configs(arguments: Namespace) -> list[Config]:
 
 
 def run(arguments: Namespace) -> None:
-    problems, configs = options.problems(arguments), _configs(arguments)
+    configs = _configs(arguments)
+    if arguments.op is None and {config.op for config in configs} == {"matmul"}:
+        arguments.op = "matmul"
+    problems = options.problems(arguments)
+    if configs and not any(c.suits(p) for c in configs for p in dict.fromkeys(problems)):
+        first = configs[0]
+        raise ValueError(
+            f"{first.family} runs none of these shapes, such as {problems[0]}: "
+            f"use another family, or --op {first.op} --dtype {first.dtypes[0]}"
+        )
     frame = lab.sweep(problems, configs, **measuring.keywords(arguments))
     measuring.finish(frame, arguments)

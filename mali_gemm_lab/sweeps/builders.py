@@ -40,6 +40,8 @@ class Builders:
         self._threads = futures.ThreadPoolExecutor(self._count, "mali-gemm-lab builder")
         self._builds: dict[Program, futures.Future[float]] = {}
         self._closing = Stop()
+        # The first burst is short, so that the first results come soon.
+        self._burst = max(_FEWEST_PROGRAMS, 2 * self._count)
 
     def _compile(self, program: Program) -> float:
         worker = self._idle.get()
@@ -64,7 +66,8 @@ class Builders:
         if missing or not self._between_timings:
             missing = self._missing(dict.fromkeys([*missing, *upcoming]))
             if self._between_timings:
-                missing = missing[: _PROGRAMS_PER_CPU_BUILDER * self._count]
+                missing = missing[: self._burst]
+                self._burst = min(2 * self._burst, _PROGRAMS_PER_CPU_BUILDER * self._count)
             if len(missing) >= _FEWEST_PROGRAMS or self._own[0].running:
                 self._builds |= {p: self._threads.submit(self._compile, p) for p in missing}
         own = [self._builds[program] for program in needed if program in self._builds]

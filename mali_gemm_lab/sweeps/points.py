@@ -11,6 +11,7 @@ from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.families.support.planning import check_fits
 
 # This many configs pass through all problems together, so that their builds stay in memory while
 # each problem's operands and reference answer serve them all.
@@ -52,6 +53,8 @@ class Survey:
         self.device, self.protocol, self.rules = device, protocol, rules
         # Equal problems collapse onto the first, which keeps its name.
         self.counts = Counter(problems)
+        for problem in self.counts:
+            check_fits(problem, device)
         self.choices = {problem: rules.choice(problem, device) for problem in self.counts}
 
     def points(self, configs: Sequence[Config]) -> Iterator[Point]:

@@ -6,7 +6,8 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.plan import Buffer, Plan
+from mali_gemm_lab.core.problem import Problem
 
 # Kernels index with 32-bit signed integers.
 MAX_BUFFER_BYTES = 2**31 - 1
@@ -22,7 +23,8 @@ def memory_refusals(plan: Plan, device: DeviceInfo) -> Iterator[str]:
     for buffer in too_large:
         yield (
             f"the buffer {buffer.name} needs {_mib(buffer.nbytes)} and one holds at most "
-            f"{_mib(limit)} on {device.name}: use a smaller problem, v0 or h0"
+            f"{_mib(limit)} on {device.name}: use a smaller problem"
+            + (", v0 or h0" if buffer.name.startswith("packed") else "")
         )
     total = sum(buffer.nbytes for buffer in plan.buffers)
     if total > device.memory_bytes and not too_large:
@@ -44,3 +46,14 @@ def plan(config: Config, job: Job, device: DeviceInfo) -> Plan:
     raise ConfigRefused(
         f"cannot run {config} for {job.problem} on {device.name}:{listing}", reasons
     )
+
+
+def check_fits(problem: Problem, device: DeviceInfo) -> None:
+    """Raise where the operands and result alone are too large, whatever the config."""
+    job = Job(problem)
+    shapes = {"a": job.lhs_shape, "b": job.rhs_shape, "dst": job.dst_shape}
+    bare = Plan(tuple(Buffer(name, shape, job.element) for name, shape in shapes.items()), ())
+    if reasons := list(memory_refusals(bare, device)):
+        raise ConfigRefused(
+            f"{problem} is too large for the device's memory: {reasons[0]}", reasons
+        )
