@@ -1,27 +1,106 @@
 """List the devices, what each can do, and why one is missing."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mali_gemm_lab.runtime.checkup import Checkup
+    from mali_gemm_lab.runtime.icds import Driver
+    from mali_gemm_lab.runtime.isolation import Child
+
+NO_DEVICE = 1
+_LONGEST_TIMEOUT_S = 3600
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    pass
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=20,
+        metavar="SECONDS",
+        help="for each step, before a driver counts as hung; default: 20",
+    )
+    parser.add_argument("--remeasure", action="store_true", help="measure the peaks afresh")
+
+
+def _say(text: str) -> None:
+    # Paths and drivers' messages may hold bytes that no terminal encoding has.
+    print(text.encode("ascii", "backslashreplace").decode(), flush=True)
+
+
+def _show_drivers(limit_s: float) -> list[Driver]:
+    from mali_gemm_lab.runtime import icds
+
+    _say("OpenCL drivers")
+    drivers = []
+    for place in icds.places():
+        _say(f"  searched {place.path} ({place.origin}){place.fault and ': '}{place.fault}")
+        for listed in place.drivers:
+            driver = icds.tried(listed, limit_s)
+            drivers.append(driver)
+            entry = driver.entry.rpartition("/")[2]
+            _say(f"    {entry}{driver.library and ' -> '}{driver.library}")
+            if driver.fault:
+                _say(f"      {driver.fault}")
+            for platform, names in driver.platforms:
+                _say(f"      loads: {platform}, with {', '.join(names) or 'no device'}")
+    return drivers
+
+
+def _show_devices(process: AbstractContextManager[Child], remeasure: bool) -> list[Checkup]:
+    from mali_gemm_lab.cli.device_report import rows
+    from mali_gemm_lab.runtime import checkup, isolation
+
+    found = []
+    with process as child:
+        try:
+            for item in checkup.checkups(child, remeasure):
+                found.append(item)
+                _say(f"\n{item.info.name}")
+                for label, text in rows(item):
+                    _say(f"  {label:19} {' '.join(text.split())[:300]}")
+        except isolation.Failed as error:
+            _say(f"\nListing the devices failed: {error}")
+        if any(not item.fault for item in found):
+            _say(f"\nDefault: {checkup.default_device(child)}")
+    return found
 
 
 def run(arguments: Namespace) -> int:
-    from mali_gemm_lab import heuristics
-    from mali_gemm_lab.runtime.discovery import device, listed_devices
+    limit_s = arguments.timeout
+    if not 0 < limit_s <= _LONGEST_TIMEOUT_S:
+        raise ValueError(f"--timeout {limit_s:g} is out of range: use 1 to {_LONGEST_TIMEOUT_S}")
+    try:
+        from mali_gemm_lab.runtime import icds, isolation, nodes
+    except ImportError as error:
+        _say(f"No usable device, since pyopencl does not load: {error}")
+        _say("Reinstall pyopencl, or install the OpenCL loader (ocl-icd-libopencl1).")
+        return NO_DEVICE
 
-    for item in listed_devices():
-        info = item.info
-        print(f"{info.name}\n  platform  {info.platform}\n  driver    {info.driver}")
-        print(f"  runs      {item.fault or 'yes'}")
-        print(f"  target    {heuristics.device_target(info) or 'none: not a Mali'}")
-        for name, present in (
-            ("f16", info.has_f16),
-            ("image", info.has_image_from_buffer),
-            ("dot8", info.dot8_extension),
-            ("mmul", info.has_mmul),
-        ):
-            print(f"  {name:9} {'yes' if present else 'no: the lab stands in'}")
-    print(f"Default: {device().name}")
-    return 0
+    drivers, present = _show_drivers(limit_s), nodes.gpu_nodes()
+    _say("\nDevice nodes" + ("" if present else "\n  no /dev/mali* and no /dev/dri/renderD*"))
+    for node in present:
+        access = "you may open it" if node.usable else "YOU MAY NOT OPEN IT"
+        _say(f"  {node.path}: {node.kernel_driver}, {node.mode}, group {node.group}; {access}")
+
+    fatal = [driver for driver in drivers if driver.fatal]
+    sound = [driver.library for driver in drivers if driver.platforms]
+    process = icds.child_with(sound, limit_s) if fatal else isolation.Child(limit_s)
+    found = _show_devices(process, arguments.remeasure)
+
+    for driver in fatal:
+        _say(
+            f"No device is usable while {driver.library} stops every program that looks for one: "
+            f"remove {driver.entry}, or set OCL_ICD_VENDORS to a folder without it."
+        )
+    if not any(item.info.is_mali for item in found):
+        _say("No Mali was found.")
+        for line in nodes.advice(present, drivers):
+            _say(f"  {line}")
+    if all(item.fault for item in found):
+        _say("No usable device: install your GPU's OpenCL driver or, for the CPU, pocl-opencl-icd.")
+        return NO_DEVICE
+    return NO_DEVICE if fatal else 0

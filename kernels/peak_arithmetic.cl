@@ -1,0 +1,34 @@
+/* Multiply-adds and nothing else: each work-item does rounds * REPEATS * CHAINS * WIDTH of them.
+ * Build   -DT (float or half) -DF16 -DWIDTH -DCHAINS -DREPEATS.
+ * Layout  `start` has CHAINS * WIDTH values, all read from memory so that no two chains can be
+ *         merged. dst has each work-item's sum of its chains. */
+#if F16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
+#define JOIN(type, width) type##width
+#define VECTOR(type, width) JOIN(type, width)
+#if WIDTH == 1
+typedef T Real;
+#else
+typedef VECTOR(T, WIDTH) Real;
+#endif
+#define UNROLLED _Pragma("unroll")
+
+kernel void arithmetic(global const Real *start, global T *dst, float scale, float shift,
+                       int rounds) {
+    const Real a = (Real)((T)scale), b = (Real)((T)shift);
+    const T own = get_global_id(0) % 2;
+    /* Independent chains hide the latency of one multiply-add. */
+    Real x[CHAINS];
+    UNROLLED for (int c = 0; c < CHAINS; ++c) x[c] = start[c] + own;
+    for (int r = 0; r < rounds; ++r) {
+        UNROLLED for (int step = 0; step < REPEATS; ++step) {
+            UNROLLED for (int c = 0; c < CHAINS; ++c) x[c] = x[c] * a + b;
+        }
+    }
+    union { Real whole; T lanes[WIDTH]; } sum = {x[0]};
+    UNROLLED for (int c = 1; c < CHAINS; ++c) sum.whole += x[c];
+    T total = 0;
+    UNROLLED for (int lane = 0; lane < WIDTH; ++lane) total += sum.lanes[lane];
+    dst[get_global_id(0)] = total;
+}
