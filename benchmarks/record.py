@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--device")
     parser.add_argument("--most-flops", type=float, default=3e8, help="leave out larger shapes")
     parser.add_argument("--budget", type=float, default=3600, help="start no shape after this")
-    parser.add_argument("--part", default="0/1", help="i/n: every n-th shape from the i-th")
+    parser.add_argument("--part", default="0/1", help="i/n: every n-th shape, from shape i")
     arguments = parser.parse_args()
     first, step = map(int, arguments.part.split("/"))
     problems = recorded_shapes(arguments.most_flops)[first::step]

@@ -86,11 +86,8 @@ class Bench:
             status, reason = "crashed", f"{type(error).__name__}: {error}"
         else:
             self._last_launch = time.monotonic()
-            reading = self._sensors.read()
-            sensed = ("clock_mhz", "governor", "temperature_c", "throttled")
-            return [
-                replace(r, **{name: getattr(reading, name) for name in sensed}) for r in results
-            ]
+            reading = self._sensors.read()._asdict()
+            return [replace(result, **reading) for result in results]
         return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
 
     def _alone(self, task: Task) -> Result:

@@ -131,3 +131,11 @@ def test_a_worker_started_by_a_thread_outlives_it(faulty, monkeypatch):
     workers = {child.pid for child in psutil.Process().children() if alive(child)}
     assert list(sweep().status) == ["ok"]
     assert {child.pid for child in psutil.Process().children() if alive(child)} == workers
+
+
+def test_a_worker_that_holds_large_operands_is_not_replaced():
+    config = lab.config("native", m0=4, n0=4, k0=4)
+    lab.sweep(HANGS, config, store=":memory:")
+    time.sleep(1.1)  # loky looks at a worker's size once a second
+    frame = lab.sweep(lab.Problem(1, 8192, 8192), config, store=":memory:", samples=1)
+    assert list(frame.status) == ["ok"]
