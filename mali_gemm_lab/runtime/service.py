@@ -8,7 +8,6 @@ import time
 from contextlib import suppress
 
 import pyopencl as cl
-from loky import process_executor
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
@@ -31,8 +30,6 @@ def serve_only(parent: int) -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
-    # loky replaces a worker that has grown by 300 MB, which operands and builds do by design.
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     # Compilers count their errors on stderr; the row's reason has the whole log.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 

@@ -23,8 +23,13 @@ START_LIMIT_S = 120.0
 POLL_S = 0.05
 # A point that is nearly done is worth this wait: killing the worker also loses its builds.
 STOP_GRACE_S = 0.25
-# A BLAS's threads spin after the reference answer, and would slow a CPU device's launches.
-_ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = {
+    # A BLAS's threads spin after the reference answer, and would slow a CPU device's launches.
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # loky would replace a worker that has grown by 300 MB, which operands and builds do by design.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+}
 
 _Answer = TypeVar("_Answer")
 
@@ -78,7 +83,7 @@ class Worker:
         def spawn() -> None:
             try:
                 pool = loky.ProcessPoolExecutor(
-                    1, initializer=service.serve_only, initargs=(os.getpid(),), env=_ONE_BLAS_THREAD
+                    1, initializer=service.serve_only, initargs=(os.getpid(),), env=_ENVIRONMENT
                 )
                 born.set_result((pool, pool.submit(service.open_device, self.device)))
             except Exception as error:
