@@ -37,7 +37,8 @@ def fastest(problem: Problem, rows: Iterable[Timed]) -> list[Winner]:
     for row in reversed(oldest_first):
         if row.kernel_hash == newest_source[row.family]:
             by_protocol[row.protocol].append(row)
-    ranked = sorted(max(by_protocol.values(), key=len, default=[]), key=lambda row: row.time_us)
+    comparable: list[Timed] = max(by_protocol.values(), key=len, default=[])
+    ranked = sorted(comparable, key=lambda row: row.time_us)
     return [
         Winner(problem, row.config, row.kernel_hash, row.time_us)
         for row in ranked[:WINNERS_PER_PROBLEM]
