@@ -15,6 +15,8 @@ from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic
 
 MAX_CELLS = 512 * 512
+# The status of a row that only holds a place on the grid, while a sweep fills it in.
+UNMEASURED = "not measured"
 _PROBLEM_COLUMNS = (*PROBLEM_FIELDS, "name")
 
 
@@ -194,7 +196,7 @@ def _filled(
     )
     table["config"] = table["config"].where(table["config"].notna(), "")
     table["reason"] = ""
-    untimed = rows[rows["status"] != "ok"]
+    untimed = rows[~rows["status"].isin(["ok", UNMEASURED])]
     refused = untimed["status"] == "refused"
     # Later states win: a wrong answer matters more than a refusal beside it.
     for state, causes in (("refused", untimed[refused]), ("failed", untimed[~refused])):

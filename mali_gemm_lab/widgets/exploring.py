@@ -1,0 +1,207 @@
+"""The Explore view: one shape, a space of block sizes, and ACL's choice among them."""
+
+from dataclasses import replace
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+from matplotlib.axes import Axes
+
+from mali_gemm_lab import families, heuristics
+from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.plots import wording
+from mali_gemm_lab.plots.cells import Cells, heatmap_cells
+from mali_gemm_lab.plots.drawing import draw
+from mali_gemm_lab.sweeps.setup import StoreChoice
+from mali_gemm_lab.widgets import calls, details, markup
+from mali_gemm_lab.widgets.background import Work
+from mali_gemm_lab.widgets.pickers import (
+    RulesPicker,
+    ShapePicker,
+    dropdown,
+    set_options,
+    type_picker,
+)
+from mali_gemm_lab.widgets.sources import DeviceSource, Question, Recording, SourcePicker
+from mali_gemm_lab.widgets.spaces import SpacePicker
+from mali_gemm_lab.widgets.view import View
+
+_FIRST_PROBLEM = Problem(196, 384, 64)  # a layer of MobileNetV2
+_FIRST_TARGET = "g610"
+_OTHERS_LISTED = 12
+
+
+def explore(
+    problem: Problem = _FIRST_PROBLEM,
+    *,
+    family: str | None = None,
+    target: str | None = None,
+    release: str = "24.04",
+    device: str | None = None,
+    store: StoreChoice = None,
+) -> View:
+    """A live heatmap of one family's block sizes on one shape, with ACL's choice marked.
+
+    The arguments are the controls' first values. `device` may name a recorded sweep. `target`
+    defaults to the device's own on a Mali, and to g610 elsewhere.
+    """
+    return Explore(as_problems([problem])[0], family, target, release, device, store)
+
+
+class Explore(View):
+    def __init__(
+        self,
+        problem: Problem,
+        family: str | None,
+        target: str | None,
+        release: str,
+        device: str | None,
+        store: StoreChoice,
+    ) -> None:
+        super().__init__("explore")
+        self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
+        self.rules = RulesPicker(target or _FIRST_TARGET, release)
+        self.space = SpacePicker(problem.dtype, family or _usual_family(problem))
+        self.x, self.y = dropdown("Across", []), dropdown("Up", [])
+        self.details = ipywidgets.HTML().add_class("mgl-details")
+        self._own_target = target is None
+        self._shown: tuple[Cells, Any] | None = None
+        self._selected: dict[str, Any] = {}
+        self._listing = False
+        self.source = SourcePicker(device, store)
+        self.arrange(
+            ["Shape", self.shape, self.dtype, "Device and rules", self.source, self.rules,
+             "Configs", self.space, "Heatmap", self.x, self.y],
+            below=[self.details],
+        )  # fmt: skip
+        self.pane.on_click(self._clicked)
+        self.watch(self.shape, self.rules)
+        self.space.observe(self._list_axes, "value")
+        for axis in (self.x, self.y):
+            axis.observe(self._axis_chosen, "value")
+        for control in (self.source, self.dtype):
+            control.observe(self._offer, "value")
+        with self.changing():
+            self._list_axes()
+            self._offer()
+
+    def _offer(self, _change: Any = None) -> None:
+        """Fit the other controls to the source and the type."""
+        with self.changing():
+            source = self.source.value
+            if isinstance(source, Recording):
+                self.shape.offer({source.label: lambda: source.problems})
+                self.space.offer(self.dtype.value, source.rows)
+            else:
+                self.shape.offer({})
+                self.space.offer(self.dtype.value)
+            if isinstance(source, DeviceSource) and self._own_target:
+                own = heuristics.device_target(source.info, self.rules.release.value)
+                self.rules.target.value, self._own_target = own or self.rules.target.value, False
+
+    def _list_axes(self, _change: Any = None) -> None:
+        names = list(self.space.controls)
+        with self.changing():
+            self._listing = True
+            set_options(self.x, names, "n0", names[1])
+            set_options(self.y, names, "m0")
+            if self.x.value == self.y.value:
+                self.y.value = next(name for name in names if name != self.x.value)
+            self._listing = False
+
+    def _axis_chosen(self, change: Any) -> None:
+        if self._listing:
+            return
+        other = self.y if change.owner is self.x else self.x
+        with self.changing():
+            if other.value == change.new and change.old in other.options:
+                other.value = change.old
+            self.space.widen(change.new)
+
+    def update(self, work: Work) -> None:
+        if self.source.value is None:
+            self.bar.tell("Looking for devices…")
+        source = self.source.source(work)
+        (family, values), x, y = self.space.value, self.x.value, self.y.value
+        op = families.family_named(family).op
+        problem = asked = replace(self.shape.value, dtype=self.dtype.value, op=op)
+        if isinstance(source, Recording):
+            problem = source.nearest(asked)
+        question = Question([problem], families.space(family, **values), *self.rules.value)
+        device = source.info if isinstance(source, DeviceSource) else None
+        grid = [source.blank(question)] if isinstance(source, DeviceSource) else []
+        code = calls.script(
+            f"problem = {calls.problem_call(problem)}",
+            f"configs = {_space_call(family, values)}",
+            f"frame = {source.call(question, 'problem', 'configs')}",
+            calls.call("lab.plots.heatmap", "frame", x=x, y=y),
+        )
+
+        def show(frame: pd.DataFrame) -> None:
+            if not grid and not (frame["family"] == family).any():
+                raise ValueError(f"{source.lacks(question, frame)} Choose other values.")
+            rows = [blank[~blank["config"].isin(frame["config"])] for blank in grid]
+            cells = heatmap_cells(pd.concat([part for part in (*rows, frame) if len(part)]), x, y)
+            self.publish(frame, code, lambda fig: draw(cells, fig.subplots()), details.gap(frame))
+            self._shown = cells, device
+            self._describe()
+
+        frame = self.sweep(work, source, question, show)
+        if isinstance(source, Recording) and problem != asked:
+            nearest = f"{source.name} lacks {asked}, so this is its nearest shape, {problem}."
+            self.note(f"{nearest} {source.lacks(question, frame)}")
+
+    def clear(self) -> None:
+        super().clear()
+        self._shown, self.details.value = None, ""
+
+    def _clicked(self, _ax: Axes, x: float, y: float) -> None:
+        if self._shown and (cell := (cells := self._shown[0]).at(x, y)) is not None:
+            row, column = divmod(cell, len(cells.xs))
+            self._selected = {cells.x: cells.xs[column], cells.y: cells.ys[row]}
+            self._describe()
+
+    def _describe(self) -> None:
+        """The cell that was clicked stays selected from picture to picture."""
+        shown, figure = self._shown, self.pane.figure
+        if shown is None or figure is None:
+            return
+        cells, device = shown
+        x, y = self._selected.get(cells.x), self._selected.get(cells.y)
+        if x not in cells.xs or y not in cells.ys:
+            hint = "Click a cell for its time and spread, launches, build options and source."
+            self.details.value = markup.paragraph(hint)
+            return
+        j, i = cells.xs.index(x), cells.ys.index(y)
+        self.pane.outline(figure.axes[0], j - 0.5, i - 0.5, j + 0.5, i + 0.5)
+        self.details.value = _cell_details(cells.rows_in(i * len(cells.xs) + j), device)
+
+
+def _cell_details(rows: pd.DataFrame, device: Any) -> str:
+    if rows.empty:
+        return markup.paragraph("No config in this cell was measured.", "note")
+    html = details.row_details(rows.iloc[0], device)
+    others = [
+        (
+            row.config + "  (ACL's choice)" * row.acl_choice,
+            f"{wording.number(row.time_us)} µs" if row.status == "ok" else row.status,
+            row.reason,
+        )
+        for row in rows.iloc[1 : 1 + _OTHERS_LISTED].itertuples()
+    ]
+    return html + (markup.table(others, ["Next in this cell", "", ""]) if others else "")
+
+
+def _usual_family(problem: Problem) -> str | None:
+    if problem.op == "matmul":
+        return "matmul_lowp_native" if problem.quantized else "matmul_native"
+    return None
+
+
+def _space_call(family: str, values: dict[str, list[Any]]) -> str:
+    """Parameters at their default are left out, unless that would change the configs."""
+    plain, whole = families.config(family).parameters(), families.space(family, **values)
+    every = {name: taken[0] if len(taken) == 1 else taken for name, taken in values.items()}
+    stated = {name: value for name, value in every.items() if value != plain[name]}
+    enough = stated and families.space(family, **stated) == whole
+    return calls.call("lab.space", repr(family), **(stated if enough else every))

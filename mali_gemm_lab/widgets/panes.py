@@ -1,0 +1,107 @@
+"""The two things that ipywidgets lacks: a figure that takes clicks, and a download button."""
+
+import io
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.image import imsave
+
+Paint = Callable[[Figure], object]
+Click = Callable[[Axes, float, float], object]
+
+_CSS_PX_PER_INCH = 100
+# Views draw in their own threads, and matplotlib shares its fonts and settings between figures.
+_DRAWING = threading.RLock()
+
+
+def _static(name: str) -> str:
+    return (Path(__file__).parent / "static" / name).read_text(encoding="utf-8")
+
+
+class FigurePane(anywidget.AnyWidget):
+    """A matplotlib Figure as a picture. It needs no pyplot, and is white in either theme."""
+
+    _esm = _static("figure.js")
+    _css = _static("style.css")
+    png = traitlets.Bytes().tag(sync=True)
+    alt = traitlets.Unicode().tag(sync=True)
+    width_px = traitlets.Int(800).tag(sync=True)
+    clickable = traitlets.Bool(False).tag(sync=True)
+    box = traitlets.List(traitlets.Float()).tag(sync=True)
+
+    def __init__(self, size: tuple[float, float] = (7.6, 5.6), dpi: int = 150) -> None:
+        """`size` is in inches. A lower `dpi` draws faster."""
+        super().__init__()
+        self.size, self.dpi = size, dpi
+        self.figure: Figure | None = None
+        self._handlers: list[Click] = []
+        self.on_msg(lambda _widget, place, _buffers: self.click_fraction(place["x"], place["y"]))
+
+    def draw(self, paint: Paint) -> None:
+        """Call `paint` with a new Figure that has constrained layout, and show that."""
+        with _DRAWING, style.context("default"):
+            figure = Figure(self.size, self.dpi, layout="constrained")
+            paint(figure)
+            self.show(figure)
+
+    def show(self, figure: Figure) -> None:
+        """Show a finished Figure."""
+        png = io.BytesIO()
+        with _DRAWING:
+            canvas = FigureCanvasAgg(figure)
+            canvas.draw()
+            imsave(png, canvas.buffer_rgba(), format="png", pil_kwargs={"compress_level": 2})
+        with self.hold_sync():
+            self.figure, self.box = figure, []
+            self.alt = " ".join(ax.get_title() for ax in figure.axes)
+            self.width_px = round(figure.get_figwidth() * _CSS_PX_PER_INCH)
+            self.png = png.getvalue()
+
+    def clear(self) -> None:
+        self.figure, self.png, self.box = None, b"", []
+
+    def on_click(self, handler: Click) -> None:
+        """`handler(ax, x, y)` gets the Axes clicked and the place in its data coordinates."""
+        self._handlers.append(handler)
+        self.clickable = True
+
+    def click_fraction(self, x: float, y: float) -> None:
+        """Act on a click at these fractions of the picture, from its top left."""
+        if (figure := self.figure) is None:
+            return
+        pixel = figure.transFigure.transform((x, 1 - y))
+        if ax := next((ax for ax in figure.axes if ax.bbox.contains(*pixel)), None):
+            for handler in self._handlers:
+                handler(ax, *map(float, ax.transData.inverted().transform(pixel)))
+
+    def outline(self, ax: Axes, x0: float, y0: float, x1: float, y1: float) -> None:
+        """Outline a rectangle in data coordinates, with no redraw, until the next picture."""
+        to_fractions = ax.transData + ax.figure.transFigure.inverted()
+        xs, ys = to_fractions.transform([(x0, y0), (x1, y1)]).T.tolist()
+        self.box = [min(xs), 1 - max(ys), max(xs) - min(xs), max(ys) - min(ys)]
+
+
+class DownloadButton(anywidget.AnyWidget):
+    """Saves `content()` on the browser's machine, which is often not the kernel's."""
+
+    _esm = _static("download.js")
+    _css = _static("style.css")
+    description = traitlets.Unicode().tag(sync=True)
+    disabled = traitlets.Bool(False).tag(sync=True)
+
+    def __init__(self, description: str, name: str, content: Callable[[], str | bytes]) -> None:
+        super().__init__(description=description)
+        self.name, self._content = name, content
+        self.on_msg(self._answer)
+
+    def _answer(self, *_message: Any) -> None:
+        content = self._content()
+        self.send({"name": self.name}, [content.encode() if isinstance(content, str) else content])
