@@ -10,6 +10,7 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.values import as_flag, as_float
 from mali_gemm_lab.store import Store
+from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.points import Rules, Survey
 from mali_gemm_lab.sweeps.runner import DeviceChoice, Runner, local_runner
 from mali_gemm_lab.sweeps.session import Session
@@ -42,7 +43,7 @@ class Setup:
 
     def _runners(self, stack: ExitStack, stop: Stop) -> Sequence[Runner]:
         if self.scheduler is not None:
-            raise ValueError("scheduler= needs the cluster module")
+            return stack.enter_context(cluster.runners(self.scheduler, self.device, stop))
         return [stack.enter_context(local_runner(self.device, stop).reserved(stop))]
 
     @contextmanager
