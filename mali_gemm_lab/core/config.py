@@ -14,6 +14,7 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import as_flag, as_int
 
 Value = int | bool | str | Sizes | None
+LOCAL_SIZES = (None, (0, 0, 0), (8, 1, 1), (4, 4, 1), (2, 16, 1), (8, 8, 1), (16, 2, 1))
 
 
 @dataclass(frozen=True)
@@ -113,6 +114,10 @@ class Config(ABC):
     @classmethod
     def suits(cls, problem: Problem) -> bool:
         return problem.op == cls.op and problem.dtype in cls.dtypes
+
+    def local_sizes(self, device: DeviceInfo) -> Sequence[Sizes | None]:
+        """The values of `lws` worth trying. A family that sets its own work-group gives [None]."""
+        return LOCAL_SIZES
 
     def parameters(self) -> dict[str, Value]:
         """Every parameter's value, `lws` last."""

@@ -1,5 +1,6 @@
 """Measure many points: which ones, in what order, and where."""
 
 from mali_gemm_lab.sweeps.grid import sweep
+from mali_gemm_lab.sweeps.tuning import tune
 
-__all__ = ["sweep"]
+__all__ = ["sweep", "tune"]

@@ -14,18 +14,18 @@ _TYPICAL_SAMPLES = 20
 _TYPICAL_FLOPS_PER_UNIT = {"cpu": 8e9, "gpu": 25e9, "other": 1e6}
 # A 1 x 1 x 1 tile with stand-ins on one small core.
 _SLOWEST_FLOPS = 0.1e9
-_FLUSH_S = 0.05
+FLUSH_S = 0.05
 
 
 def default_limit_s(problem: Problem, protocol: Protocol) -> float:
     """Long enough for the slowest honest kernel, so that only a hang reaches it."""
-    launch_s = problem.flops / _SLOWEST_FLOPS + 0.01 + protocol.cold * 64 * _FLUSH_S
+    launch_s = problem.flops / _SLOWEST_FLOPS + 0.01 + protocol.cold * 64 * FLUSH_S
     return 10 + ((protocol.samples or 1) + 2) * launch_s
 
 
 def point_s(problem: Problem, device: DeviceInfo, protocol: Protocol) -> float:
     speed = _TYPICAL_FLOPS_PER_UNIT[device.kind] * device.compute_units
-    launch_s = problem.flops / speed + protocol.cold * _FLUSH_S
+    launch_s = problem.flops / speed + protocol.cold * FLUSH_S
     if protocol.samples:
         return _POINT_S + (1 + protocol.samples) * launch_s
     sampling_s = max(3 * launch_s, min(_TYPICAL_SAMPLES * launch_s, DEADLINE_US / 1e6))

@@ -1,0 +1,34 @@
+"""Search for each shape's fastest config within a time budget."""
+
+from argparse import ArgumentParser, Namespace
+
+from mali_gemm_lab import families
+from mali_gemm_lab.cli import measuring, options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_shapes(parser)
+    parser.add_argument(
+        "--budget", type=float, default=600, metavar="SECONDS", help="wall time; default: 600"
+    )
+    parser.add_argument(
+        "--family",
+        action="append",
+        help=f"default: all that suit a shape, of {', '.join(families.all_families())}",
+    )
+    measuring.add_arguments(parser)
+
+
+def run(arguments: Namespace) -> None:
+    # Imported here, so that the other commands start without the runtime.
+    from mali_gemm_lab.sweeps.progress import ProgressBar
+    from mali_gemm_lab.sweeps.setup import Setup
+    from mali_gemm_lab.sweeps.stop import Stop
+    from mali_gemm_lab.sweeps.tuning import run_tune
+
+    problems, setup = options.problems(arguments), Setup(**measuring.keywords(arguments))
+    stop = Stop()
+    frame = run_tune(problems, arguments.budget, arguments.family, setup, ProgressBar("s"), stop)
+    measuring.finish(frame, arguments)
+    if stop.requested:
+        raise KeyboardInterrupt

@@ -1,0 +1,115 @@
+"""`lab.tune`: search for each problem's fastest config within a time budget."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import pandas as pd
+
+from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.values import as_float
+from mali_gemm_lab.sweeps import cluster
+from mali_gemm_lab.sweeps.candidates import FamilyChoice, as_searched
+from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
+from mali_gemm_lab.sweeps.runner import DeviceChoice
+from mali_gemm_lab.sweeps.session import Session, frame_of
+from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
+from mali_gemm_lab.sweeps.stop import Stop, Stopped
+from mali_gemm_lab.sweeps.tuner import Tuner
+
+# For closing the workers and making the frame.
+_CLOSING_SHARE = 0.03
+_MOST_CLOSING_S = 3.0
+
+
+def tune(
+    problems: Problem | Iterable[Problem],
+    *,
+    budget_s: float = 600,
+    families: FamilyChoice = None,
+    target: str | None = None,
+    release: str = "24.04",
+    device: DeviceChoice = None,
+    store: StoreChoice = None,
+    timeout_s: float | None = None,
+    scheduler: str | None = None,
+    samples: int | None = None,
+    remeasure: bool = False,
+    cold: bool = False,
+) -> pd.DataFrame:
+    """Search families, block sizes, layouts and local sizes, and return the results frame.
+
+    `families` takes names, or configs to search among; by default, every built-in family that
+    suits a problem. `budget_s` is wall time, builds included. Ctrl-C returns what is known so
+    far, and another call goes on from the store. The other keywords are those of `sweep`.
+    """
+    setup = Setup(
+        target=target,
+        release=release,
+        device=device,
+        store=store,
+        timeout_s=timeout_s,
+        scheduler=scheduler,
+        samples=samples,
+        remeasure=remeasure,
+        cold=cold,
+    )
+    return run_tune(as_problems(problems), budget_s, families, setup, ProgressBar("s"), Stop())
+
+
+class _Budget(Stop):
+    """The caller's stop, with a deadline of its own."""
+
+    def __init__(self, outer: Stop, deadline: float) -> None:
+        super().__init__(min(deadline, outer.deadline))
+        self._outer = outer
+
+    @property
+    def requested(self) -> bool:
+        return super().requested or self._outer.requested
+
+
+def run_tune(
+    problems: Sequence[Problem],
+    budget_s: float,
+    families: FamilyChoice,
+    setup: Setup,
+    progress: Progress,
+    stop: Stop,
+) -> pd.DataFrame:
+    """Progress is counted in seconds. Ctrl-C requests `stop`, and the frame is returned."""
+    start, budget_s = time.monotonic(), as_float("budget_s", budget_s)
+    if not 0 < budget_s < math.inf:
+        raise ValueError(f"budget_s={budget_s:g} is no time budget: give a positive number")
+    searched = as_searched(families, problems)
+    budget = _Budget(stop, start + budget_s - min(_CLOSING_SHARE * budget_s, _MOST_CLOSING_S))
+
+    def work(session: Session) -> None:
+        Tuner(session, searched, families is not None, progress, start).run(budget_s)
+
+    sessions: list[Session] = []
+    try:
+        with suppress(Stopped), setup.sessions(problems, budget) as sessions:
+            cluster.side_by_side(work, sessions, budget)
+    except KeyboardInterrupt:
+        stop.request()
+    if not stop.requested:
+        _warn_of_unanswered(problems, sessions, budget.due)
+    return frame_of(row for session in sessions for row in session.rows())
+
+
+def _warn_of_unanswered(problems: Sequence[Problem], sessions: list[Session], late: bool) -> None:
+    def answered(problem: Problem) -> bool:
+        timed = [any(r.time_us for r in s.results[problem].values()) for s in sessions]
+        return bool(timed) and all(timed)
+
+    distinct = list(dict.fromkeys(problems))
+    if missing := [problem for problem in distinct if not answered(problem)]:
+        remedy = "raise the budget, or tune again" if late else "see the rows' status and reason"
+        warnings.warn(
+            f"{len(missing)} of {len(distinct)} problems have no time, such as {missing[0]}: "
+            f"{remedy}",
+            stacklevel=4,
+        )
