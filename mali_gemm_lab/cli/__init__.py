@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from mali_gemm_lab.cli import doctor, explain, notebooks, shapes, sweep
+from mali_gemm_lab.cli import doctor, explain, merge, notebooks, shapes, sweep, tune
 from mali_gemm_lab.core.errors import NoDevice
 
 COMMANDS = {
@@ -15,6 +15,8 @@ COMMANDS = {
     "explain": explain,
     "shapes": shapes,
     "sweep": sweep,
+    "tune": tune,
+    "merge": merge,
 }
 USERS_MISTAKE = 2
 INTERRUPTED = 130
@@ -50,6 +52,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"mali-gemm-lab: {error}", file=sys.stderr)
         return USERS_MISTAKE
     except KeyboardInterrupt:
-        print("mali-gemm-lab: interrupted", file=sys.stderr)
+        print("mali-gemm-lab: interrupted; results so far are in the store", file=sys.stderr)
         return INTERRUPTED
     return status or 0
