@@ -22,6 +22,7 @@ import pandas as pd
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.store import Store, results
+from mali_gemm_lab.store.layout import COLUMNS
 
 SINGLE_ADDS = 2000
 
@@ -55,8 +56,7 @@ def write_files(store_path: Path, flat_path: Path, rows: int) -> None:
     with Store(store_path) as store:
         store.add_many(islice(made_up_rows(), rows))
     with closing(sqlite3.connect(flat_path)) as flat:
-        flat.execute("ATTACH ? AS store", [str(store_path)])
-        flat.execute("CREATE TABLE main.results AS SELECT * FROM store.results")
+        results(store_path)[COLUMNS].to_sql("results", flat, index=False, chunksize=10_000)
 
 
 def read_flat(path: Path) -> pd.DataFrame:

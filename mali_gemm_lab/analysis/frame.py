@@ -66,7 +66,7 @@ def _typed(raw: pd.DataFrame, name: str, column: Column) -> pd.Series:
         return _spread(pd.Series([column.default], dtype=column.dtype), np.zeros(len(raw), int))
     cells = raw[name]
     try:
-        if column.dtype != "str" and cells.dtype == column.dtype:
+        if cells.dtype == column.dtype and (column.dtype != "str" or not cells.hasnans):
             return cells
         if column.dtype == "float64":
             return pd.Series(cells.to_numpy(dtype=float, na_value=np.nan), copy=False)

@@ -11,7 +11,16 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.store import files
 from mali_gemm_lab.store.errors import explained
-from mali_gemm_lab.store.layout import COLUMNS, KEY_TABLES, OWN, SHARED, listed, matching
+from mali_gemm_lab.store.layout import (
+    COLUMNS,
+    KEY_TABLES,
+    OWN,
+    SHARED,
+    listed,
+    matching,
+    own_cells,
+    unpacked,
+)
 from mali_gemm_lab.store.winners import Timed, Winner, fastest
 
 if TYPE_CHECKING:
@@ -88,7 +97,7 @@ class Store:
                 for key in keys:
                     if key not in ids:
                         ids[key] = _shared_id(connection, *key)
-                connection.execute(statement, [*map(ids.get, keys), *map(row.get, OWN)])
+                connection.execute(statement, [*map(ids.get, keys), *own_cells(row)])
 
     def recall(
         self, device: str, driver: str, protocol: object, problem: Problem
@@ -97,7 +106,7 @@ class Store:
         key = [device, driver, str(protocol), *_cells(problem)]
         with self._transaction() as connection:
             found = connection.execute(_RECALL, key).fetchall()
-        return {(source, config): _result(cells) for source, config, *cells in found}
+            return {(source, config): _result(cells) for source, config, *cells in found}
 
     def best(self, device: str, driver: str, problem: Problem) -> list[Winner]:
         """This problem's few fastest ok rows, fastest first."""
@@ -144,6 +153,9 @@ def _problem(cells: Iterable[Any]) -> Problem:
 
 def _result(cells: Iterable[Any]) -> Result:
     fields = dict(zip(_RESULT_COLUMNS, cells, strict=True))
+    fields |= unpacked(fields.pop("numbers"))
+    if fields["samples"] is not None:
+        fields["samples"] = int(fields["samples"])
     fields["launches"] = json.loads(fields["launches"] or "{}")
     fields["emulated"] = tuple(filter(None, fields["emulated"].split(",")))
     if fields["throttled"] is not None:

@@ -169,4 +169,4 @@ def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
         raise damaged(path, "it is cut short")
     if (verdict := _pragma(connection, "quick_check(1)")) != "ok":
         raise damaged(path, verdict.splitlines()[-1])
-    connection.execute(f"SELECT {layout.listed(layout.COLUMNS)} FROM results LIMIT 0")
+    connection.execute(f"SELECT {layout.listed(layout.VIEW_COLUMNS)} FROM results LIMIT 0")

@@ -1,7 +1,10 @@
 """Format version 1. Every later release must open it, so nothing here follows another module."""
 
+import math
 import sqlite3
-from collections.abc import Iterable
+import struct
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 APPLICATION_ID = int.from_bytes(b"MGLb", "big")
 FORMAT_VERSION = 1
@@ -30,16 +33,33 @@ SHARED = {
         "throttled": "INTEGER",
     },
 }
-OWN = {
-    **dict.fromkeys(("time_us", "time_p20_us", "time_p80_us"), "REAL"),
-    "samples": "INTEGER",
-    **dict.fromkeys(("prepare_us", "build_s", "clock_mhz", "temperature_c"), "REAL"),
-    "launches": "TEXT",
-    "measured_at": "TEXT",
-}
+# A row's numbers are one cell of little-endian doubles, NaN where empty: a column each would
+# take Python several times as long to load. `time_us` is a copy, for SQL.
+NUMBERS = (
+    *("time_us", "time_p20_us", "time_p80_us", "samples"),
+    *("prepare_us", "build_s", "clock_mhz", "temperature_c"),
+)
+TEXTS = ("launches", "measured_at")
+OWN = {"numbers": "BLOB", "time_us": "REAL", **dict.fromkeys(TEXTS, "TEXT")}
+_PACKED = struct.Struct(f"<{len(NUMBERS)}d")
 KEY_TABLES = ("setup", "problem", "kernel")
 KEY_COLUMNS = [name for table in KEY_TABLES for name in SHARED[table]]
-COLUMNS = [*(name for columns in SHARED.values() for name in columns), *OWN]
+_SHARED_COLUMNS = [name for columns in SHARED.values() for name in columns]
+COLUMNS = [*_SHARED_COLUMNS, *NUMBERS, *TEXTS]
+VIEW_COLUMNS = [*_SHARED_COLUMNS, *OWN]
+
+
+def own_cells(row: Mapping[str, Any]) -> list[object]:
+    """A row's cells for the columns of OWN."""
+    numbers = _PACKED.pack(*(math.nan if row[name] is None else row[name] for name in NUMBERS))
+    return [numbers, row["time_us"], *(row[name] for name in TEXTS)]
+
+
+def unpacked(numbers: bytes) -> dict[str, float | None]:
+    if not isinstance(numbers, bytes) or len(numbers) != _PACKED.size:
+        raise sqlite3.DatabaseError("a row has lost its numbers")
+    values = zip(NUMBERS, _PACKED.unpack(numbers), strict=True)
+    return {name: None if math.isnan(value) else value for name, value in values}
 
 
 def listed(names: Iterable[str]) -> str:
@@ -62,7 +82,9 @@ def create_tables(connection: sqlite3.Connection) -> None:
         f" UNIQUE ({listed(KEY_TABLES)}))"
     )
     joins = " ".join(f"JOIN {table} ON {table}.id = measurement.{table}" for table in SHARED)
-    connection.execute(f"CREATE VIEW results AS SELECT {listed(COLUMNS)} FROM measurement {joins}")
+    connection.execute(
+        f"CREATE VIEW results AS SELECT {listed(VIEW_COLUMNS)} FROM measurement {joins}"
+    )
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 

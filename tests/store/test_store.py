@@ -22,7 +22,8 @@ def store(tmp_path):
 
 
 def test_the_format_has_a_place_for_every_field():
-    assert {field.name for field in fields(Result)} == {*layout.SHARED["outcome"], *layout.OWN}
+    places = {*layout.SHARED["outcome"], *layout.NUMBERS, *layout.TEXTS}
+    assert {field.name for field in fields(Result)} == places
     assert set(PROBLEM_FIELDS) == set(layout.SHARED["problem"])
 
 
