@@ -26,7 +26,8 @@ SOURCE = """
 typedef PASTE(float, N0) Row;
 typedef struct __attribute__((packed)) { Row v; } Unaligned;
 
-__kernel void gemm(global const float *a, global const float *b, global float *c, int M, int N, int K) {
+__kernel void gemm(global const float *a, global const float *b, global float *c,
+                   int M, int N, int K) {
     const int col = get_global_id(0) * N0, row = get_global_id(1) * M0;
     if (row >= M || col >= N) return;
     /* A partial block moves back to end at the edge; every N here is at least 16. */
@@ -37,7 +38,8 @@ __kernel void gemm(global const float *a, global const float *b, global float *c
     for (int p = 0; p < K; ++p) {
         const Row step = ((global const Unaligned *)(b + p * N + start))->v;
         #pragma unroll
-        for (int i = 0; i < M0; ++i) sums[i] = fma((Row)a[min(row + i, M - 1) * K + p], step, sums[i]);
+        for (int i = 0; i < M0; ++i)
+            sums[i] = fma((Row)a[min(row + i, M - 1) * K + p], step, sums[i]);
     }
     #pragma unroll
     for (int i = 0; i < M0; ++i)
