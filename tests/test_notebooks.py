@@ -1,15 +1,35 @@
+import os
+
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
 from mali_gemm_lab.core.resources import resource
 
+NOTEBOOKS = sorted(resource("notebooks").glob("*.ipynb"))
+NO_VIEW_FAILED = """
+for _view in list(globals().values()):
+    if isinstance(_view, lab.widgets.View):
+        _view.stop()
+        _view.wait()
+        assert not _view.error, _view.error
+"""
+NO_DEVICE_EXISTS = "assert not lab.devices()"
 
-@pytest.mark.parametrize(
-    "path", sorted(resource("notebooks").glob("*.ipynb")), ids=lambda p: p.stem
-)
-def test_notebook_runs_and_draws(path, tmp_path):
+
+@pytest.mark.parametrize("opencl", [True, False], ids=["device", "no_opencl"])
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebook_runs_and_draws(path, opencl, tmp_path):
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    assert not any(cell.get("outputs") for cell in notebook.cells), "clear the outputs"
+    notebook.cells.append(nbformat.v4.new_code_cell(NO_VIEW_FAILED))
+    environment = dict(os.environ)
+    if not opencl:
+        environment |= {"OCL_ICD_VENDORS": str(tmp_path), "POCL_DEVICES": "none"}
+        notebook.cells.append(nbformat.v4.new_code_cell(NO_DEVICE_EXISTS))
+
+    client = NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}})
+    client.execute(env=environment)
+
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)

@@ -20,6 +20,7 @@ from mali_gemm_lab.plots.cells import Cells, geometric_mean
 ACCENT = "#D55E00"
 _GREY = "#8c8c8c"
 _SMALLEST_TEXT_PT = 5.0
+_MOST_RULED_CELLS = 400
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
 
@@ -42,7 +43,12 @@ def shade_states(ax: Axes, cells: Cells) -> list[Artist]:
                 )
             )
             entries.append(Patch(facecolor=face, edgecolor=edge, hatch=hatch, label=label))
-    if (cells.table["state"] == "unmeasured").any():
+    if len(blank := cells.table.index[cells.table["state"] == "unmeasured"]):
+        if len(cells.table) <= _MOST_RULED_CELLS:
+            squares = list(_centres(cells, blank)[:, None, :] + _CORNERS)
+            ax.add_collection(
+                PolyCollection(squares, facecolor="none", edgecolor=_GREY, linewidth=0.3)
+            )
         entries.append(Patch(facecolor=page, edgecolor=_GREY, label="not measured"))
     return entries
 

@@ -175,6 +175,8 @@ def _choice_lines(cells: Cells) -> list[str]:
 
 
 def _best_lines(cells: Cells) -> list[str]:
+    if (cells.table["state"] == "unmeasured").all():
+        return ["Nothing is measured yet."]
     if cells.best is None:
         some = cells.table["problems"].any()
         return ["No cell has a time for every problem." if some else f"No row has a {cells.value}."]

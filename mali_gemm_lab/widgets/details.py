@@ -30,7 +30,7 @@ def gap(frame: pd.DataFrame) -> str:
     if row["tie"]:
         return f"{takes}, a tie with the best ({best}): their spreads overlap.{stand_ins}"
     faster = f"is {row['speedup']:.2f}× as fast, at {best}"
-    return f"{takes}. {row['best_config']} {faster}.{stand_ins}"
+    return f"{takes}. The best, {row['best_config']}, {faster}.{stand_ins}"
 
 
 def row_details(row: Any, device: DeviceInfo | None) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mali_gemm_lab import families, heuristics
+from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.plots import wording
 from mali_gemm_lab.plots.cells import Cells, heatmap_cells
@@ -85,6 +86,16 @@ class Explore(View):
             self._list_axes()
             self._offer()
 
+    @property
+    def decision(self) -> heuristics.Decision:
+        """ACL's choice for the problem in the picture; print it for the path through the rules."""
+        if self.frame.empty:
+            raise ValueError("nothing is measured yet: press Run")
+        row, device = self.frame.iloc[0], self._shown and self._shown[1]
+        rules = row["target"], row["release"]
+        facts = heuristics.device_facts(device, *rules) if device else {}
+        return heuristics.decide(problem_of(row), row["target"], row["release"], None, **facts)
+
     def _offer(self, _change: Any = None) -> None:
         """Fit the other controls to the source and the type."""
         with self.changing():
@@ -138,7 +149,7 @@ class Explore(View):
         )
 
         def show(frame: pd.DataFrame) -> None:
-            if not grid and not (frame["family"] == family).any():
+            if isinstance(source, Recording) and not (frame["family"] == family).any():
                 raise ValueError(f"{source.lacks(question, frame)} Choose other values.")
             rows = [blank[~blank["config"].isin(frame["config"])] for blank in grid]
             cells = heatmap_cells(pd.concat([part for part in (*rows, frame) if len(part)]), x, y)

@@ -7,12 +7,12 @@ from typing import Literal
 import ipywidgets
 
 Kind = Literal["heading", "hint", "result", "note", "error"]
-SIDEBAR_PX = 340
+SIDEBAR_PX = 360
 
 
 def labelled(description: str) -> dict[str, object]:
     """Keywords that line a control up with the others in a sidebar."""
-    style = {"description_width": "84px"}
+    style = {"description_width": "104px"}
     return {"description": description, "style": style, "layout": {"width": "auto"}}
 
 

@@ -1,7 +1,8 @@
 """Controls for the problem and the rules. Each has a `value` that `View.watch` can observe."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -103,30 +104,37 @@ class ShapePicker(ipywidgets.VBox):
         """List these presets, such as a recording's shapes, before the built-in workloads."""
         built_in = {name: _loader(name) for name in formats.workload_names()}
         self._presets = {**presets, **built_in}
-        self._following = True
-        set_options(self.workload, list(self._presets), "mobilenet_v2")
-        self.workload.value = next(iter(presets), self.workload.value)
-        self._list_layers()
-        self._following = False
+        with self._quietly():
+            set_options(self.workload, list(self._presets), "mobilenet_v2")
+            self.workload.value = next(iter(presets), self.workload.value)
+            self._list_layers()
+
+    @contextmanager
+    def _quietly(self) -> Iterator[None]:
+        """Controls that change in here follow the value, and do not set it."""
+        before, self._following = self._following, True
+        try:
+            yield
+        finally:
+            self._following = before
 
     def _list_layers(self, _change: Any = None) -> None:
-        chosen_by_user = not self._following
         problems = dict.fromkeys(self._presets[self.workload.value or "mobilenet_v2"]())
         self._layers = {f"{_shape(p)}  {p.name or ''}".strip(): p for p in problems}
-        self._following = True
-        self.layer.options = list(self._layers)
-        self._follow_value()
-        if chosen_by_user and self.layer.value is None:
+        with self._quietly():
+            self.layer.options = list(self._layers)
+            self._follow_value()
+        if not self._following and self.layer.value is None:
             self.layer.index = 0
 
     def _follow_value(self, _change: Any = None) -> None:
-        self._following = True
-        for name, slider in self.sizes.items():
-            slider.entry.max = max(slider.entry.max, getattr(self.value, name))
-            slider.value = getattr(self.value, name)
-        same = (label for label, problem in self._layers.items() if problem == self.value)
-        self.layer.value = next(same, None)
-        self._following = False
+        with self._quietly():
+            for name, slider in self.sizes.items():
+                slider.entry.max = max(slider.entry.max, getattr(self.value, name))
+                slider.value = getattr(self.value, name)
+            dtype = self.value.dtype
+            same = (k for k, p in self._layers.items() if replace(p, dtype=dtype) == self.value)
+            self.layer.value = next(same, None)
 
     def _take_layer(self, change: Any) -> None:
         if not self._following and change.new:
@@ -134,7 +142,7 @@ class ShapePicker(ipywidgets.VBox):
 
     def _take_sizes(self, _change: Any) -> None:
         if not self._following:
-            sizes = {name: slider.value for name, slider in self.sizes.items()}
+            sizes: dict[str, Any] = {name: slider.value for name, slider in self.sizes.items()}
             self.value = replace(self.value, **sizes, name=None)
 
 

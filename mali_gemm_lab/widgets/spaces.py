@@ -58,7 +58,7 @@ class SpacePicker(ipywidgets.VBox):
                 raise ValueError(f"{name} does not run {dtype}: use one of {self.family.options}")
             self.family.value = name
             self._list_parameters()
-        self.family.observe(lambda _: self._listing or self._list_parameters(), "value")
+        self.family.observe(self._list_parameters, "value")
 
     def offer(self, dtype: str, recorded: pd.DataFrame | None = None) -> None:
         """List the families that run `dtype`; with `recorded` rows, only what those have."""
@@ -91,7 +91,9 @@ class SpacePicker(ipywidgets.VBox):
             is_range = isinstance(control, ipywidgets.SelectionRangeSlider)
             control.value = (values[0], values[-1]) if is_range else tuple(values)
 
-    def _list_parameters(self) -> None:
+    def _list_parameters(self, _change: Any = None) -> None:
+        if self._listing:
+            return
         family, texts = self.family.value, None
         if self._recorded is not None:
             # A value that only ACL's choice had would be a row of holes.

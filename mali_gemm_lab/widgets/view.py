@@ -57,7 +57,7 @@ class View(ipywidgets.VBox):
         self._background.wait(timeout_s)
         return self.frame
 
-    def snapshot(self, within_s: float = 15) -> Image:
+    def snapshot(self, within_s: float = 18) -> Image:
         """A still of the picture, which stays in the saved notebook.
 
         It waits `within_s` for the sweep to end, and longer only for the first result.

@@ -1,0 +1,49 @@
+import mali_gemm_lab as lab
+from mali_gemm_lab.widgets import calls, markup
+from mali_gemm_lab.widgets.pickers import RulesPicker, ShapePicker, SizeSlider
+
+
+def test_the_slider_spans_every_size_and_keeps_an_exact_entry():
+    size = SizeSlider("M", 196)
+    size.entry.value = 12_345
+    assert size.value == 12_345
+    size.slider.value += 1
+    assert size.entry.value == 14_336
+    for position, expected in ((0, 1), (size.slider.max, 65_536)):
+        size.slider.value = position
+        assert size.value == expected
+
+
+def test_a_preset_sets_the_whole_problem_in_one_change():
+    picker, seen = ShapePicker(lab.Problem(5, 6, 7)), []
+    picker.offer({"mine": lambda: [lab.Problem(1, 2, 3)]})
+    assert picker.value == lab.Problem(5, 6, 7)
+    picker.workload.value = "vit_b16"
+    picker.observe(lambda change: seen.append(change.new), "value")
+    picker.layer.value = next(label for label in picker.layer.options if "scores" in label)
+    scores = next(p for p in lab.workload("vit_b16") if p.name.endswith("scores"))
+    assert seen == [scores]
+    assert picker.sizes["batch"].value == scores.batch
+    picker.sizes["k"].value = 3
+    assert picker.layer.value is None
+
+
+def test_an_older_release_reads_the_target_as_it_would():
+    rules = RulesPicker("g610")
+    rules.release.value = "21.02"
+    assert rules.value == ("valhall", "21.02")
+
+
+def test_a_problems_call_gives_it_back():
+    relu = lab.Activation("brelu", 6.0)
+    for problem in (
+        lab.Problem(1, 2, 3, 4, dtype="f16", rhs_constant=False, activation=relu, name="it's"),
+        lab.Problem(1, 2, 3, op="matmul", adj_rhs=True, bias=True),
+    ):
+        assert eval(calls.problem_call(problem)) == problem
+
+
+def test_text_stays_text():
+    text = "<b>a</b>"
+    html = markup.paragraph(text) + markup.table([[text]], [text]) + markup.folded(text, "")
+    assert "<b>" not in html + markup.preformatted(text)
