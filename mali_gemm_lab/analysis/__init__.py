@@ -2,5 +2,6 @@
 
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
 from mali_gemm_lab.analysis.regrets import regret
+from mali_gemm_lab.analysis.totals import layer_gains, model_totals
 
-__all__ = ["problem_of", "regret", "results_frame"]
+__all__ = ["layer_gains", "model_totals", "problem_of", "regret", "results_frame"]

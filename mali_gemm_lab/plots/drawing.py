@@ -76,12 +76,23 @@ def draw(cells: Cells, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(-0.5, len(cells.xs) - 0.5), ylim=(-0.5, len(cells.ys) - 0.5))
     ax.grid(False)
     _write_above(ax, heading, warning, entries, width_pt)
+    write_caption(ax, caption)
+    return ax
+
+
+def write_heading(ax: Axes, title: list[str], warning: str, entries: list[Artist]) -> None:
+    """A heatmap's title, warning and legend, over any plot."""
+    width_pt = _room_pt(ax)[0]
+    warnings = _wrapped([warning], width_pt, _NOTE_PT * 1.1)
+    _write_above(ax, _wrapped(title, width_pt, _TITLE_PT), warnings, entries, width_pt)
+
+
+def write_caption(ax: Axes, lines: list[str]) -> None:
     ax.annotate(
-        "\n".join(caption), (0, 0), (0, -7), xycoords=("axes fraction", ax.xaxis.label),
+        "\n".join(lines), (0, 0), (0, -7), xycoords=("axes fraction", ax.xaxis.label),
         textcoords="offset points", va="top", fontsize=_NOTE_PT, linespacing=1.35,
         parse_math=False, annotation_clip=False, gid="caption",
     )  # fmt: skip
-    return ax
 
 
 def _room_pt(ax: Axes) -> tuple[float, float]:

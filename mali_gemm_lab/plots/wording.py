@@ -1,6 +1,7 @@
 """The words on a heatmap: title, warning, labels and caption."""
 
 import re
+from collections.abc import Iterable
 from string import ascii_uppercase
 from typing import Any
 
@@ -91,13 +92,18 @@ def title(cells: Cells) -> list[str]:
 def warning(cells: Cells) -> str:
     """Why these times must not be taken for the target's; empty if they may."""
     device, target, release = cells.choices.iloc[0][["device", "target", "release"]]
+    behind = pd.concat([cells.shown, cells.rows[cells.rows.index.isin(cells.choices["row"])]])
+    return caveat(device, target, release, behind["emulated"].unique())
+
+
+def caveat(device: str, target: str, release: str, stand_ins: Iterable[str]) -> str:
+    """The warning for any plot. `stand_ins` are cells of the column `emulated`."""
     notes = []
     if "Mali-" not in device:
         notes.append(f"Not a Mali: these times say nothing about {target or 'one'}")
     elif target and parse_device_name(device, release) != target:
         notes.append(f"Another Mali: these times say nothing about {target}")
-    behind = pd.concat([cells.shown, cells.rows[cells.rows.index.isin(cells.choices["row"])]])
-    if emulated := set(",".join(behind["emulated"].unique()).split(",")) - {""}:
+    if emulated := set(",".join(stand_ins).split(",")) - {""}:
         notes.append(f"* emulated {', '.join(sorted(emulated))}")
     return "; ".join(notes)
 

@@ -7,6 +7,8 @@ from typing import Any
 _PUBLIC = {
     "View": "view",
     "explore": "exploring",
+    "model": "modelling",
+    "thresholds": "losing",
 }
 
 __all__ = [*_PUBLIC]

@@ -150,14 +150,19 @@ class SourcePicker(ipywidgets.VBox):
     """The devices present and the recorded sweeps. `value` is None until the search has ended.
 
     `wanted` is a recording's name or part of a device's. Left out, it is the default device or,
-    with no OpenCL, the first recording.
+    with no OpenCL, the recording `fallback`, by default the first.
     """
 
     value = traitlets.Any(None)
 
     def __init__(
-        self, wanted: str | None = None, store: StoreChoice = None, description: str = "Device"
+        self,
+        wanted: str | None = None,
+        store: StoreChoice = None,
+        description: str = "Device",
+        fallback: str = "",
     ) -> None:
+        self._fallback = Recording(fallback).label
         self.sources: dict[str, Source] = {
             item.label: item for item in map(Recording, formats.recorded_names())
         }
@@ -198,6 +203,8 @@ class SourcePicker(ipywidgets.VBox):
             part = (wanted or "").strip().casefold()
             matches = [label for label in self.sources if part in label.casefold()]
             matches += [item.label for item in found if part in item.info.driver.casefold()]
+            if not (part or found):
+                matches.insert(0, self._fallback)
             self._listing = True
             set_options(self.menu, list(self.sources), *matches)
             if wanted and not matches and self.value is None:

@@ -1,0 +1,39 @@
+"""A source's peak arithmetic and bandwidth, for a roofline."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.sweeps.runner import local_runner
+from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.sweeps.worker import Worker, WorkerDied, WorkerHung
+
+LIMIT_S = 120.0
+
+Peaks = dict[str, Any]  # `gflops` by type, and `bandwidth_gbs`; empty if unknown
+
+
+def recorded_peaks(name: str) -> Peaks:
+    return json.loads(resource("data", "recorded", "peaks.json").read_bytes()).get(name, {})
+
+
+def measured_peaks(device: str, stop: Stop) -> Peaks:
+    """Takes its turn on the device as a sweep does, so that neither spoils the other's times."""
+    with local_runner(device, stop).reserved(stop):
+        worker = Worker(device)
+        try:
+            return worker.call(LIMIT_S, stop, _measure, device)
+        except (WorkerDied, WorkerHung, RuntimeError) as error:
+            cause = str(error) or f"no answer in {LIMIT_S:g} s"
+            raise ValueError(
+                f"the peaks could not be measured ({cause}): `mali-gemm-lab doctor` tells more"
+            ) from None
+        finally:
+            worker.kill()
+
+
+def _measure(device: str) -> Peaks:
+    from mali_gemm_lab.runtime import peaks
+
+    return asdict(peaks.measure(device))

@@ -1,0 +1,137 @@
+"""What views of many shapes share: the configs that race ACL's choice, and the result in words."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+
+from mali_gemm_lab import families, heuristics
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+from mali_gemm_lab.plots import gains
+from mali_gemm_lab.sweeps.candidates import as_searched, family_of
+from mali_gemm_lab.sweeps.setup import StoreChoice
+from mali_gemm_lab.widgets import calls, details, markup
+from mali_gemm_lab.widgets.background import Work
+from mali_gemm_lab.widgets.panes import FigurePane
+from mali_gemm_lab.widgets.pickers import RulesPicker, dropdown
+from mali_gemm_lab.widgets.sources import DeviceSource, Question, Recording, Source, SourcePicker
+from mali_gemm_lab.widgets.view import View
+
+Configs = Config | str | Iterable[Config | str] | None
+Show = Callable[[pd.DataFrame, pd.DataFrame, list[str]], object]
+
+QUICK, GIVEN = "4 block sizes", "the configs given"
+_SAMPLES = {f"those, and {count} of each family": count for count in (8, 48)}
+_USUAL_FAMILIES = (
+    *("reshaped_only_rhs", "lowp_reshaped_only_rhs"),
+    *("matmul_native", "matmul_lowp_native"),
+)
+_FIRST_TARGET = "g610"
+
+
+def rivals(problems: Sequence[Problem], per_family: int = 0) -> list[Config]:
+    """A few usual blocks, and a sample of each family's space that holds every smaller sample."""
+    suited = [family_of(item) for item in as_searched(None, problems)]
+    configs = []
+    for family in suited:
+        if family.family in _USUAL_FAMILIES:
+            configs += families.space(family, m0=[4, 8], n0=[4, 16], k0=4)
+    for family in suited if per_family else ():
+        space = list(family.search_space())
+        random.Random(0).shuffle(space)
+        configs += space[:per_family]
+    return list(dict.fromkeys(configs))
+
+
+class Contest(View):
+    """A view of ACL's choice against the best on many shapes. `layers` is their `layer_gains`."""
+
+    def __init__(
+        self, name: str, pane: FigurePane, configs: Configs, target: str | None, release: str
+    ) -> None:
+        super().__init__(name, pane)
+        self._given = None if configs is None else families.as_configs(configs)
+        self._own_target = target is None
+        self.rules = RulesPicker(target or _FIRST_TARGET, release)
+        self.rivals = dropdown("Rivals", [GIVEN] * (configs is not None) + [QUICK, *_SAMPLES])
+        self.details = ipywidgets.HTML().add_class("mgl-details")
+        self.watch(self.rules, self.rivals)
+
+    def open(self, device: str | None, store: StoreChoice, recording: str) -> None:
+        """Make `source`, which falls back on `recording`. Call `follow_source` once arranged."""
+        self.source = SourcePicker(device, store, fallback=recording)
+
+    def follow_source(self) -> None:
+        self.source.observe(self._source_chosen, "value")
+        self._source_chosen()
+
+    def _source_chosen(self, _change: Any = None) -> None:
+        source = self.source.value
+        with self.changing():
+            self.rivals.disabled = isinstance(source, Recording)  # all that it has take part
+            if isinstance(source, DeviceSource) and self._own_target:
+                own = heuristics.device_target(source.info, self.rules.release.value)
+                self.rules.target.value, self._own_target = own or self.rules.target.value, False
+
+    def chosen_source(self, work: Work) -> Source:
+        self.details.value = ""
+        if self.source.value is None:
+            self.bar.tell("Looking for devices…")
+        return self.source.source(work)
+
+    def contest(
+        self,
+        work: Work,
+        source: Source,
+        problems: Sequence[Problem],
+        show: Show,
+        also: Iterable[Config] = (),
+    ) -> pd.DataFrame:
+        """Give `show` ever more rows, their `layer_gains`, and Python that goes from `problems`
+        to `frame`. On a device, shapes that are not yet measured have their place in the gains."""
+        choices = Question(problems, [], *self.rules.value)
+        if isinstance(source, Recording):
+            frame = source.known(Question(problems, None, *self.rules.value))  # type: ignore[arg-type]
+            lacks = source.lacks(choices, frame)
+            if frame.empty:
+                raise ValueError(f"{lacks} Choose another recording, or a device.")
+            code = [f"frame = {source.call(choices, 'problems', 'None')}"]
+            show(frame, gains.one_device(frame, None, None), code)
+            self.note(lacks)
+            self.bar.tell(f"{len(frame):,} recorded points", 1)
+            return frame
+        level = self.rivals.value
+        configs = self._given if level == GIVEN else rivals(problems, _SAMPLES.get(level, 0))
+        question = Question(problems, list(dict.fromkeys([*configs or (), *also])), *self.rules.value)
+        listed = "".join(f"    {str(config)!r},\n" for config in question.configs)
+        code = [f"configs = [\n{listed}]", f"frame = {source.call(question, 'problems', 'configs')}"]
+        # One row for each shape, even if ACL has no choice for it.
+        blank = source.blank(Question(problems, question.configs[:1], *self.rules.value))
+
+        def filled(frame: pd.DataFrame) -> None:
+            rows = pd.concat([blank, frame]) if len(frame) else blank
+            show(frame, gains.one_device(rows, None, None), code)
+
+        return self.sweep(work, source, question, filled)
+
+    def describe(self, layer: pd.Series) -> None:
+        """Below the picture, all that is known of one shape's choice and bests."""
+        frame, source = self.frame, self.source.value
+        if frame.empty:
+            return
+        fields = list(PROBLEM_FIELDS)
+        rows = frame[(frame[fields] == layer[fields]).all(axis=1)]
+        device = source.info if isinstance(source, DeviceSource) else None
+        shape = "×".join(str(layer[size]) for size in "mnk")
+        html = markup.paragraph(f"{layer['name']} {shape}: {details.gap(rows)}".strip(), "result")
+        for text in dict.fromkeys(layer[["heuristic_config", "best_acl_config", "best_config"]]):
+            for _, row in rows[rows["config"] == text].iterrows():
+                html += details.row_details(row, device)
+        self.details.value = html if len(rows) else markup.paragraph(f"{shape} is not measured.")
+
+
+def problems_call(problems: Sequence[Problem]) -> str:
+    return "problems = [\n" + "".join(f"    {calls.problem_call(p)},\n" for p in problems) + "]"
