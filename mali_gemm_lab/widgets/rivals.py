@@ -105,9 +105,14 @@ class Contest(View):
             return frame
         level = self.rivals.value
         configs = self._given if level == GIVEN else rivals(problems, _SAMPLES.get(level, 0))
-        question = Question(problems, list(dict.fromkeys([*configs or (), *also])), *self.rules.value)
+        question = Question(
+            problems, list(dict.fromkeys([*(configs or ()), *also])), *self.rules.value
+        )
         listed = "".join(f"    {str(config)!r},\n" for config in question.configs)
-        code = [f"configs = [\n{listed}]", f"frame = {source.call(question, 'problems', 'configs')}"]
+        code = [
+            f"configs = [\n{listed}]",
+            f"frame = {source.call(question, 'problems', 'configs')}",
+        ]
         # One row for each shape, even if ACL has no choice for it.
         blank = source.blank(Question(problems, question.configs[:1], *self.rules.value))
 
