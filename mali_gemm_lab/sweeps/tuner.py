@@ -13,13 +13,13 @@ from mali_gemm_lab.sweeps.candidates import Candidates, Searched
 from mali_gemm_lab.sweeps.points import Point
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.search import Prices, Search
+from mali_gemm_lab.sweeps.search.strategy import batch_size
 from mali_gemm_lab.sweeps.session import FINALISTS, Session
 
 _FIRST_TRIES = 4
 _ROUNDS = 30
 # Long enough to keep the builders busy, short enough to learn from each result soon.
 _SHORTEST_ROUND_S, _LONGEST_ROUND_S = 3.0, 20.0
-_SMALLEST_BATCH, _LARGEST_BATCH = 6, 48
 _FINALS_EXPECTED = 1.5
 _LARGEST_FINALS_SHARE = 0.35
 _TURN_OVERHEAD_S = 0.004
@@ -42,7 +42,8 @@ class Tuner:
         self._candidates = Candidates(session, searched, named)
         self._space = space = self._candidates.space
         self._point_s = {p: costs.point_s(p, device, survey.protocol) for p in self._problems}
-        build_s = costs.BUILD_S / builder_count(device) ** 0.5
+        self._builders = builder_count(device)
+        build_s = costs.BUILD_S / self._builders**0.5
         self._prices = Prices(space, self._point_s, build_s, build_s / 4 * (device.kind == "cpu"))
         self._search = Search(space, self._candidates.admits, self._prices)
         self._best_us = dict.fromkeys(self._problems, math.inf)
@@ -164,7 +165,7 @@ class Tuner:
             left_s = min(owed[problem], end - sum(spent.values()))
             if left_s <= 0:
                 break
-            known = len(self._session.results[problem])
-            count = min(max(known // 3, _SMALLEST_BATCH), _LARGEST_BATCH)
+            # A GPU's builders would idle on a batch smaller than their number.
+            count = max(batch_size(len(self._session.results[problem])), self._builders)
             points += self._ask(problem, count, left_s)
         return points

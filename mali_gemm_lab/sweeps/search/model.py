@@ -14,12 +14,13 @@ _USUAL_SPREAD_WEIGHT = 3
 
 @dataclass(frozen=True)
 class Settings:
-    """Chosen with `benchmarks/search.py --settings`, on shapes that it does not score."""
+    """`benchmarks/search.py --settings` compares values, on shapes that it does not score."""
 
     reach: float = 8.0  # the distance at which two candidates have little in common
-    noise: float = 0.02  # variance of a timing, that of the candidates' speeds being 1
+    noise: float = 0.05  # variance of a timing, that of the candidates' speeds being 1
     power: float = 1.0  # speed is (best time / time) ** power
-    daring: float = 1.0  # scales the uncertainty
+    daring: float = 0.7  # scales the uncertainty
+    probe_every: int = 4  # so often, the least known candidate one change from the best is tried
     transfer: float = 30.0  # how far the differences among other shapes may explain this one
     shape_reach: float = 2.0  # in doublings of a dimension
     winners: int = 2  # how many of the most similar shapes have their winner tried
@@ -60,9 +61,13 @@ class Model:
         likeness = np.exp(self._space.distances(rows, columns) / -self._settings.reach)
         return likeness + self._trends[:, rows].T @ self._trends[:, columns]
 
+    def doubt(self) -> np.ndarray:
+        """The standard deviation of each prediction in the pool."""
+        return self._scale * np.sqrt(np.maximum(self._variance, 1e-6))
+
     def promise(self) -> np.ndarray:
         """The expected gain on the best so far, for each candidate in the pool."""
-        spread = self._scale * np.sqrt(np.maximum(self._variance, 1e-6))
+        spread = self.doubt()
         lead = (self.mean[self._pool] - self._best) / spread
         # Softplus is close to the normal formula, and its longer tail forgives a wrong model.
         return spread * np.logaddexp(0, np.maximum(1.7 * lead, -60))

@@ -39,11 +39,13 @@ class Space:
         self.family_of = np.array(family_of_build, dtype=int)[self.build_of]
 
         sizes = {lws: n for n, lws in enumerate(dict.fromkeys(lws for _, lws in self._pairs))}
-        of_builds = _features([{"family": b.family, **b.parameters()} for b in self.builds])
-        of_sizes = _features([_local_size_values(lws) for lws in sizes]) * np.float32(0.5)
+        values = [{"family": build.family, **build.parameters()} for build in self.builds]
+        of_builds = _features(values)
+        of_sizes = _features([_local_size_values(lws) for lws in sizes]) * np.float32(0.75)
         size_of = np.array([sizes[lws] for _, lws in self._pairs], dtype=int)
         self.features = np.hstack([of_builds[self.build_of], of_sizes[size_of]])
         self._norms = np.square(self.features).sum(axis=1)
+        self._codes = np.vstack([_codes(values)[:, self.build_of], size_of])
 
     @classmethod
     def of(cls, configs: Iterable[Config]) -> "Space":
@@ -63,6 +65,10 @@ class Space:
         products = self.features[rows] @ self.features[columns].T
         return self._norms[rows, None] + self._norms[columns] - 2 * products
 
+    def one_change_from(self, number: int) -> np.ndarray:
+        """Whether each candidate differs from this one in a single parameter."""
+        return (self._codes != self._codes[:, [number]]).sum(axis=0) == 1
+
     def central_first(self, family: int) -> np.ndarray:
         """A family's candidates, the most typical first."""
         members = np.flatnonzero(self.family_of == family)
@@ -74,6 +80,12 @@ def _local_size_values(lws: Sizes | None) -> dict[str, object]:
     if lws is None or lws == DRIVERS_CHOICE:
         return {"rule": str(lws)}
     return {"rule": "stated", "x": lws[0], "y": lws[1], "z": lws[2]}
+
+
+def _codes(rows: Sequence[Mapping[str, object]]) -> np.ndarray:
+    names = dict.fromkeys(name for row in rows for name in row)
+    words = ([str(row.get(name)) for row in rows] for name in names)
+    return np.array([np.unique(column, return_inverse=True)[1] for column in words])
 
 
 def _features(rows: Sequence[Mapping[str, object]]) -> np.ndarray:

@@ -14,8 +14,14 @@ _POOL = 1024
 _NEIGHBOURS = 16
 # With fewer results than this, a shape's predictions are not worth passing on.
 _FEWEST_TO_TEACH = 6
+_FEWEST_TO_PROBE = 16
 
 Admits = Callable[[Problem, int], bool]
+
+
+def batch_size(known: int) -> int:
+    """Small while each result changes the picture, then large enough to pay for a fit."""
+    return min(max(known // 6, 4), 48)
 
 
 def shape_distance(one: Problem, other: Problem) -> float:
@@ -126,20 +132,29 @@ class Search:
             self._speeds[problem] = model.mean
         return model
 
-    def _worth(self, problem: Problem, model: Model, pool: np.ndarray) -> np.ndarray:
+    def _worth(self, problem: Problem, gains: np.ndarray, pool: np.ndarray) -> np.ndarray:
         price = self._prices.of(problem, pool) ** self._settings.thrift if self._prices else 1
-        return np.where(self._open[problem][pool], model.promise() / price, -1)
+        return np.where(self._open[problem][pool], gains / price, -1)
 
     def _most_promising(self, problem: Problem, batch: list[int]) -> Iterator[int]:
-        model = self._fit(problem)
-        worth = self._worth(problem, model, np.arange(len(self._space)))
-        worth[batch] = np.inf
+        model, times, untried = self._fit(problem), self._times[problem], self._open[problem]
+        beside_best = np.zeros_like(untried)
+        if len(times) >= _FEWEST_TO_PROBE:
+            beside_best = untried & self._space.one_change_from(min(times, key=times.__getitem__))
+        worth = self._worth(problem, model.promise(), np.arange(len(untried)))
+        worth[beside_best], worth[batch] = np.finfo(np.float32).max, np.inf
         pool = np.argsort(-worth, kind="stable")[: _POOL + len(batch)]
         model.narrow(pool)
         for place in range(len(batch)):
             model.expect(place)
-        while self._open[problem][pool].any():
-            for place in np.argsort(-self._worth(problem, model, pool), kind="stable").tolist():
+        while untried[pool].any():
+            # One flag can halve a time, which a smooth model would never suspect.
+            probes = (beside_best & untried)[pool]
+            probing = probes.any() and (len(times) + len(batch)) % self._settings.probe_every == 0
+            worth = self._worth(
+                problem, model.doubt() * probes if probing else model.promise(), pool
+            )
+            for place in np.argsort(-worth, kind="stable").tolist():
                 if self._take(problem, int(pool[place])):
                     yield int(pool[place])
                     model.expect(place)
