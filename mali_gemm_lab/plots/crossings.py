@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.borders import SIZES, check_size, crossings
@@ -100,7 +101,9 @@ def _ratios(ax: Axes, line: pd.DataFrame) -> None:
                 text, (place, speedup if speedup > 1 else 1), (0, 2), textcoords="offset points",
                 ha="center", va="bottom", fontsize=8,
             )  # fmt: skip
-    ax.set_ylim(1, 1 + 1.25 * max(np.nan_to_num(line["speedup"].max()) - 1, 0.2))
+    top = 1 + 1.25 * max(np.nan_to_num(line["speedup"].max()) - 1, 0.2)
+    ax.set_ylim(1, top)
+    ax.set_yticks([1, *(t for t in MaxNLocator(4).tick_values(1, top) if 1.01 < t <= top)])
     ax.set_ylabel("Best ÷ ACL's (×)", fontsize=gains.LABEL_PT)
 
 

@@ -80,9 +80,11 @@ def draw(cells: Cells, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def write_heading(ax: Axes, title: list[str], warning: str, entries: list[Artist]) -> None:
-    """A heatmap's title, warning and legend, over any plot."""
-    width_pt = _room_pt(ax)[0]
+def write_heading(
+    ax: Axes, title: list[str], warning: str, entries: list[Artist], labels_pt: float = 0
+) -> None:
+    """A heatmap's title, warning and legend, over any plot. Long labels take `labels_pt` more."""
+    width_pt = max(_room_pt(ax)[0] - labels_pt, 100)
     warnings = _wrapped([warning], width_pt, _NOTE_PT * 1.1)
     _write_above(ax, _wrapped(title, width_pt, _TITLE_PT), warnings, entries, width_pt)
 

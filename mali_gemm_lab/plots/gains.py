@@ -59,12 +59,14 @@ def rate_unit(layers: pd.DataFrame) -> str:
     return "GOPS" if integer.all() else "GFLOPS or GOPS" if integer.any() else "GFLOPS"
 
 
-def head(ax: Axes, layers: pd.DataFrame, subject: str, entries: list[Artist]) -> None:
+def head(
+    ax: Axes, layers: pd.DataFrame, subject: str, entries: list[Artist], labels_pt: float = 0
+) -> None:
     """The title, with the device and the rules; the warning; the legend."""
     device, target, release = layers.iloc[0][["device", "target", "release"]]
     title = [subject, f"Measured on {device}", f"ACL {release} rules for {target}"]
     warning = wording.caveat(device, target, release, layers["emulated"].unique())
-    drawing.write_heading(ax, title, warning.replace("* ", ""), entries)
+    drawing.write_heading(ax, title, warning.replace("* ", ""), entries, labels_pt)
 
 
 def plain(ax: Axes, grid: str = "y") -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
@@ -59,7 +60,8 @@ def draw(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
     ax.clear()
     bars, totals = _bars(layers), model_totals(layers).iloc[0]
     unit, scale = ("ms", 1000) if bars["heuristic_total_us"].max() >= 2000 else ("µs", 1)
-    shown, entries = gains.series(layers), []
+    shown = gains.series(layers)
+    entries: list[Artist] = []
     thickness = 0.8 / len(shown)
     for rank, one in enumerate(shown):
         places = np.arange(len(bars)) - 0.4 + (rank + 0.5) * thickness
@@ -82,7 +84,8 @@ def draw(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
     ax.set(xlim=(0, 1.16 * longest), ylim=(len(bars) - 0.4, -0.6))
     ax.set_xlabel(f"Time per inference ({unit}), lower is better", fontsize=gains.LABEL_PT)
     types = ", ".join(layers["dtype"].unique())
-    gains.head(ax, layers, f"Time by layer: {name or 'the model'}, {types}", entries)  # type: ignore[arg-type]
+    labels_pt = max(5 * bars["label"].str.len().max() - 60, 0)
+    gains.head(ax, layers, f"Time by layer: {name or 'the model'}, {types}", entries, labels_pt)
     drawing.write_caption(ax, [
         f"Totals: {totals['timed_layers']:,} of {totals['layers']:,} layers, matrix products only.",
         "Figures: speed-up of the best. Bold: worth the effort. Shapes: M×N×K.",

@@ -18,8 +18,8 @@ from mali_gemm_lab.widgets import calls, markup, peaks
 from mali_gemm_lab.widgets.background import Work
 from mali_gemm_lab.widgets.panes import FigurePane
 from mali_gemm_lab.widgets.pickers import ShapePicker, dropdown, type_picker
-from mali_gemm_lab.widgets.rivals import Configs, Contest, problems_call
-from mali_gemm_lab.widgets.sources import DeviceSource, Recording
+from mali_gemm_lab.widgets.rivals import Configs, Contest, problems_call, stand_ins
+from mali_gemm_lab.widgets.sources import DeviceSource, Recording, SourcePicker
 from mali_gemm_lab.widgets.view import View
 
 _FIRST_PROBLEM = Problem(2048, 64, 128)
@@ -56,13 +56,13 @@ class Thresholds(Contest):
         device: str | None,
         store: StoreChoice,
     ) -> None:
-        super().__init__("thresholds", FigurePane((7.6, 6.6)), configs, target, release)
+        source = SourcePicker(device, store, fallback="thresholds_cpu")
+        super().__init__("thresholds", FigurePane((7.6, 6.6)), source, configs, target, release)
         self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
         self.along = dropdown("Vary", [(f"{s.capitalize()}, from 1 up", s) for s in SIZES], along)
         self.roofline = FigurePane((7.6, 5))
         self._line = pd.DataFrame()
         self._peaks: dict[str, peaks.Peaks] = {}
-        self.open(device, store, "thresholds_cpu")
         hint = "The varied size ends at its slider. Click a shape in the picture for its kernels."
         self.arrange(
             ["Shapes", self.along, self.shape, self.dtype, ipywidgets.HTML(markup.paragraph(hint)),
@@ -104,16 +104,15 @@ class Thresholds(Contest):
         lines = defaultdict(list)
         for item in alike:
             lines[replace(item, **{along: 1})].append(item)  # type: ignore[arg-type]
-        asked = replace(problem, **{along: 1})  # type: ignore[arg-type]
         line = max(lines.values(), key=len)
         if len(line) < _SHORTEST_LINE:
             self.clear()
-            self._race(work, source, alike, None, [])
-            self.note(f"{source.name} has no line of shapes along {along}: here is its roofline.")
+            remark = f"{source.name} has no line of shapes along {along}: here is its roofline."
+            self._race(work, source, alike, None, [], remark)
         else:
-            self._race(work, source, line, along, [])
-            if lines.get(asked) is not line:
-                self.note(f"{source.name} lacks these sizes, so this is the line that it has.")
+            remark = f"{source.name} lacks these sizes, so this is the line that it has."
+            held = max(line, key=lambda item: getattr(item, along)) == problem
+            self._race(work, source, line, along, [], "" if held else remark)
         self._draw_roofline(peaks.recorded_peaks(source.name), problem.dtype)
 
     def _race(
@@ -123,11 +122,12 @@ class Thresholds(Contest):
         problems: list[Problem],
         along: str | None,
         also: list[Config],
+        remark: str = "",
     ) -> None:
         def show(frame: pd.DataFrame, layers: pd.DataFrame, sweep: list[str]) -> None:
             code = calls.script(problems_call(problems), *sweep)
             if along is None:
-                self.publish(frame, code, None, _verdict(layers))
+                self.publish(frame, code, None, _verdict(layers) + stand_ins(frame))
                 return
             self.publish(
                 frame,
@@ -135,11 +135,11 @@ class Thresholds(Contest):
                 lambda figure: crossings.draw(
                     layers, along, figure.subplots(2, height_ratios=crossings.HEIGHTS)
                 ),
-                _verdict(layers),
+                _verdict(layers) + stand_ins(frame),
             )
             self._line = layers.sort_values(along)
 
-        self.contest(work, source, problems, show, also)
+        self.contest(work, source, problems, show, also, remark)
 
     def _draw_roofline(self, known: peaks.Peaks, dtype: str) -> None:
         frame = self.frame
@@ -153,7 +153,7 @@ class Thresholds(Contest):
         self.publish(
             frame,
             f"{code}\n{calls.call('lab.plots.roofline', 'frame', **stated)}",
-            headline=_verdict(gains.one_device(frame, None, None)),
+            headline=_verdict(gains.one_device(frame, None, None)) + stand_ins(frame),
         )
 
     def clear(self) -> None:

@@ -23,7 +23,8 @@ from mali_gemm_lab.widgets import calls, markup
 from mali_gemm_lab.widgets.background import Work
 from mali_gemm_lab.widgets.panes import FigurePane
 from mali_gemm_lab.widgets.pickers import dropdown, set_options
-from mali_gemm_lab.widgets.rivals import Configs, Contest, problems_call
+from mali_gemm_lab.widgets.rivals import Configs, Contest, problems_call, stand_ins
+from mali_gemm_lab.widgets.sources import SourcePicker
 from mali_gemm_lab.widgets.view import View
 
 MOST_SHAPES = 1000
@@ -59,7 +60,8 @@ class Model(Contest):
         device: str | None,
         store: StoreChoice,
     ) -> None:
-        super().__init__("model", FigurePane(), configs, target, release)
+        source = SourcePicker(device, store, fallback="exhaustive_gpu")
+        super().__init__("model", FigurePane(), source, configs, target, release)
         # By name in the menu: what `lab.workload` takes, an upload's bytes, or problems.
         self._models: dict[str, str | bytes | list[Problem]] = {
             name: name for name in formats.workload_names()
@@ -78,7 +80,6 @@ class Model(Contest):
         self.dtype = dropdown("Type", [_AS_LISTED, *NUMPY_TYPES])
         self.worth = ipywidgets.HTML().add_class("mgl-worth")
         self._bars = pd.DataFrame()
-        self.open(device, store, "exhaustive_gpu")
         hint = "A CSV file with the columns m, n and k. Click a layer's bars for its kernels."
         self.arrange(
             ["Model", self.workload, self.upload, self.dtype,
@@ -140,7 +141,7 @@ class Model(Contest):
                 frame,
                 calls.script(listing, *sweep, plot),
                 lambda figure: bars.draw(layers, figure.subplots(), title),
-                _verdict(layers, len(problems)),
+                _verdict(layers, len(problems)) + stand_ins(frame),
             )
             self._bars, self.worth.value = bars.with_own_bars(layers), _worth_table(layers)
 

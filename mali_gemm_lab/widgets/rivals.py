@@ -12,7 +12,6 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.plots import gains
 from mali_gemm_lab.sweeps.candidates import as_searched, family_of
-from mali_gemm_lab.sweeps.setup import StoreChoice
 from mali_gemm_lab.widgets import calls, details, markup
 from mali_gemm_lab.widgets.background import Work
 from mali_gemm_lab.widgets.panes import FigurePane
@@ -50,9 +49,16 @@ class Contest(View):
     """A view of ACL's choice against the best on many shapes. `layers` is their `layer_gains`."""
 
     def __init__(
-        self, name: str, pane: FigurePane, configs: Configs, target: str | None, release: str
+        self,
+        name: str,
+        pane: FigurePane,
+        source: SourcePicker,
+        configs: Configs,
+        target: str | None,
+        release: str,
     ) -> None:
         super().__init__(name, pane)
+        self.source = source
         self._given = None if configs is None else families.as_configs(configs)
         self._own_target = target is None
         self.rules = RulesPicker(target or _FIRST_TARGET, release)
@@ -60,11 +66,8 @@ class Contest(View):
         self.details = ipywidgets.HTML().add_class("mgl-details")
         self.watch(self.rules, self.rivals)
 
-    def open(self, device: str | None, store: StoreChoice, recording: str) -> None:
-        """Make `source`, which falls back on `recording`. Call `follow_source` once arranged."""
-        self.source = SourcePicker(device, store, fallback=recording)
-
     def follow_source(self) -> None:
+        """Start work. Call it once the view is arranged."""
         self.source.observe(self._source_chosen, "value")
         self._source_chosen()
 
@@ -89,6 +92,7 @@ class Contest(View):
         problems: Sequence[Problem],
         show: Show,
         also: Iterable[Config] = (),
+        remark: str = "",
     ) -> pd.DataFrame:
         """Give `show` ever more rows, their `layer_gains`, and Python that goes from `problems`
         to `frame`. On a device, shapes that are not yet measured have their place in the gains."""
@@ -100,7 +104,7 @@ class Contest(View):
                 raise ValueError(f"{lacks} Choose another recording, or a device.")
             code = [f"frame = {source.call(choices, 'problems', 'None')}"]
             show(frame, gains.one_device(frame, None, None), code)
-            self.note(lacks)
+            self.note(f"{remark} {lacks}".strip())
             self.bar.tell(f"{len(frame):,} recorded points", 1)
             return frame
         level = self.rivals.value
@@ -136,6 +140,13 @@ class Contest(View):
             for _, row in rows[rows["config"] == text].iterrows():
                 html += details.row_details(row, device)
         self.details.value = html if len(rows) else markup.paragraph(f"{shape} is not measured.")
+
+
+def stand_ins(frame: pd.DataFrame) -> str:
+    """A sentence to follow a gain, if ACL's choice was emulated."""
+    cells = frame.loc[frame["acl_choice"] & (frame["status"] == "ok"), "emulated"].unique()
+    names = ", ".join(sorted(set(",".join(cells).split(",")) - {""}))
+    return names and f" Some of ACL's choices ran on stand-ins ({names}), which may slow them."
 
 
 def problems_call(problems: Sequence[Problem]) -> str:
