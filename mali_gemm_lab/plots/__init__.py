@@ -1,9 +1,25 @@
 """Pictures of results: a frame in, matplotlib Axes out."""
 
+from mali_gemm_lab.plots.anatomy import work_items
 from mali_gemm_lab.plots.cells import heatmap_cells
 from mali_gemm_lab.plots.crossings import thresholds
+from mali_gemm_lab.plots.decisions import decision_map
 from mali_gemm_lab.plots.drawing import heatmap
 from mali_gemm_lab.plots.layers import layer_times
+from mali_gemm_lab.plots.layouts import kernel_layout
+from mali_gemm_lab.plots.regions import decision_cells
 from mali_gemm_lab.plots.roofs import roofline
+from mali_gemm_lab.plots.standings import race
 
-__all__ = ["heatmap", "heatmap_cells", "layer_times", "roofline", "thresholds"]
+__all__ = [
+    "decision_cells",
+    "decision_map",
+    "heatmap",
+    "heatmap_cells",
+    "kernel_layout",
+    "layer_times",
+    "race",
+    "roofline",
+    "thresholds",
+    "work_items",
+]

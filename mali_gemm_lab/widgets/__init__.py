@@ -7,6 +7,9 @@ from typing import Any
 _PUBLIC = {
     "View": "view",
     "explore": "exploring",
+    "decisions": "deciding",
+    "inside": "dissecting",
+    "race": "racing",
     "model": "modelling",
     "thresholds": "losing",
 }

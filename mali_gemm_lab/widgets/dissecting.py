@@ -1,0 +1,160 @@
+"""The Inside view: a kernel's packed operands and its work-items' blocks, as its sizes move."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mali_gemm_lab import families
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.families.support.mmul import LANES, SIDE
+from mali_gemm_lab.plots import layouts
+from mali_gemm_lab.plots.anatomy import LARGEST_SIZE, Anatomy, WorkItem
+from mali_gemm_lab.widgets import calls, markup
+from mali_gemm_lab.widgets.background import Work
+from mali_gemm_lab.widgets.pickers import dropdown
+from mali_gemm_lab.widgets.view import View
+
+_FIRST_PROBLEM = Problem(11, 10, 6)
+_FIRST_CONFIG = "reshaped(m0=4,n0=4,k0=4,v0=2,h0=2,rhs_interleave=1)"
+_LARGEST = {"m0": 8, "n0": 16, "k0": 16, "v0": 8, "h0": 8}
+_FLAGS = {
+    "lhs_interleave": "Interleave A", "lhs_transpose": "Transpose A",
+    "rhs_interleave": "Interleave B", "rhs_transpose": "Transpose B",
+}  # fmt: skip
+_EDGES = {
+    "last": "the last block is partial",
+    "first": "the first block is partial, so that none reads past the end",
+    "overlap": "the first two blocks overlap",
+    "back": "the last block moves back and overlaps the one before",
+}
+
+
+def inside(problem: Problem = _FIRST_PROBLEM, config: Config | str = _FIRST_CONFIG) -> View:
+    """A live `lab.plots.kernel_layout`. The arguments are the controls' first values."""
+    return Inside(Anatomy(problem, config))
+
+
+class Inside(View):
+    def __init__(self, anatomy: Anatomy) -> None:
+        super().__init__("work_items")
+        self._first, self._cell = anatomy, (anatomy.problem.m // 2, anatomy.problem.n // 2)
+        self._result: Axes | None = None
+        names = [
+            name
+            for name, family in families.all_families().items()
+            if family.in_acl and "kernel" not in family.declared()
+        ]
+        first = anatomy.config.family
+        self.family = dropdown("Family", sorted({*names, first}), first)
+        self.sizes = {
+            name: ipywidgets.IntSlider(
+                getattr(anatomy.problem, name), 1, LARGEST_SIZE, **markup.labelled(name.upper())
+            ).add_class(f"mgl-size-{name}")
+            for name in "mnk"
+        }
+        self.controls: dict[str, Any] = {}
+        self._parameters = ipywidgets.VBox()
+        self.arrange(
+            ["Kernel", self.family, self._parameters, "Shape", *self.sizes.values()], measures=False
+        )
+        self.pane.on_click(self._clicked)
+        self.watch(*self.sizes.values())
+        self.family.observe(lambda _: self._list_parameters(self._values()), "value")
+        self._list_parameters(anatomy.config.parameters())
+
+    def _values(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
+
+    def _list_parameters(self, before: dict[str, Any]) -> None:
+        """Each control keeps its value, or the nearest that the new family allows."""
+        family = families.family_named(self.family.value)
+        plain, controls = families.config(family).parameters(), {}
+        for name, parameter in sorted(
+            family.declared().items(), key=lambda item: item[0][1:] != "0"
+        ):
+            value = before.get(name, plain[name])
+            if name in _LARGEST:
+                controls[name] = _slider(name, parameter.allowed or (), value)
+            elif name in _FLAGS:
+                fixed = parameter.allowed is not None
+                controls[name] = ipywidgets.Checkbox(
+                    plain[name] if fixed else value, disabled=fixed, **markup.labelled(_FLAGS[name])
+                )
+        with self.changing():
+            old, self.controls = self.controls, controls
+            self._parameters.children = list(controls.values())
+            for control in old.values():
+                control.close()
+            left, right = controls.get("lhs_transpose"), controls.get("rhs_transpose")
+            if left and right and not left.disabled:  # exactly one operand is transposed
+                for source, other in ((right, left), (left, right)):
+                    ipywidgets.dlink((source, "value"), (other, "value"), lambda on: not on)
+            self.watch(*controls.values())
+            if "mmul" in family.family:  # these kernels have no tail along K
+                step, k = LANES if "lowp" in family.family else SIDE, self.sizes["k"]
+                k.value = ceil_div(k.value, step) * step
+
+    def csv(self) -> str:
+        return self.frame.to_csv(index=False)
+
+    def update(self, work: Work) -> None:
+        family, first = families.family_named(self.family.value), self._first
+        fields: dict[str, Any] = {"dtype": family.dtypes[0], "op": family.op}
+        if family.suits(first.problem):
+            fields = first.problem.columns()
+        problem = Problem(**fields | {name: slider.value for name, slider in self.sizes.items()})
+        same = first.config.family == family.family
+        config = families.config(first.config if same else family, **self._values())
+        anatomy, cell = Anatomy(problem, config), self._cell
+        lit = anatomy.owner(*cell)
+        code = calls.script(
+            f"problem = {calls.problem_call(problem)}",
+            f"config = lab.config({str(config)!r})",
+            "frame = lab.plots.work_items(problem, config)",
+            f"lab.plots.kernel_layout(problem, config, cell={cell})",
+        )
+
+        def paint(figure: Figure) -> None:
+            self._result = layouts.draw(anatomy, lit, figure)["c"]
+
+        self.publish(pd.DataFrame(anatomy.items), code, paint, _story(anatomy, lit))
+
+    def _clicked(self, ax: Axes, x: float, y: float) -> None:
+        if ax is self._result:
+            self._cell = (round(y), round(x))
+            self.refresh()
+
+
+def _slider(name: str, allowed: Sequence[int], value: int) -> ipywidgets.SelectionSlider:
+    options = [size for size in sorted({*range(1, _LARGEST[name] + 1), value}) if size in allowed]
+    nearest = min(options, key=lambda size: abs(size - value))
+    return ipywidgets.SelectionSlider(
+        options=options, value=nearest, disabled=len(options) == 1, **markup.labelled(name.upper())
+    ).add_class(f"mgl-size-{name}")
+
+
+def _story(anatomy: Anatomy, lit: WorkItem) -> str:
+    problem, (width, height, _) = anatomy.problem, anatomy.launch.global_size
+    idle = sum(not item.rows for item in anatomy.items)
+    fate = "only feed their window's other lanes" if anatomy.mmul else "return at once"
+    lines = [
+        f"Work-item {lit.x},{lit.y} stores rows {lit.row} to {lit.row + lit.rows - 1} and columns "
+        f"{lit.col} to {lit.col + lit.cols - 1}, from the lit cells. Click C to follow another.",
+        f"{width}×{height} work-items are launched, with {anatomy.m0}×{anatomy.n0} sums each"
+        + (f"; {idle} lie beyond the edge and {fate}." if idle else "."),
+    ]
+    for name, extent, block, rule in (
+        ("M", problem.m, anatomy.m0, anatomy.row_rule),
+        ("N", problem.n, anatomy.n0, anatomy.col_rule),
+    ):
+        if extent % block:
+            lines.append(f"{name}={extent} is no multiple of {block}: {_EDGES[rule]}.")
+    if anatomy.mmul:
+        lines.append("Each lane loads a quarter of its lit cells, and gets the rest through MMUL.")
+    return "\n".join(lines)
