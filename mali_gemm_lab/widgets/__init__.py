@@ -12,6 +12,8 @@ _PUBLIC = {
     "race": "racing",
     "model": "modelling",
     "thresholds": "losing",
+    "precision": "precisions",
+    "compare": "comparing",
 }
 
 __all__ = [*_PUBLIC]

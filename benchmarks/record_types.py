@@ -1,0 +1,27 @@
+"""Record what the notebook on 8-bit and half shows: ACL's choices, their errors, and launches."""
+
+import argparse
+
+import pandas as pd
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.widgets.precisions import SHAPES, questions
+
+MORE_SHAPES = [lab.Problem(3136, 144, 24), lab.Problem(1, 1000, 1280)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", help="a .csv.gz file")
+    parser.add_argument("--device")
+    arguments = parser.parse_args()
+    frames = [
+        lab.sweep(q.problems, q.configs, target=q.target, device=arguments.device, store=":memory:")
+        for q in questions([*SHAPES, *MORE_SHAPES], "g610", "24.04")
+    ]
+    frame = lab.ops.with_errors(pd.concat(frames), device=arguments.device)
+    lab.formats.write_results(frame, arguments.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""How far each type's kernel is from float64, on the same real numbers."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mali_gemm_lab import runtime
+from mali_gemm_lab.analysis import problem_of, results_frame
+from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
+from mali_gemm_lab.core.requant import Requant
+from mali_gemm_lab.ops.float_products import gemm
+from mali_gemm_lab.ops.lowp_products import gemmlowp
+from mali_gemm_lab.ops.running import DeviceChoice
+
+# The error follows K and the data. More rows and columns than this only cost time.
+_MOST_ROWS = 128
+_LEFT_OPERANDS: dict[str, Callable[[np.random.Generator, tuple[int, int]], np.ndarray]] = {
+    "normal": lambda rng, shape: rng.standard_normal(shape),
+    "after relu": lambda rng, shape: np.abs(rng.standard_normal(shape)) * (rng.random(shape) < 0.5),
+    "heavy tails": lambda rng, shape: rng.standard_t(3, shape),
+}
+DATA = tuple(_LEFT_OPERANDS)
+Point = tuple[Problem, str]
+
+
+class Errors(NamedTuple):
+    """Root mean square differences, as fractions of the exact product's root mean square."""
+
+    error: float
+    input_error: float  # of an exact product of the rounded operands
+
+
+class _Scale(NamedTuple):
+    step: float
+    zero: int
+
+    @classmethod
+    def covering(cls, values: np.ndarray, element: np.dtype) -> "_Scale":
+        low, high = min(values.min(), 0), max(values.max(), 0)
+        step = float(high - low) / 255 or 1.0
+        return cls(step, np.iinfo(element).min + round(-low / step))
+
+    def quantized(self, values: np.ndarray, element: np.dtype) -> np.ndarray:
+        limits, steps = np.iinfo(element), np.rint(values / self.step) + self.zero
+        return steps.clip(limits.min, limits.max).astype(element)
+
+    def real(self, steps: np.ndarray) -> np.ndarray:
+        return (steps.astype(float) - self.zero) * self.step
+
+
+def operands(problem: Problem, data: str) -> tuple[np.ndarray, np.ndarray]:
+    """The same for every type. The weights are normal, and scaled to keep sums near 1."""
+    rng = np.random.default_rng(0)
+    m, n, k = min(problem.m, _MOST_ROWS), min(problem.n, _MOST_ROWS), problem.k
+    return _LEFT_OPERANDS[data](rng, (m, k)), rng.standard_normal((k, n)) / np.sqrt(k)
+
+
+def product_errors(problem: Problem, config: str, data: str, device: DeviceChoice) -> Errors:
+    a, b = operands(problem, data)
+    exact, element = a @ b, NUMPY_TYPES[problem.dtype]
+    if problem.quantized:
+        of_a, of_b, of_result = (_Scale.covering(x, element) for x in (a, b, exact))
+        a, b = of_a.quantized(a, element), of_b.quantized(b, element)
+        requant = Requant.from_scale(of_a.step * of_b.step / of_result.step, of_result.zero)
+        steps = gemmlowp(
+            a, b, config, a_offset=-of_a.zero, b_offset=-of_b.zero, requant=requant, device=device
+        )
+        answers = of_result.real(steps), of_a.real(a) @ of_b.real(b)
+    else:
+        a, b = a.astype(element), b.astype(element)
+        answers = gemm(a, b, config, device=device), a.astype(float) @ b.astype(float)
+    size = np.linalg.norm(exact) or 1.0
+    return Errors(*(float(np.linalg.norm(answer - exact) / size) for answer in answers))
+
+
+def chosen_points(frame: pd.DataFrame) -> dict[int, Point]:
+    """By row: ACL's choices for GEMM that ran."""
+    rows = frame[frame["acl_choice"] & (frame["status"] == "ok") & (frame["op"] == "gemm")]
+    return {row.Index: (problem_of(row), row.config) for row in rows.itertuples()}
+
+
+def attach_errors(frame: pd.DataFrame, found: Mapping[Point, Errors], data: str) -> pd.DataFrame:
+    known = {row: found[point] for row, point in chosen_points(frame).items() if point in found}
+    table = pd.DataFrame(list(known.values()), list(known), Errors._fields, dtype=float)
+    return frame.assign(**table.reindex(frame.index), error_data=data)
+
+
+def with_errors(
+    frame: pd.DataFrame, data: str = "normal", *, device: DeviceChoice = None
+) -> pd.DataFrame:
+    """The frame, with the `error` and `input_error` of each of ACL's choices, run on `device`.
+
+    `data` is the left operand's: `normal`, `after relu` or `heavy tails`. The product has the
+    problem's K, at most 128 rows and columns, and no bias or activation.
+    """
+    if data not in DATA:
+        raise unknown_name("data", data, DATA)
+    frame, chosen = results_frame(frame), runtime.device(device)
+    setups = set(zip(frame["device"], frame["driver"], strict=True))
+    if others := setups - {(chosen.info.name, chosen.info.driver)}:
+        raise ValueError(
+            f"these rows are from {', '.join(min(others))}, and the errors would be those of "
+            f"{chosen.info.name}: keep one device's rows, and name it with device="
+        )
+    found = {point: product_errors(*point, data, chosen) for point in chosen_points(frame).values()}
+    return attach_errors(frame, found, data)
