@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,13 +40,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def keywords(arguments: Namespace) -> dict[str, Any]:
     options.check_writable(arguments.out)
-    if (
-        arguments.out
-        and arguments.store
-        and Path(arguments.out).resolve() == Path(arguments.store).resolve()
-    ):
-        raise ValueError("--out would overwrite the store: give the CSV another name")
+    if arguments.out:
+        _check_nothing_is_lost(arguments)
     return {name: getattr(arguments, name) for name in _KEYWORDS}
+
+
+def _check_nothing_is_lost(arguments: Namespace) -> None:
+    from mali_gemm_lab.store.merging import names_a_store
+
+    out = Path(arguments.out).expanduser().resolve()
+    for option in ("store", "shapes", "source"):
+        given = getattr(arguments, option, None)
+        if given and Path(given).expanduser().resolve() == out:
+            raise ValueError(f"--out would overwrite the {option}: give the CSV another name")
+    if names_a_store(out):
+        raise ValueError(f"--out writes a CSV, and {out.name} names a store: did you mean --store?")
 
 
 def finish(frame: pd.DataFrame, arguments: Namespace) -> None:
@@ -65,7 +74,31 @@ def print_summary(frame: pd.DataFrame) -> None:
             print(f"  {count:,} {status}: {' '.join(reason.split())[:300]}")
         if stand_ins := sorted({x for text in rows.emulated for x in text.split(",") if x}):
             print(f"  Some rows ran on stand-ins for: {', '.join(stand_ins)}")
+        if throttled := rows.throttled.sum():
+            print(
+                f"  {throttled:,} rows were timed while the device was throttled: "
+                "cool it, and run again with --remeasure"
+            )
         _print_regret(rows)
+        _print_unconfirmed(rows)
+
+
+def _print_unconfirmed(rows: pd.DataFrame) -> None:
+    """A resumed sweep, a fixed count or an early stop can leave a winner without a final."""
+    from mali_gemm_lab.sweeps.session import FINALIST_MARGIN
+
+    ranked = rows[rows.status == "ok"].sort_values("time_us")
+    unconfirmed = sum(
+        times.stopped_by.iloc[0] != "final"
+        and times.time_us.iloc[1] <= FINALIST_MARGIN * times.time_us.iloc[0]
+        for _, times in ranked.groupby(list(PROBLEM_FIELDS))
+        if len(times) > 1
+    )
+    if unconfirmed:
+        print(
+            f"Close winners that were not measured again in a final: {unconfirmed:,}. "
+            "`mali-gemm-lab tune` on the same store holds finals among stored rows."
+        )
 
 
 def _print_regret(rows: pd.DataFrame) -> None:

@@ -52,7 +52,7 @@ class Bench:
         self._last_launch = -float("inf")
 
     @cached_property
-    def _flusher(self) -> CacheFlusher:
+    def flusher(self) -> CacheFlusher:
         return CacheFlusher(self.device)
 
     def load(self, job: Job) -> _Setting:
@@ -119,7 +119,7 @@ class Bench:
                 trials[index] = trial
         return [trial.result("final") for trial in trials if trial]
 
-    def _checked(self, task: Task, plan: Plan) -> Trial:
+    def _checked(self, task: Task, plan: Plan, may_repeat: bool = True) -> Trial:
         setting = self.load(task.job)
         execution = Execution(setting.workspace, plan)
         [prepare_us] = time_launches(execution, "prepare", 1)
@@ -128,11 +128,14 @@ class Bench:
         if fault := setting.check.fault(dst) or (
             "" if in_bounds else "a write went past dst's end"
         ):
+            # An earlier kernel may have written into the operands after its own check.
+            if may_repeat and setting.workspace.drop_damaged_inputs():
+                return self._checked(task, plan, may_repeat=False)
             raise WrongAnswer(fault)
         if time.monotonic() - self._last_launch > COOL_DOWN_S:
             end = time.perf_counter() + WARM_UP_S - sum(run_us) / 1e6
             while time.perf_counter() < end:
                 [run_us] = time_launches(execution, "run", 1)
         self._last_launch = time.monotonic()
-        flush = self._flusher.flush if task.protocol.cold else None
+        flush = self.flusher.flush if task.protocol.cold else None
         return Trial(plan, execution, prepare_us, sum(run_us), execution.build_s, flush)

@@ -33,16 +33,30 @@ class Workspace:
     def acquire(self, buffer: Buffer) -> cl.Buffer:
         return self._input(buffer) if buffer.name in self._inputs else self._blank(buffer)
 
+    def drop_damaged_inputs(self) -> bool:
+        """Whether a kernel has written into an input. The next plan gets that one afresh."""
+        damaged = []
+        for name, (buffer, memory) in self._uploaded.items():
+            found = np.empty(memory.size, np.uint8)
+            cl.enqueue_copy(self.device.queue, found, memory)
+            if not np.array_equal(found, self._contents(buffer).ravel().view(np.uint8)):
+                damaged.append(name)
+        for name in damaged:
+            del self._uploaded[name]
+        return bool(damaged)
+
+    def _contents(self, buffer: Buffer) -> np.ndarray:
+        array = self._inputs[buffer.name].reshape(buffer.shape)
+        if buffer.padded_shape != buffer.shape:
+            array, unpadded = np.zeros(buffer.padded_shape, buffer.dtype), array
+            array[..., : buffer.shape[-1]] = unpadded
+        return np.ascontiguousarray(array, buffer.dtype)
+
     def _input(self, buffer: Buffer) -> cl.Buffer:
         held = self._uploaded.get(buffer.name)
         if held is None or held[0].padded_shape != buffer.padded_shape:
-            array = self._inputs[buffer.name].reshape(buffer.shape)
-            if buffer.padded_shape != buffer.shape:
-                array, unpadded = np.zeros(buffer.padded_shape, buffer.dtype), array
-                array[..., : buffer.shape[-1]] = unpadded
             flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-            contents = np.ascontiguousarray(array, buffer.dtype)
-            held = (buffer, cl.Buffer(self.device.context, flags, hostbuf=contents))
+            held = (buffer, cl.Buffer(self.device.context, flags, hostbuf=self._contents(buffer)))
             self._uploaded[buffer.name] = held
         return held[1]
 

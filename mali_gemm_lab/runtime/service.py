@@ -10,13 +10,14 @@ from contextlib import suppress
 import pyopencl as cl
 
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.runtime import binaries
 from mali_gemm_lab.runtime.bench import Bench
-from mali_gemm_lab.runtime.discovery import device, listed_devices
+from mali_gemm_lab.runtime.discovery import Device, device, listed_devices
 from mali_gemm_lab.runtime.programs import BuildFailed
 
 _PR_SET_PDEATHSIG = 1
@@ -34,10 +35,25 @@ def serve_only(parent: int) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
-def open_device(choice: str | int | None) -> tuple[int, DeviceInfo]:
+def _working(place: int, expected: DeviceInfo | None) -> Device:
+    """A crash can take a GPU off the list, and the CPU in its place must not measure for it."""
+    found = next(iter(listed_devices()[place:]), None)
+    if not found or (expected and (found.name, found.driver) != (expected.name, expected.driver)):
+        cause = "is no longer listed, or has another driver"
+    elif found.fault:
+        cause = f"runs no kernel ({found.fault})"
+    else:
+        return found
+    raise NoDevice(
+        f"{expected.name if expected else 'the device'} {cause}. The results so far are in the "
+        "store: restart the board if need be, and run the same command again"
+    )
+
+
+def open_device(choice: str | int | None, expected: DeviceInfo | None) -> tuple[int, DeviceInfo]:
     """Open a device by name or by its place in the list. Gives that place and its facts."""
     global _bench
-    _bench = Bench(listed_devices()[choice] if isinstance(choice, int) else device(choice))
+    _bench = Bench(_working(choice, expected) if isinstance(choice, int) else device(choice))
     return listed_devices().index(_bench.device), _bench.device.info
 
 
@@ -58,10 +74,12 @@ def build(programs: tuple[Program, ...]) -> float:
     return time.perf_counter() - start
 
 
-def load(job: Job) -> None:
-    """Make a job's operands and reference answer, likewise."""
-    with suppress(cl.Error, MemoryError):
+def load(job: Job, cold: bool) -> None:
+    """Make a job's operands and reference answer, and the means to flush the caches, likewise."""
+    with suppress(cl.Error, MemoryError, BuildFailed):
         _bench.load(job)
+        if cold:
+            _bench.flusher.flush()
 
 
 def run(task: Task) -> list[Result]:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result, Status
@@ -25,8 +26,11 @@ from mali_gemm_lab.sweeps.worker import POLL_S, Worker, WorkerDied, WorkerHung
 DeviceChoice = str | Device | None
 TASKS_AHEAD = 128
 LOAD_LIMIT_S = 600.0
+REST_LIMIT_S = 10.0
+BUILD_TIMEOUT_REASON = f"the build took over {BUILD_LIMIT_S:g} s"
+_WHILE_BUILDING = "while building"
 # A worker sees the environment of its start, so a change in these needs a new one.
-_SETTINGS = ("MALI_GEMM_LAB_", "OCL_", "POCL_")
+_SETTINGS = ("MALI_GEMM_LAB_", "OCL_", "OPENCL_", "POCL_", "RUSTICL_")
 
 
 class Runner(Protocol):
@@ -50,7 +54,8 @@ class LocalRunner:
         self.info = self._worker.open(stop)
         self._turn = threading.Lock()
         self._builders: Builders | None = None
-        self._life, self._tasks_in_life = 0, 0
+        self.lost = False  # the device was gone when a worker last started
+        self._life = 0
         self._loaded: dict[Program, None] = {}
         self._job: Job | None = None
         self._fatal_builds: dict[tuple[Program, ...], Result] = {}
@@ -68,14 +73,18 @@ class LocalRunner:
             finally:
                 self._turn.release()
 
-    def _rest(self) -> None:
+    def _close_builders(self) -> None:
         if self._builders is not None:
             self._builders.close()
-        self._builders, self._job = None, None
+        self._builders = None
+
+    def _rest(self) -> None:
+        self._close_builders()
+        self._job = None
         self._fatal_builds.clear()
         if self._worker.running:
-            with suppress(WorkerDied, WorkerHung, Stopped):
-                self._worker.call(LOAD_LIMIT_S, Stop(), service.rest)
+            with suppress(WorkerDied, WorkerHung, NoDevice):
+                self._worker.call(REST_LIMIT_S, Stop(), service.rest)
 
     def close(self) -> None:
         with self._turn:
@@ -94,52 +103,62 @@ class LocalRunner:
     def _unloaded(self, programs: Iterable[Program]) -> tuple[Program, ...]:
         if self._life != self._worker.lives or not self._worker.running:
             self._loaded.clear()
-            self._life, self._tasks_in_life, self._job = self._worker.lives, 0, None
+            self._life, self._job = self._worker.lives, None
         return tuple(program for program in programs if program not in self._loaded)
 
     def _build_ahead(self, task: Task, ahead: Iterable[Task], stop: Stop) -> float:
         needed = self._unloaded(task.programs)
-        if not needed:
+        if not needed or task.programs in self._fatal_builds:
             return 0.0
         self._builders = self._builders or Builders(self._worker, self.info)
         upcoming = self._unloaded({p: None for later in ahead for p in later.programs})
-        return self._builders.build(needed, upcoming, stop)
+        try:
+            return self._builders.build(needed, upcoming, stop)
+        except Stopped:
+            self._close_builders()  # or they would still hold the worker when the next task comes
+            raise
 
     def _outcome(self, task: Task, build_s: float, stop: Stop) -> list[Result]:
         if failed := self._fatal_builds.get(task.programs):
             return [failed] * len(task.plans)
-        while True:
-            self._worker.open(stop)
-            self._unloaded(())
-            first_task = self._tasks_in_life == 0
-            self._tasks_in_life += 1
-            results = self._attempt(task, stop)
-            if results[0].status != "crashed":
-                break
-            self._worker.kill()  # a context is rarely usable after an error
-            # An earlier kernel may have damaged this process, so only a fresh one can convict.
-            if first_task:
-                break
+        fresh = not self._worker.running
+        results = self._attempt(task, stop)
+        # An earlier kernel may have damaged this process, so only a fresh one can convict.
+        if results[0].status == "crashed" and not fresh:
+            # A crash that took the device along stands, so that a resumed sweep gets past it.
+            with suppress(NoDevice):
+                results = self._attempt(task, stop)
+        if results[0].reason == BUILD_TIMEOUT_REASON or results[0].reason.endswith(_WHILE_BUILDING):
+            self._fatal_builds[task.programs] = results[0]
         if results[0].build_s is not None:
             results[0] = replace(results[0], build_s=results[0].build_s + build_s)
         return results
 
     def _attempt(self, task: Task, stop: Stop) -> list[Result]:
+        try:
+            self._worker.open(stop)
+        except NoDevice:
+            self.lost = True
+            raise
+        results = self._measure(task, stop)
+        if results[0].status == "crashed":
+            self._worker.kill()  # a context is rarely usable after an error
+        return results
+
+    def _measure(self, task: Task, stop: Stop) -> list[Result]:
         def failed(status: Status, reason: str) -> list[Result]:
             return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
 
         try:
             build_s = self._build(task, stop)
-        except (WorkerDied, WorkerHung) as error:
-            if isinstance(error, WorkerDied):
-                return failed("crashed", f"{error} while building")
-            results = failed("timeout", f"the build took over {BUILD_LIMIT_S:g} s")
-            self._fatal_builds[task.programs] = results[0]
-            return results
+        except WorkerDied as error:
+            return failed("crashed", f"{error} {_WHILE_BUILDING}")
+        except WorkerHung:
+            return failed("timeout", BUILD_TIMEOUT_REASON)
         turns = len(task.plans) * FINAL_ROUNDS if len(task.plans) > 1 else 1
         try:
             if task.job != self._job:
-                self._worker.call(LOAD_LIMIT_S, stop, service.load, task.job)
+                self._worker.call(LOAD_LIMIT_S, stop, service.load, task.job, task.protocol.cold)
             results = self._worker.call(task.limit_s * turns + WARM_UP_S, stop, service.run, task)
         except WorkerDied as error:
             return failed("crashed", str(error))
@@ -173,7 +192,7 @@ def local_runner(device: DeviceChoice, stop: Stop) -> LocalRunner:
     key = (os.getpid(), choice if isinstance(device, Device) or device is None else str(choice))
     settings = {name: value for name, value in os.environ.items() if name.startswith(_SETTINGS)}
     with _registry_lock:
-        if key in _runners and _runners[key][0] != settings:
+        if key in _runners and (_runners[key][0] != settings or _runners[key][1].lost):
             _runners.pop(key)[1].close()
         if key not in _runners:
             _runners[key] = (settings, LocalRunner(key[1], stop))

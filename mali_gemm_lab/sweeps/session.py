@@ -19,7 +19,7 @@ from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.costs import default_limit_s
 from mali_gemm_lab.sweeps.points import Point, Survey
-from mali_gemm_lab.sweeps.runner import Runner, timeout_reason
+from mali_gemm_lab.sweeps.runner import BUILD_TIMEOUT_REASON, Runner, timeout_reason
 from mali_gemm_lab.sweeps.stop import Stop
 
 FINALISTS = 3
@@ -65,15 +65,16 @@ class Session:
         survey, rows = self.survey, []
         device, choice = survey.device, survey.choices[problem]
         stored = self.store.recall(device.name, device.driver, str(survey.protocol), problem)
-        same_limit = timeout_reason(self._limit_s(problem))
+        same_limit = (timeout_reason(self._limit_s(problem)), BUILD_TIMEOUT_REASON)
         for config in (*configs, *([choice] if choice else [])) if stored else ():
             result = stored.get((families.kernel_hash(type(config)), str(config)))
             # Another time limit deserves another try.
-            if result and (result.status != "timeout" or result.reason == same_limit):
+            if result and (result.status != "timeout" or result.reason in same_limit):
                 self._keep((problem, config), result)
                 self.recalled[problem].add(config)
                 rows.append(survey.row((problem, config), result))
-        self.store.add_many(rows)  # they now carry this survey's names, counts and target
+        # They now carry this survey's names, counts and target.
+        self.store.add_many(rows, keep_newer=True)
 
     def plan(self, point: Point) -> Plan:
         """Raises ConfigRefused."""
@@ -139,15 +140,26 @@ class Session:
                 if len(configs) > 1 and any(self._unconfirmed(problem, configs)):
                     plans = [self.plan((problem, config)) for config in configs]
                     finals[self._task(problem, plans)] = (problem, configs)
-            undecided = []
+            undecided, failed = [], []
             for task, results in self._runner.run(finals, self.stop):
                 problem, configs = finals[task]
-                if results[0].status == "ok":
-                    undecided.append(problem)
-                    for config, result in zip(configs, results, strict=True):
-                        build_s = self.results[problem][config].build_s
-                        self._record((problem, config), replace(result, build_s=build_s))
-                        yield problem, config
+                undecided.append(problem)
+                if results[0].status != "ok":
+                    failed += [(problem, config) for config in configs]
+                    continue
+                for config, result in zip(configs, results, strict=True):
+                    build_s = self.results[problem][config].build_s
+                    self._record((problem, config), replace(result, build_s=build_s))
+                    yield problem, config
+            yield from self._convict(failed)
+
+    def _convict(self, suspects: list[Point]) -> Iterator[Point]:
+        """A kernel that fails only now and then must not win. Each holds a final against itself."""
+        trials = {self._task(point[0], [self.plan(point)] * 2): point for point in suspects}
+        for task, [result, _] in self._runner.run(trials, self.stop):
+            if result.status != "ok":
+                self._record(trials[task], result)
+                yield trials[task]
 
     def _unconfirmed(self, problem: Problem, configs: list[Config]) -> Iterator[bool]:
         return (self.results[problem][config].stopped_by != "final" for config in configs)

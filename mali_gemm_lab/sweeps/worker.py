@@ -23,6 +23,8 @@ START_LIMIT_S = 120.0
 POLL_S = 0.05
 # A point that is nearly done is worth this wait: killing the worker also loses its builds.
 STOP_GRACE_S = 0.25
+# A longer gap between polls means that the worker was suspended too, as by Ctrl-Z.
+_LONGEST_POLL_S = 0.5
 _ENVIRONMENT = {
     # A BLAS's threads spin after the reference answer, and would slow a CPU device's launches.
     "OPENBLAS_NUM_THREADS": "1",
@@ -85,7 +87,7 @@ class Worker:
                 pool = loky.ProcessPoolExecutor(
                     1, initializer=service.serve_only, initargs=(os.getpid(),), env=_ENVIRONMENT
                 )
-                born.set_result((pool, pool.submit(service.open_device, self.device)))
+                born.set_result((pool, pool.submit(service.open_device, self.device, self.info)))
             except Exception as error:
                 born.set_exception(error)
 
@@ -121,7 +123,7 @@ class Worker:
         return self._wait(answer, limit_s, stop)
 
     def _wait(self, answer: "futures.Future[_Answer]", limit_s: float, stop: Stop) -> _Answer:
-        end = time.monotonic() + limit_s
+        left_s, last = limit_s, time.monotonic()
         try:
             while True:
                 with suppress(futures.TimeoutError):
@@ -130,7 +132,9 @@ class Worker:
                     with suppress(futures.TimeoutError):
                         return answer.result(STOP_GRACE_S)
                     stop.check()
-                if time.monotonic() > end:
+                now = time.monotonic()
+                left_s, last = left_s - min(now - last, _LONGEST_POLL_S), now
+                if left_s < 0:
                     raise WorkerHung
         except loky.BrokenProcessPool as error:
             self.kill()
