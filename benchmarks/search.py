@@ -8,7 +8,6 @@ import json
 import random
 import tempfile
 import warnings
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -19,14 +18,12 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.sweeps.search.model import Settings
 
 RECORDINGS = ["cpu", "gpu", "gpu_h200"]
+# Its local searches (mls, greedy_mls, greedy_ils) are slow to end on this space, and
+# dual_annealing ends far behind. Name them with --strategies to include them.
 STRATEGIES = [
-    *("bayes_opt", "genetic_algorithm", "diff_evo", "pso", "firefly_algorithm"),
-    *("simulated_annealing", "dual_annealing", "greedy_ils", "greedy_mls", "mls"),
-    *("hybrid_vndx", "adaptive_tabu_greywolf"),
+    *("bayes_opt", "hybrid_vndx", "adaptive_tabu_greywolf", "genetic_algorithm", "diff_evo"),
+    *("pso", "firefly_algorithm", "simulated_annealing"),
 ]
-# Some strategies can circle for ever among points that they have measured.
-CIRCLING_S = 3
-FREE = {"compile_time": 0, "verification_time": 0, "benchmark_time": 0}
 SETTINGS = {"reach": [4, 8], "daring": [0.7, 1], "probe_every": [2, 4]}
 
 
@@ -47,9 +44,7 @@ class KernelTuner:
 
     def _cache(self, problem: Problem) -> str:
         rows = {
-            ",".join(map(str, point)): dict(
-                zip(self._values, point, strict=True), time=us / 1e3, **FREE
-            )
+            ",".join(map(str, point)): dict(zip(self._values, point, strict=True), time=us / 1e3)
             for point, us in zip(self._points, self._recording.times[problem], strict=True)
         }
         header = {"device_name": "replay", "kernel_name": "gemm", "problem_size": 1}
@@ -58,7 +53,6 @@ class KernelTuner:
     def loss(self, problem: Problem, strategy: str, seed: int) -> float:
         import kernel_tuner
 
-        import_module(kernel_tuner.interface._STRATEGY_IMPORTS[strategy])  # not on its clock
         random.seed(seed)
         np.random.seed(seed)
         names, allowance = list(self._values), self._recording.allowance
@@ -73,7 +67,7 @@ class KernelTuner:
                 simulation_mode=True,
                 quiet=True,
                 strategy=strategy,
-                strategy_options={"max_fevals": allowance, "time_limit": CIRCLING_S},
+                strategy_options={"max_fevals": allowance},
             )
         points = (tuple(result[name] for name in names) for result in results if result)
         measured = dict.fromkeys(self._numbers[p] for p in points if p in self._numbers)
