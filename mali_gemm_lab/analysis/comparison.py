@@ -35,7 +35,7 @@ def compare(a: pd.DataFrame, b: pd.DataFrame, by: str = "shared") -> pd.DataFram
     """
     if by not in BASES:
         raise unknown_name("way to compare", by, BASES)
-    sides = {"a": one_setup(a, "A"), "b": _one_setup(b, "B")}
+    sides = {"a": one_setup(a, "A"), "b": one_setup(b, "B")}
     together = pd.concat([rows[[*_PROBLEM, "name"]] for rows in sides.values()], keys=list(sides))
     shapes = together.groupby(_PROBLEM, sort=False).ngroup()
     table = together.groupby(shapes.to_numpy()).first()

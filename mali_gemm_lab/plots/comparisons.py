@@ -34,7 +34,8 @@ def comparison(table: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
         Patch(color=ORANGE, label="B is faster"),
         Patch(color=GREY, label="tie: the spreads overlap"),
     ]
-    caption = coverage(table)
+    drivers = [f"Driver of {side.upper()}: {first[f'{side}_driver'] or 'unknown'}" for side in "ab"]
+    caption = [*coverage(table), *drivers]
     if len(rows) < (compared := table["speedup"].notna().sum()):
         caption.append(f"Drawn: the {len(rows)} most extreme of {compared:,} ratios.")
     body = sheets.sheet(figure, size(table), heading, _warning(first, rows), caption, legend)
@@ -64,7 +65,7 @@ def drawn_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def size(table: pd.DataFrame) -> tuple[float, float]:
-    return 7.8, 2.9 + 0.155 * max(len(drawn_rows(table)), 9)
+    return 7.8, 3.1 + 0.155 * max(len(drawn_rows(table)), 9)
 
 
 def verdict(table: pd.DataFrame) -> list[str]:
@@ -111,7 +112,9 @@ def _side(first: pd.Series, side: str) -> str:
         first[f"{side}_{name}"] for name in ("device", "driver", "target", "release")
     )
     rules = f"; ACL {release} for {target}" if target and first["by"] == "acl" else ""
-    return f"{side.upper()}: {device}{f', driver {driver}' if driver else ''}{rules}"
+    # A driver's name is long, so it is here only if it is what tells the sides apart.
+    apart = first["a_device"] == first["b_device"] and first["a_driver"] != first["b_driver"]
+    return f"{side.upper()}: {device}{f', driver {driver}' if apart else ''}{rules}"
 
 
 def _warning(first: pd.Series, rows: pd.DataFrame) -> str:

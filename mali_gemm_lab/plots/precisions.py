@@ -44,7 +44,7 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
     release, target = rules.to_numpy()[0] if len(rules) else ("", "")
     heading += [f"ACL {release} rules for {target}"] * bool(target)
     body = sheets.sheet(
-        figure, (7.8, 4.6 + 1.15 * len(shapes)), heading, caveat(device, target, release, frame["emulated"]),
+        figure, size(len(shapes)), heading, caveat(device, target, release, frame["emulated"]),
         _caption(frame, chosen),
         [Patch(color=_TYPES[dtype], label=_NAMES.get(dtype, dtype)) for dtype in types],
     )  # fmt: skip
@@ -65,6 +65,10 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
     return list(axes.values())
 
 
+def size(shapes: int) -> tuple[float, float]:
+    return 7.8, 4.6 + 1.15 * shapes
+
+
 def summary(frame: pd.DataFrame) -> str:
     """The picture in words."""
     chosen, lines = _chosen(frame), []
@@ -77,8 +81,13 @@ def summary(frame: pd.DataFrame) -> str:
     if lines:
         lines.insert(0, "On this device, as a geometric mean over the shapes:")
     stages = _stages(frame)
-    for stage, shares in stages.dropna(subset="share").groupby("stage")["share"]:
-        lines.append(f"{stage.capitalize()}: up to {shares.max():.1%} of an 8-bit call.")
+    times = stages.pivot(index="shape", columns="stage", values="time_us")
+    times = times.reindex(columns=list(_STAGES))
+    if len(ratios := (times["row sums, dot8"] / times["row sums, plain"]).dropna()):
+        dot8 = "emulated dot8" if stages["emulated"].str.contains("dot8").any() else "dot8"
+        lines.append(f"Row sums with {dot8} take {geometric_mean(ratios):.2f}× the plain time.")
+    if len(shares := stages.loc[stages["stage"] == "output stage", "share"]):
+        lines.append(f"An unfused output stage takes up to {shares.max():.0%} of its call.")
     return "\n".join([*lines, *[_STAND_IN] * _half_is_emulated(frame)])
 
 
@@ -132,7 +141,9 @@ def _draw_errors(ax: Axes, rows: pd.DataFrame) -> None:
     ax.set(xscale="log", xlim=(1e-8, 3))
     for row in rows.itertuples():
         error, floor = np.clip([row.error, row.input_error], 1e-8, 1)
-        ax.plot([floor, error], [row.y] * 2, "|-", color=_TYPES[row.dtype], markersize=8)
+        ax.plot(
+            [floor, error], [row.y] * 2, "|-", markevery=[0], color=_TYPES[row.dtype], markersize=8
+        )
         ax.plot(error, row.y, "o", color=_TYPES[row.dtype], markersize=5)
         star = "*" * ("f16" in row.emulated)
         _label(ax, f"{row.error:.1e}{star}".replace("e-0", "e−"), max(error, floor), row.y, 6)
@@ -156,7 +167,7 @@ def _half_is_emulated(frame: pd.DataFrame) -> bool:
 
 
 def _caption(frame: pd.DataFrame, chosen: pd.DataFrame) -> list[str]:
-    lines = []
+    lines = ["Speed: ACL chooses blocks for each type, so a gap is not the type's doing alone."]
     if len(measured := chosen[chosen["error"].notna()]):
         data = f" ({measured['error_data'].iloc[0]})" if "error_data" in measured else ""
         lines.append(

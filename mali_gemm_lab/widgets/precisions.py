@@ -17,7 +17,6 @@ from mali_gemm_lab.sweeps.setup import StoreChoice
 from mali_gemm_lab.sweeps.worker import Worker, WorkerDied, WorkerHung
 from mali_gemm_lab.widgets import calls, markup
 from mali_gemm_lab.widgets.background import Work
-from mali_gemm_lab.widgets.panes import FigurePane
 from mali_gemm_lab.widgets.pickers import RulesPicker, ShapePicker, dropdown
 from mali_gemm_lab.widgets.sources import DeviceSource, Question, Recording, Source, SourcePicker
 from mali_gemm_lab.widgets.view import View
@@ -67,7 +66,7 @@ class Precision(View):
         device: str | None,
         store: StoreChoice,
     ) -> None:
-        super().__init__("types", FigurePane((7.8, 8)))
+        super().__init__("types")
         self.shape, self.rules = ShapePicker(shapes[0]), RulesPicker(target or "g610", release)
         self.kept = ipywidgets.SelectMultiple(rows=4, **markup.labelled("Also show"))
         self.keep = ipywidgets.Button(description="Keep this shape", layout={"width": "auto"})
@@ -119,7 +118,7 @@ class Precision(View):
         code = _script(source, shapes, choices, stages, data)
         parts = [source.known(choices), source.known(stages)]
         errors = self._errors.setdefault((source.label, data), {})
-        self.pane.size = (7.8, 4.6 + 1.15 * len(shapes))
+        self.pane.size = precisions.size(len(shapes))
         drawn = pd.DataFrame()
 
         def show(part: int = 0, rows: pd.DataFrame | None = None) -> None:
