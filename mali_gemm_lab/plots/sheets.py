@@ -41,7 +41,8 @@ def sheet(
     above = 16 + 13 * len(title) + (10 + 10 * len(warnings)) * bool(warnings) + 17 * bool(legend)
     below = 8 + 11 * len(notes)
     ratios = [above, max(height_pt - above - below, 50), below]
-    top, body, bottom = figure.subfigures(3, height_ratios=ratios)
+    grid = figure.add_gridspec(3, height_ratios=ratios)
+    top, body, bottom = (figure.add_subfigure(place) for place in (grid[0], grid[1], grid[2]))
     anchor = top.add_axes((0, 0, 1, 0.001))
     anchor.set_axis_off()
     _write_above(anchor, title, warnings, list(legend), width_pt)

@@ -154,7 +154,7 @@ class Compare(View):
         sides = [
             (
                 side.upper(),
-                f"{number(row[f'{side}_us'])} µs",
+                number(row[f"{side}_us"]),
                 row[f"{side}_config"],
                 row[f"{side}_emulated"] or "–",
                 f"{row[f'{side}_configs']:,}",
@@ -162,7 +162,7 @@ class Compare(View):
             for side in "ab"
         ]
         html = markup.paragraph(f"{shape_label(problem_of(row), True)}  {row['name']}", "heading")
-        html += markup.table(sides, ["", "Time", "Config", "Emulated", "Configs timed"])
+        html += markup.table(sides, ["", "µs", "Config", "Emulated", "Configs"])
         if row["shared_configs"] > 1:
             html += markup.paragraph(
                 f"Of {row['shared_configs']:,} common configs, A's winner takes "

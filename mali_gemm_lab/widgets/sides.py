@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import ipywidgets
 import pandas as pd
@@ -18,7 +18,7 @@ from mali_gemm_lab.widgets import calls, markup
 from mali_gemm_lab.widgets.pickers import dropdown, set_options
 from mali_gemm_lab.widgets.sources import Recording, SourcePicker
 
-Side = str | PathLike[str] | pd.DataFrame
+Side: TypeAlias = str | PathLike[str] | pd.DataFrame
 _FILE_SUFFIXES = (".csv", ".tsv", ".gz", ".db", ".sqlite", ".sqlite3")
 
 
@@ -30,7 +30,7 @@ class Saved(Recording):
         self._read, self.python = read, python
 
     @property
-    def rows(self) -> pd.DataFrame:  # type: ignore[override]
+    def rows(self) -> pd.DataFrame:
         return self._read()
 
 
@@ -77,7 +77,7 @@ class SidePicker(SourcePicker):
         self.upload = ipywidgets.FileUpload(
             description=f"Upload {side}", layout={"width": "auto", "margin": "2px 2px 2px 114px"}
         )
-        self.children = [*self.children, self.setup, self.path, self.upload]
+        self.children = [self.menu, self._hint, self.setup, self.path, self.upload]
         self.listing_setups = False
         if store is None:
             self._add(Saved("The default store", results, "lab.results()"), choose=False)

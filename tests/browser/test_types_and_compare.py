@@ -23,7 +23,7 @@ def test_an_uploaded_file_is_compared_clicked_and_exported(open_notebook, tmp_pa
     notebook = open_notebook("7-compare")
     expect(notebook.picture).to_have_attribute("alt", re.compile("H100"))
     notebook.click_picture(0.4, 0.5)
-    expect(notebook.view.locator(".mgl-details")).to_contain_text("Configs timed")
+    expect(notebook.view.locator(".mgl-details")).to_contain_text("common configs")
 
     rows = lab.formats.recorded("exhaustive_cpu").query("m == 196")
     rows.assign(driver="slower", time_us=2 * rows["time_us"]).to_csv(tmp_path / "slower.csv")

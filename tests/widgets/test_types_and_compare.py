@@ -28,7 +28,13 @@ def assert_reproduced(view):
 
 def upload(side, name, text):
     side.upload.value = [
-        {"name": name, "type": "", "size": 0, "last_modified": 0, "content": text.encode()}
+        {
+            "name": name,
+            "type": "",
+            "size": 0,
+            "last_modified": pd.Timestamp(0),
+            "content": text.encode(),
+        }
     ]
 
 
@@ -39,7 +45,7 @@ def test_the_recorded_types_are_drawn_with_their_errors_and_stages(no_opencl):
     chosen = view.frame[view.frame["acl_choice"]]
     assert [bar.get_width() for bar in speed.patches] == chosen["gflops"].tolist()
     assert (len(errors.texts), len(stages.patches)) == (9, 12)
-    assert "rounding is not a Mali's" in view._headline.value
+    assert "rounding is not a Mali" in view._headline.value
 
     view.source.menu.value = "Recorded: exhaustive_cpu"
     assert view.wait().empty
