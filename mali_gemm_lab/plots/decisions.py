@@ -101,7 +101,8 @@ def draw_contents(atlas: Atlas, figure: Figure) -> list[Artist]:
         artists += [ax.add_artist(shape) for shape in shapes]
     artists.append(figure.text(0.53, 0.95, subject(atlas), ha="center", fontsize=11.5))
     if len(atlas.codes) > 1:
-        hint = f"Lit: {atlas.differs.sum():,} of {atlas.differs.size:,} cells differ"
+        hint = f"{atlas.differs.sum():,} of {atlas.differs.size:,} cells differ"
+        hint += "; where the rules agree, the maps are faded" * bool(atlas.differs.any())
         artists.append(figure.text(0.53, 0.905, hint, ha="center", fontsize=_KEY_PT, color="0.3"))
     return [*artists, *_key(atlas, figure)]
 
@@ -152,7 +153,7 @@ def _areas(atlas: Atlas, codes: np.ndarray) -> Artist:
     rows, starts = np.nonzero(np.diff(kinds, axis=1, prepend=-1))
     ends = np.nonzero(np.diff(kinds, axis=1, append=-1))[1] + 1
     xs = atlas.x.edges[np.column_stack([starts, ends, ends, starts])]
-    ys = atlas.y.edges[rows[:, None] + [0, 0, 1, 1]]
+    ys = atlas.y.edges[np.column_stack([rows, rows, rows + 1, rows + 1])]
     corners, of_run = np.stack([xs, ys], axis=2), kinds[rows, starts]
     found = np.unique(of_run)
     colours = [_colour(atlas.regions[kind // 2], _FADED if kind % 2 else 1) for kind in found]
@@ -183,9 +184,9 @@ def _mark(atlas: Atlas) -> Artist:
 
 def _labels(atlas: Atlas, codes: np.ndarray, ax: Axes) -> Iterator[Path]:
     """Each large region's blocks, where they fit inside it, lying or upright."""
-    xs, ys = (np.linspace(*s.edges[[0, -1]], _SEARCH_CELLS) for s in (atlas.x, atlas.y))
+    xs, ys = (np.linspace(s.edges[0], s.edges[-1], _SEARCH_CELLS) for s in (atlas.x, atlas.y))
     even = codes[atlas.y.cell(ys)][:, atlas.x.cell(xs)]
-    cell_pt = ax.bbox.size * 72 / ax.figure.dpi / _SEARCH_CELLS
+    cell_pt = np.array(ax.bbox.size) * 72 / ax.figure.dpi / _SEARCH_CELLS
     scale = np.array([xs[1] - xs[0], ys[1] - ys[0]]) / cell_pt * _LABEL_PT
     counts = np.bincount(even.ravel())
     for code in np.argsort(-counts)[: min(_MOST_LABELS, np.count_nonzero(counts))]:

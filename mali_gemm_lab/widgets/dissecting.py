@@ -78,7 +78,7 @@ class Inside(View):
         for name, parameter in sorted(
             family.declared().items(), key=lambda item: item[0][1:] != "0"
         ):
-            value = before.get(name, plain[name])
+            value: Any = before.get(name, plain[name])
             if name in _LARGEST:
                 controls[name] = _slider(name, parameter.allowed or (), value)
             elif name in _FLAGS:

@@ -1,0 +1,36 @@
+import re
+
+import pandas as pd
+from playwright.sync_api import expect
+
+
+def test_a_newcomer_moves_k_clicks_a_map_and_exports_it(open_notebook):
+    notebook = open_notebook("2-what-acl-decides")
+    first = notebook.pixels()
+
+    notebook.enter_size("k", 33)
+    expect(notebook.picture).to_have_attribute("alt", re.compile("K=33"))
+    assert notebook.pixels() != first
+
+    notebook.click_picture(0.1, 0.78)
+    expect(notebook.view.locator(".mgl-details")).to_contain_text("Problem: 1 x 1 x 33")
+    frame = pd.read_csv(notebook.download())
+    assert set(frame["k"]) == {33}
+    assert frame["differs"].any()
+
+
+def test_a_newcomer_follows_a_work_item_and_sees_the_race(open_notebook):
+    notebook = open_notebook("5-inside-a-kernel")
+    story = notebook.view.locator(".mgl-result")
+    first = notebook.pixels()
+
+    notebook.click_picture(0.75, 0.15)
+    expect(story).to_contain_text("Work-item 0,0")
+    notebook.drag_size("m0", -200)
+    expect(story).to_contain_text("2×4 sums")
+    assert notebook.pixels() != first
+    assert pd.read_csv(notebook.download())["rows"].max() == 2
+
+    race = notebook.page.locator(".mgl-view").nth(1)
+    expect(race.locator(".mgl-status")).to_have_text("Done: 5 of 5 points")
+    expect(race.locator(".mgl-result")).to_contain_text("ACL's choice for g610")

@@ -1,0 +1,49 @@
+import pandas as pd
+from matplotlib import pyplot
+
+import mali_gemm_lab as lab
+
+
+def test_a_click_moves_the_point_and_explains_it():
+    view = lab.widgets.decisions(lab.Problem(196, 384, 256), "g610", versus="g76")
+    view.wait()
+    figure = view.pane.figure
+    x, y = figure.axes[1].transData.transform((10, 3)) / figure.bbox.size
+
+    view.pane.click_fraction(x, 1 - y)
+    view.wait()
+
+    assert view.problem == lab.Problem(8, 1024, 256)
+    for target in ("g610", "g76"):
+        assert f"Choice:  {lab.decide(view.problem, target).config}" in view.paths.value
+
+
+def test_a_redraw_leaves_nothing_of_the_picture_before():
+    moved, fresh = (lab.widgets.decisions(lab.Problem(64, 64, k), versus="g76") for k in (8, 2048))
+    moved.wait()
+    first = moved.pane.png
+    moved.shape.sizes["k"].value = 2048
+
+    pd.testing.assert_frame_equal(moved.wait(), fresh.wait())
+    assert first != moved.pane.png == fresh.pane.png
+
+
+def test_other_trees_are_compared_with_acls_and_the_code_gives_the_frame():
+    old = lab.heuristics.Heuristic.acl("21.02")
+    view = lab.widgets.decisions(target="g77", heuristic=old, versus={"heuristic": None})
+    frame, names = view.wait(), {"heuristic": old}
+
+    exec(view.code, names)
+    pyplot.close("all")
+
+    pd.testing.assert_frame_equal(names["frame"], frame)
+    assert frame.loc[0, "rules"] == "ACL 21.02 rules for g77"
+    assert frame.loc[0, "versus_rules"] == "ACL 24.04 rules for g77"
+    assert frame["differs"].any()
+
+
+def test_rules_with_no_answer_say_why():
+    view = lab.widgets.decisions(lab.Problem(8, 8, 8, op="matmul"), release="21.02")
+
+    assert set(view.wait()["family"]) == {""}
+    assert "has no MatMul operator" in view.paths.value
