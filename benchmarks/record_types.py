@@ -15,11 +15,12 @@ def main() -> None:
     parser.add_argument("out", help="a .csv.gz file")
     parser.add_argument("--device")
     arguments = parser.parse_args()
-    frames = [
+    choices, stages = [
         lab.sweep(q.problems, q.configs, target=q.target, device=arguments.device, store=":memory:")
         for q in questions([*SHAPES, *MORE_SHAPES], "g610", "24.04")
     ]
-    frame = lab.ops.with_errors(pd.concat(frames), device=arguments.device)
+    frame = pd.concat([choices, stages[~stages.acl_choice]])
+    frame = lab.ops.with_errors(frame, device=arguments.device)
     lab.formats.write_results(frame, arguments.out)
 
 

@@ -53,7 +53,7 @@ def questions(shapes: Sequence[Problem], target: str, release: str) -> tuple[Que
     unfused = families.space("lowp_native", **_UNFUSED)
     return (
         Question(typed, [], target, release),
-        Question([problem for problem in typed if problem.quantized], unfused, None, release),
+        Question([problem for problem in typed if problem.quantized], unfused, target, release),
     )
 
 
@@ -125,7 +125,8 @@ class Precision(View):
             nonlocal drawn
             if rows is not None:
                 parts[part] = rows
-            if not (filled := [rows for rows in parts if len(rows)]):
+            stages_only = parts[1][~parts[1]["acl_choice"]]  # the choices are in both answers
+            if not (filled := [rows for rows in (parts[0], stages_only) if len(rows)]):
                 return self.clear()
             frame = pd.concat(filled, ignore_index=True)
             if isinstance(source, DeviceSource):
@@ -149,7 +150,8 @@ class Precision(View):
             self.note(" ".join(notes).strip())
             self.bar.tell(f"{len(self.frame):,} recorded points", 1)
         else:
-            total, done = source.count(choices) + source.count(stages), len(self.frame)
+            total = source.count(choices) + len(stages.problems) * len(stages.configs)
+            done = len(self.frame)
             whole = done == total and set(accuracy.chosen_points(parts[0]).values()) <= set(errors)
             outcome = "Done" if whole else "Stopped" if work.due else "Press Run for the rest"
             self.bar.tell(f"{outcome}: {done:,} of {total:,} points", done / total)
@@ -207,7 +209,7 @@ def _script(
         "unfused = " + calls.call("lab.space", "'lowp_native'", **_UNFUSED),
         f"choices = {source.call(choices, 'problems', '[]')}",
         f"stages = {source.call(stages, '[p for p in problems if p.quantized]', 'unfused')}",
-        "frame = pd.concat([choices, stages], ignore_index=True)",
+        "frame = pd.concat([choices, stages[~stages.acl_choice]], ignore_index=True)",
         *errors,
         "lab.plots.precision(frame)",
     )
