@@ -77,7 +77,7 @@ def draw(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
         weight = "bold" if bar.worth else "normal"
         tick.set_fontweight(weight)
         ax.annotate(
-            _verdict(bar), (np.nan_to_num(bar.heuristic_total_us) / scale, place), (4, 0),  # type: ignore[arg-type]
+            _verdict(bar), (np.nan_to_num(bar.heuristic_total_us) / scale, place), (4, 0),
             textcoords="offset points", va="center", fontsize=8, fontweight=weight, gid="gain",
         )  # fmt: skip
     longest = np.nan_to_num(bars["heuristic_total_us"].max(), nan=1) / scale

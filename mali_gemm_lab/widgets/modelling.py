@@ -196,7 +196,7 @@ def _worth_table(layers: pd.DataFrame) -> str:
         return ""
     bests = gains.series(worth)[1:]
     rows = [
-        [bars.label(row), bars.duration(row.saved_us), f"{row.speedup:.2f}×"]  # type: ignore[arg-type]
+        [bars.label(row), bars.duration(row.saved_us).replace(" ", "\xa0"), f"{row.speedup:.2f}×"]
         + [getattr(row, f"{one.name}_config").replace(",", ", ") for one in bests]
         for row in worth.itertuples()
     ]
