@@ -30,15 +30,16 @@ def test_a_redraw_leaves_nothing_of_the_picture_before():
 
 def test_other_trees_are_compared_with_acls_and_the_code_gives_the_frame():
     old = lab.heuristics.Heuristic.acl("21.02")
-    view = lab.widgets.decisions(target="g77", heuristic=old, versus={"heuristic": None})
+    half = lab.Problem(196, 384, 256, dtype="f16")
+    view = lab.widgets.decisions(half, "g610", heuristic=old, versus={"heuristic": None})
     frame, names = view.wait(), {"heuristic": old}
 
     exec(view.code, names)
     pyplot.close("all")
 
     pd.testing.assert_frame_equal(names["frame"], frame)
-    assert frame.loc[0, "rules"] == "ACL 21.02 rules for g77"
-    assert frame.loc[0, "versus_rules"] == "ACL 24.04 rules for g77"
+    assert frame.loc[0, "rules"] == "ACL 21.02 rules for valhall"
+    assert frame.loc[0, "versus_rules"] == "ACL 24.04 rules for g610"
     assert frame["differs"].any()
 
 
