@@ -24,6 +24,7 @@ STRATEGIES = [
     *("bayes_opt", "hybrid_vndx", "adaptive_tabu_greywolf", "genetic_algorithm", "diff_evo"),
     *("pso", "firefly_algorithm", "simulated_annealing"),
 ]
+FREE = {"compile_time": 0, "verification_time": 0, "benchmark_time": 0}
 SETTINGS = {"reach": [4, 8], "daring": [0.7, 1], "probe_every": [2, 4]}
 
 
@@ -44,7 +45,9 @@ class KernelTuner:
 
     def _cache(self, problem: Problem) -> str:
         rows = {
-            ",".join(map(str, point)): dict(zip(self._values, point, strict=True), time=us / 1e3)
+            ",".join(map(str, point)): dict(
+                zip(self._values, point, strict=True), time=us / 1e3, **FREE
+            )
             for point, us in zip(self._points, self._recording.times[problem], strict=True)
         }
         header = {"device_name": "replay", "kernel_name": "gemm", "problem_size": 1}
@@ -55,6 +58,8 @@ class KernelTuner:
 
         random.seed(seed)
         np.random.seed(seed)
+        # Most need 0.2 s, but can circle for ever among points that they have measured.
+        limit_s = 60 if strategy == "bayes_opt" else 2
         names, allowance = list(self._values), self._recording.allowance
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
             cache = Path(folder) / "cache.json"
@@ -67,7 +72,7 @@ class KernelTuner:
                 simulation_mode=True,
                 quiet=True,
                 strategy=strategy,
-                strategy_options={"max_fevals": allowance},
+                strategy_options={"max_fevals": allowance, "time_limit": limit_s},
             )
         points = (tuple(result[name] for name in names) for result in results if result)
         measured = dict.fromkeys(self._numbers[p] for p in points if p in self._numbers)
