@@ -10,7 +10,7 @@ from mali_gemm_lab.core.requant import Requant
 from mali_gemm_lab.families import config, custom_family, space
 
 # These load on first use, so that importing the lab starts neither matplotlib nor a driver.
-_PACKAGES = ("formats", "heuristics", "ops", "plots", "widgets")
+_PACKAGES = ("analysis", "formats", "heuristics", "ops", "plots", "widgets")
 _FUNCTIONS = {
     "decide": "heuristics",
     "device": "runtime",
