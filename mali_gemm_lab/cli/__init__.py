@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from mali_gemm_lab.cli import doctor, explain, merge, notebooks, shapes, sweep, tune
+from mali_gemm_lab.cli import doctor, explain, merge, notebooks, shapes, sweep, tune, verify
 from mali_gemm_lab.core.errors import NoDevice
 
 COMMANDS = {
@@ -16,6 +16,7 @@ COMMANDS = {
     "shapes": shapes,
     "sweep": sweep,
     "tune": tune,
+    "verify": verify,
     "merge": merge,
 }
 USERS_MISTAKE = 2

@@ -1,18 +1,28 @@
 """Users' files: shapes in, results in and out."""
 
+from mali_gemm_lab.formats.gemm_tuner import gemm_tuner_texts, write_gemm_tuner
+from mali_gemm_lab.formats.gemm_tuner_results import read_gemm_tuner
 from mali_gemm_lab.formats.recorded import recorded, recorded_names, replay
 from mali_gemm_lab.formats.results import read_results, results_csv, write_results
 from mali_gemm_lab.formats.shapes import shapes_csv
+from mali_gemm_lab.formats.tuner_check import verify_tuner
+from mali_gemm_lab.formats.tuner_writer import tuner_text, write_tuner
 from mali_gemm_lab.formats.workloads import workload, workload_names
 
 __all__ = [
+    "gemm_tuner_texts",
+    "read_gemm_tuner",
     "read_results",
     "recorded",
     "recorded_names",
     "replay",
     "results_csv",
     "shapes_csv",
+    "tuner_text",
+    "verify_tuner",
     "workload",
     "workload_names",
+    "write_gemm_tuner",
     "write_results",
+    "write_tuner",
 ]

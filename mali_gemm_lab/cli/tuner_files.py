@@ -1,0 +1,100 @@
+"""The options that write a CLTuner file and gemm_tuner's CSVs."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from collections import defaultdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.cli import options
+from mali_gemm_lab.core.config import LOCAL_SIZES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mali_gemm_lab.heuristics import Heuristic
+
+
+def add_tuner(parser: ArgumentParser) -> None:
+    parser.add_argument("--tuner", metavar="FILE", help="write the local sizes as a CLTuner file")
+    parser.add_argument(
+        "--compute-units", type=int, metavar="N", help="the Mali's, for --tuner; an RK3588 has 4"
+    )
+    parser.add_argument(
+        "--tuner-base",
+        metavar="FILE",
+        help="the tuner file that ACL saved for this model, for its ids and other rows",
+    )
+
+
+def add_gemm_tuner(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--gemm-tuner", metavar="FOLDER", help="write the finalists as CSVs for ACL's gemm_tuner"
+    )
+
+
+def check(arguments: Namespace, *others: str | None) -> None:
+    """Fail before any work is done. `others` are the command's other files."""
+    if not arguments.tuner:
+        if arguments.compute_units is not None or arguments.tuner_base:
+            raise ValueError("--compute-units and --tuner-base need a file to write: add --tuner")
+        return
+    options.check_writable(arguments.tuner)
+    out = Path(arguments.tuner).expanduser().resolve()
+    if any(other and Path(other).expanduser().resolve() == out for other in others):
+        raise ValueError(f"--tuner would overwrite {arguments.tuner}: give it another name")
+
+
+def prepare(arguments: Namespace) -> None:
+    """For a command that measures: settle the base and the compute units before it starts."""
+    from mali_gemm_lab.formats.files import as_path
+    from mali_gemm_lab.formats.tuner_reader import is_tuner_file, read_tuner_rows
+    from mali_gemm_lab.formats.tuner_writer import compute_units_for
+
+    if not arguments.tuner_base and is_tuner_file(as_path(arguments.shapes)):
+        arguments.tuner_base = arguments.shapes
+    base = read_tuner_rows(as_path(arguments.tuner_base)) if arguments.tuner_base else []
+    if not arguments.scheduler and (arguments.compute_units is None or not arguments.target):
+        info = lab.device(arguments.device).info
+        if not (info.is_mali or arguments.target):
+            raise ValueError(f"{info.name} is no Mali: give --tuner a --target, such as g610")
+        if info.is_mali and arguments.compute_units is None:
+            arguments.compute_units = info.compute_units
+    arguments.compute_units = compute_units_for("", arguments.compute_units, base)
+
+
+def with_local_sizes(
+    frame: pd.DataFrame, heuristic: Heuristic | None, keywords: dict[str, Any]
+) -> pd.DataFrame:
+    """A search varies the local size of its leaders only, and ACL may run another config."""
+    import pandas as pd
+
+    from mali_gemm_lab.analysis import problem_of, results_frame
+    from mali_gemm_lab.formats.tuner_ids import FAMILIES
+    from mali_gemm_lab.sweeps.search.space import with_local_size
+
+    problems = defaultdict(list)
+    for row in lab.regret(frame, heuristic=heuristic).dropna(subset="best_us").itertuples():
+        if row.heuristic_config and (config := lab.config(row.heuristic_config)).family in FAMILIES:
+            problems[config] += [problem_of(row)] * row.count
+    print(f"Timing the local sizes of the {len(problems)} configs that ACL will run")
+    parts = [
+        lab.sweep(listed, [with_local_size(config, lws) for lws in LOCAL_SIZES], **keywords)
+        for config, listed in problems.items()
+    ]
+    point = ["device", "driver", "protocol", *lab.Problem(1, 1, 1).columns(), "config"]
+    return results_frame(pd.concat([frame, *parts]).drop_duplicates(point, keep="last"))
+
+
+def write(frame: pd.DataFrame, heuristic: Heuristic | None, arguments: Namespace) -> None:
+    """`heuristic` is what ACL will load with these files."""
+    target, release = arguments.target, arguments.release
+    if folder := getattr(arguments, "gemm_tuner", None):
+        lab.formats.write_gemm_tuner(frame, folder, target, heuristic, release=release)
+    if arguments.tuner:
+        lab.formats.write_tuner(
+            frame, arguments.tuner, target, heuristic, release=release,
+            compute_units=arguments.compute_units, base=arguments.tuner_base,
+        )  # fmt: skip
