@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
-from mali_gemm_lab.core.config import LOCAL_SIZES
+from mali_gemm_lab.core.config import LOCAL_SIZES, Config
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,7 +76,7 @@ def with_local_sizes(
     from mali_gemm_lab.formats.tuner_ids import FAMILIES
     from mali_gemm_lab.sweeps.search.space import with_local_size
 
-    problems = defaultdict(list)
+    problems: dict[Config, list[Problem]] = defaultdict(list)
     for row in lab.regret(frame, heuristic=heuristic).dropna(subset="best_us").itertuples():
         if row.heuristic_config and (config := lab.config(row.heuristic_config)).family in FAMILIES:
             problems[config] += [problem_of(row)] * row.count
@@ -84,7 +85,7 @@ def with_local_sizes(
         lab.sweep(listed, [with_local_size(config, lws) for lws in LOCAL_SIZES], **keywords)
         for config, listed in problems.items()
     ]
-    point = ["device", "driver", "protocol", *lab.Problem(1, 1, 1).columns(), "config"]
+    point = ["device", "driver", "protocol", *PROBLEM_FIELDS, "config"]
     return results_frame(pd.concat([frame, *parts]).drop_duplicates(point, keep="last"))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> int:
     texts = options.assignments("--fact", arguments.fact, "image2d=0")
     if reserved := texts.keys() & {"path", "problem", "target", "release", "heuristic"}:
         raise ValueError(f"{reserved.pop()} is not a fact about the device: leave it out of --fact")
-    facts = {name: parse_value(text) for name, text in texts.items()}
+    facts: dict[str, Any] = {name: parse_value(text) for name, text in texts.items()}
     heuristic = lab.formats.read_mlgo(arguments.mlgo) if arguments.mlgo else None
     table = lab.formats.verify_tuner(arguments.file, heuristic, release=arguments.release, **facts)
     for row in table.itertuples():

@@ -123,7 +123,7 @@ def _entrants(
     problem: Problem, ranked: list[str], rivals: list[str], places: int
 ) -> Iterator[tuple[Config, str]]:
     """Configs, each with the reason why gemm_tuner cannot run it, or ""."""
-    taken = set()
+    taken: set[tuple[str, str]] = set()
     for text in ranked:
         if len(taken) == places:
             break

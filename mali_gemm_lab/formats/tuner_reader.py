@@ -100,7 +100,6 @@ def _rows(text: str) -> list[TunerRow]:
         raise ValueError("not a CLTuner file: give the one that ACL saved, with rows of id;x;y;z")
     found: dict[str, TunerRow] = {}
     widths = (3, 4)
-    in_title = True
     for count, (line, row) in enumerate(cells.rows(text, start.delimiter)):
         if count > MAX_ROWS:
             raise ValueError(f"more rows than the limit of {MAX_ROWS:,}: split the file")
@@ -108,8 +107,8 @@ def _rows(text: str) -> list[TunerRow]:
         while not texts[-1]:
             texts.pop()
         if _is_header(texts):
-            widths, in_title = (2 + len(" ".join(texts).split()),) * 2, False
-        elif line >= start.row.line or not in_title or _is_damaged_row(texts):
+            widths = (2 + len(" ".join(texts).split()),) * 2
+        elif line >= start.row.line or _is_damaged_row(texts):
             try:
                 parsed = _row(line, texts, widths)
             except ValueError as error:

@@ -93,6 +93,7 @@ def test_any_marks_survive(present):
         lambda text: "My board, Tuesday\n" + text.replace(";", ",").replace("lws", "LWS,,,"),
         lambda text: text.replace(";", "\t").upper(),
         lambda text: text + text,
+        lambda text: text.replace("lws\n", "lws\nMy board\n"),
     ],
 )
 def test_a_tuner_file_is_a_workload_however_it_was_saved(saved, change):
