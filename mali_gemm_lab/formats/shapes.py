@@ -3,7 +3,10 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +49,13 @@ _FIELDS = {name.replace("_", ""): name for name in _READERS} | _OTHER_TITLES
 def read_shapes(path: Path) -> list[Problem]:
     text = read_text(path, MAX_FILE_MIB)
     try:
-        return _problems(text)
+        problems, ignored = _problems(text)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+    if hints := [f"for {field}, rename {title!r}" for title, field in ignored.items() if field]:
+        titles = ", ".join(map(repr, ignored))
+        warnings.warn(f"{path}: ignored columns: {titles}; {'; '.join(hints)}", stacklevel=4)
+    return problems
 
 
 def shapes_csv(problems: Problem | Iterable[Problem]) -> str:
@@ -88,6 +95,8 @@ def _looks_like_shape(row: Sequence[str]) -> bool:
 def _is_comment(row: Sequence[str], starts_with_size: bool = True) -> bool:
     """Words or a whole shape behind a #. A layer called #3 and a cell of #DIV/0! are neither."""
     first = row[0].strip()
+    if first.startswith("```") and not any(row[1:]):  # the fence of a block copied from Markdown
+        return True
     disabled_shape = starts_with_size and bool(_NUMBER.fullmatch(first[1:]))
     return first.startswith("#") and (disabled_shape or _count_numbers(row) < 2)
 
@@ -96,12 +105,15 @@ def _count_numbers(row: Sequence[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
 
 
-def _is_total(problem: Problem, above: Sequence[Problem]) -> bool:
-    called_so = re.search(r"\b(totals?|sum)\b", problem.name or "", re.IGNORECASE)
-    return bool(called_so) and len(above) > 1 and problem.k == sum(other.k for other in above)
+def _is_total(row: Row, fields: Sequence[str | None], k_above: int) -> bool:
+    if re.search(r"\b(totals?|sum)\b", " ".join(row.cells), re.IGNORECASE):
+        with suppress(ValueError, IndexError):
+            return cells.read_int(row.cells[fields.index("k")]) == k_above
+    return False
 
 
-def _problems(text: str) -> list[Problem]:
+def _problems(text: str) -> tuple[list[Problem], dict[str, str | None]]:
+    """The problems, and each ignored column with the field that it may have meant."""
     header = cells.find_header(text, _is_header)
     first_shape = cells.find_header(text, _looks_like_shape)
     start = header or first_shape
@@ -112,6 +124,7 @@ def _problems(text: str) -> list[Problem]:
         )
     fields = _header_fields(header.row) if header else _headerless_fields(text, start)
     problems: list[Problem] = []
+    k_above = 0
     for row in cells.rows(text, start.delimiter):
         if _is_comment(row.cells, fields[0] in _SIZES) or (header and _same(row, header.row)):
             continue
@@ -121,13 +134,23 @@ def _problems(text: str) -> list[Problem]:
             continue
         if len(problems) == MAX_PROBLEMS:
             raise ValueError(f"more rows than the limit of {MAX_PROBLEMS:,}: split the file")
-        problem = _problem(row, fields, start.delimiter)
-        if _is_total(problem, problems):
+        if len(problems) > 1 and _is_total(row, fields, k_above):
             raise ValueError(f"line {row.line} is the total of the rows above it: remove it")
-        problems.append(problem)
+        problems.append(_problem(row, fields, start.delimiter))
+        k_above += problems[-1].k
     if not problems:
         raise ValueError("there is a header but no shapes: add a row for each")
-    return problems
+    titles = zip(header.row.cells if header else (), fields, strict=False)
+    ignored = [title.strip() for title, field in titles if title.strip() and not field]
+    return problems, {title: _meant(title, fields) for title in ignored}
+
+
+def _meant(title: str, present: Sequence[str | None]) -> str | None:
+    absent = {key: field for key, field in _FIELDS.items() if field not in present}
+    key = cells.column_key(title)
+    words = [word for word in re.split(r"[\W_]+", key) if len(word) > 1 and word in absent]
+    nearest = get_close_matches(key, absent, n=1, cutoff=0.7) or words
+    return absent[nearest[0]] if nearest else None
 
 
 def _same(row: Row, header: Row) -> bool:

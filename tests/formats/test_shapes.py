@@ -20,6 +20,7 @@ def read(tmp_path):
     "text",
     [
         "49,320,1960,1\n197,196,64,12",
+        "```csv\n49,320,1960,1\n197,196,64,12\n```\n",
         "My net\n# from a run, on Monday\n49;320;1960\n#1;2;3\n197;196;64;12\n",
         "\ufeffM;N;K;B\r\n49;320;1 960;1\r\n;;;\r\n\r\n197;196;64,0;12\r\n",
         "Net 2, layers\n\n K \tnote\tBatch\tn\tm\r1960\ta, b\t\t320\t49\r64\t\t12\t196\t197\r",
@@ -50,6 +51,7 @@ def test_files_as_people_save_them(read, text):
         ("1,2,3,4,5", "5 cells and no header"),
         ('m,n,k,name\n1,2,3,"a\n4,5,6,b\n', "line 2.*quote"),
         ("name,m,n,k\na,1,2,3\nb,1,2,3\nTotal,2,4,6", "line 4 is the total"),
+        ("note,m,n,k,bias\na,1,2,3,1\nb,1,2,3,1\nSum,2,4,6,2", "line 4 is the total"),
         ("m,n,k\n", "no shapes"),
         ("", "no shapes"),
         ("m,n,k\n1,2,3".encode("utf-16"), "UTF-8"),
@@ -106,3 +108,17 @@ def test_built_in_workloads_keep_repeats_and_know_attention():
 def test_bad_sources(source, keywords, message):
     with pytest.raises(ValueError, match=message):
         lab.workload(source, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("title", "field"), [("bacth", "batch"), ("Type", "dtype"), ("rhs const", "rhs_constant")]
+)
+def test_a_misspelt_column_is_pointed_out(read, title, field):
+    with pytest.warns(UserWarning, match=f"columns: 'note', '{title}'; for {field}, rename"):
+        assert read(f"m,n,k,note,{title}\n1,2,3,a,4\n") == [lab.Problem(1, 2, 3)]
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_columns_are_ignored_quietly(read):
+    text = "m,n,k,batch,batch2,m0,time_us,notes,count,gflops\n1,2,3,4,5,6,7,8,9,10\n"
+    assert read(text) == [lab.Problem(1, 2, 3, 4)]
