@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +10,13 @@ from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import Problem, as_dtype
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.formats.files import PathLike, as_path
+from mali_gemm_lab.formats.models import MODEL_SUFFIXES, read_model
+from mali_gemm_lab.formats.models.dims import Dims
 from mali_gemm_lab.formats.shapes import read_shapes
+from mali_gemm_lab.formats.tuner_reader import is_tuner_file, read_tuner_shapes
 
-Dims = Mapping[str, int]
-
-# By file suffix; any other file is a shape CSV. A reader takes the model's dynamic dimensions.
-MODEL_READERS: dict[str, Callable[[Path, Dims], list[Problem]]] = {}
-
-_OTHER_FORMATS = (".onnx", ".tflite", ".xlsx", ".xls", ".ods")
+_OTHER_FORMATS = (".xlsx", ".xls", ".ods")
+_OTHER_MODELS = (".pt", ".pth", ".pb", ".h5", ".keras", ".safetensors", ".gguf", ".ort")
 _SHAPE = re.compile(r"-?\d+(?:\s*[xX×]\s*-?\d+)+")
 _ATTENTION_PRODUCTS = ("_scores", "_context")
 
@@ -29,7 +28,9 @@ def workload(source: PathLike, dtype: str | None = None, dims: Dims | None = Non
     """
     dtype = None if dtype is None else as_dtype(dtype)
     path = as_path(source)
-    if read_model := MODEL_READERS.get(path.suffix.lower()):
+    if not isinstance(dims, Mapping | None):
+        raise ValueError(f"dims={dims!r} does not name its sizes: write dims={{'seq': 128}}")
+    if path.suffix.lower() in MODEL_SUFFIXES:
         problems = read_model(path, dims or {})
     else:
         problems = _fixed_shapes(source, path)
@@ -55,12 +56,14 @@ def _fixed_shapes(source: PathLike, path: Path) -> list[Problem]:
         if not (path.suffix or os.sep in source or path.is_file()):
             error = unknown_name("workload", source, workload_names())
             raise ValueError(f"{error}; or a file, or a shape such as 196x256x2304")
+    if path.suffix.lower() in _OTHER_MODELS:
+        raise ValueError(f"{path}: {path.suffix} models are not read: export it as ONNX or TFLite")
     if path.suffix.lower() in _OTHER_FORMATS:
         raise ValueError(
             f"{path}: {path.suffix} files are not read: list the shapes in a CSV file with the "
             "columns m, n and k"
         )
-    return read_shapes(path)
+    return read_tuner_shapes(path) if is_tuner_file(path) else read_shapes(path)
 
 
 def _written_shape(text: str) -> Problem:

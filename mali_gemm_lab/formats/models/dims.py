@@ -1,0 +1,26 @@
+"""A model's dynamic dimensions, and the sizes that the user gives them."""
+
+from collections.abc import Iterable, Mapping
+from shlex import quote
+
+from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.problem import MAX_DIMENSION
+from mali_gemm_lab.core.values import as_int_between
+
+Dims = Mapping[str, int]
+
+
+def resolve(dynamic: Iterable[str], dims: Dims) -> dict[str, int]:
+    """A size for each dynamic dimension. Every missing one is asked for in one error."""
+    names = list(dict.fromkeys(dynamic))
+    if dims and not names:
+        raise ValueError(f"it has no dynamic dimensions: leave out {', '.join(map(str, dims))}")
+    for name in dims:
+        if name not in names:
+            raise unknown_name("dimension", name, names)
+    if missing := [name for name in names if name not in dims]:
+        options = " ".join(f"--dim {quote(f'{name}=SIZE')}" for name in missing)
+        items = ", ".join(f"{name!r}: SIZE" for name in missing)
+        raise ValueError(f"dynamic dimensions need a size: add {options}, or dims={{{items}}}")
+    # 0 is the length of a decoder's cache before its first token.
+    return {name: as_int_between(name, dims[name], 0, MAX_DIMENSION) for name in names}

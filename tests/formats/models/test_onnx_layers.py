@@ -1,0 +1,214 @@
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+import mali_gemm_lab as lab
+from mali_gemm_lab import Problem
+from mali_gemm_lab.cli import main
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+SCALES = {"s": np.float32(1), "u0": np.uint8(0), "s0": np.int8(0)}
+
+
+def node(operator, inputs, output="y", **attributes):
+    domain, _, operator = operator.rpartition(":")
+    domain = {"ms": "com.microsoft"}.get(domain, domain)
+    return helper.make_node(operator, inputs.split(), [output], domain=domain, **attributes)
+
+
+def ones(*shape, dtype="f4"):
+    return np.ones(shape, dtype)
+
+
+def graph(nodes, inputs=None, weights=None, element=TensorProto.FLOAT):
+    return helper.make_graph(
+        nodes,
+        "graph",
+        [helper.make_tensor_value_info(n, element, shape) for n, shape in (inputs or {}).items()],
+        [helper.make_empty_tensor_value_info(nodes[-1].output[0])],
+        [numpy_helper.from_array(np.asarray(v), name) for name, v in (weights or {}).items()],
+    )
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(*parts, functions=(), **keywords):
+        opsets = [("", 17), ("com.microsoft", 1), ("mine", 1)]
+        model = helper.make_model(
+            graph(*parts, **keywords),
+            opset_imports=[helper.make_opsetid(*opset) for opset in opsets],
+            functions=functions,
+        )
+        onnx.save(model, tmp_path / "model.onnx")
+        return tmp_path / "model.onnx"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("lhs", "rhs", "sizes"),
+    [
+        ((2, 3, 5), (5, 7), (6, 7, 5)),
+        ((5,), (5, 7), (1, 7, 5)),
+        ((3, 5), (5,), (3, 1, 5)),
+        ((2, 1, 3, 5), (4, 5, 7), (3, 7, 5, 8)),
+    ],
+)
+def test_matmul_broadcasts_as_numpy(save, lhs, rhs, sizes):
+    nodes = [node("MatMul", "x w")]
+    assert lab.workload(save(nodes, {"x": lhs}, {"w": ones(*rhs)})) == [Problem(*sizes)]
+    assert lab.workload(save(nodes, {"x": lhs, "w": rhs})) == [Problem(*sizes, rhs_constant=False)]
+
+
+def test_weights_stay_constant_through_other_nodes(save):
+    nodes = [
+        node("Cast", "w", "cast", to=TensorProto.FLOAT16),
+        node("Transpose", "cast", "turned"),
+        node("Gemm", "x turned", transA=1, transB=1, name="fc"),
+    ]
+    path = save(nodes, {"x": (5, 3)}, {"w": ones(5, 7)}, element=TensorProto.FLOAT16)
+    assert [(p, p.name) for p in lab.workload(path)] == [(Problem(3, 7, 5, dtype="f16"), "fc")]
+
+
+@pytest.mark.parametrize("operator", ["Conv", "ms:FusedConv"])
+@pytest.mark.parametrize(
+    ("image", "filters", "given", "n", "k"),
+    [
+        ((2, 3, 11, 9), (4, 3, 3, 2), {"strides": (2, 3), "pads": (1, 0, 2, 1)}, 4, 18),
+        ((1, 3, 11, 9), (4, 3, 3, 3), {"dilations": (2, 3)}, 4, 27),
+        ((1, 1, 11, 9), (4, 1, 3, 3), {"strides": (2, 2), "auto_pad": "SAME_UPPER"}, 4, 9),
+        ((1, 4, 20), (6, 2, 5), {"group": 2}, 3, 10),
+    ],
+)
+def test_convolution_has_a_row_per_output_position(save, operator, image, filters, given, n, k):
+    feeds = {"x": ones(*image), "w": ones(*filters)}
+    (result,) = ReferenceEvaluator(node("Conv", "x w", **given)).run(None, feeds)
+    nodes = [node(operator, "x w", **given), node("Flatten", "y", "f"), node("MatMul", "f v", "z")]
+    weights = {"w": feeds["w"], "v": ones(result[0].size, 2)}
+    assert lab.workload(save(nodes, {"x": image}, weights)) == [
+        Problem(result[:, 0].size, n, k, given.get("group", 1)),
+        Problem(image[0], 2, result[0].size),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("last", "dtype"),
+    [
+        (node("MatMulInteger", "q w"), "u8"),
+        (node("QLinearMatMul", "q s u0 w s s0 s u0"), "u8"),
+        (node("ms:QGemm", "q s u0 w s s0"), "u8"),
+        (node("ms:MatMulIntegerToFloat", "q w s s"), "u8"),
+        (node("ms:DynamicQuantizeMatMul", "x w s"), "u8"),
+        (node("ms:MatMulNBits", "x w s", K=5, N=7), "f32"),
+        (node("MatMul", "dq dw"), "u8"),
+        (node("MatMul", "x dw"), "f32"),
+    ],
+)
+def test_quantized_forms(save, last, dtype):
+    nodes = [
+        node("QuantizeLinear", "x s u0", "q"),
+        node("DequantizeLinear", "q s u0", "dq"),
+        node("DequantizeLinear", "w s s0", "dw"),
+        last,
+    ]
+    path = save(nodes, {"x": (3, 5)}, {"w": ones(5, 7, dtype="i1"), **SCALES})
+    assert lab.workload(path) == [Problem(3, 7, 5, dtype=dtype)]
+
+
+def test_sizes_pass_through_a_quantized_network(save):
+    nodes = [
+        node("QLinearConv", "x s s0 w s s0 s s0", "a"),
+        node("ms:QLinearAdd", "a s s0 a s s0 s s0", "b"),
+        node("ms:QLinearConcat", "s s0 a s s0 b s s0", "c", axis=1),
+        node("ms:QLinearAveragePool", "c s s0 s s0", "d", kernel_shape=(2, 2), strides=(2, 2)),
+        node("ConvInteger", "d v"),
+    ]
+    weights = {"w": ones(4, 3, 3, 3, dtype="i1"), "v": ones(5, 8, 1, 1, dtype="i1"), **SCALES}
+    path = save(nodes, {"x": (1, 3, 8, 8)}, weights, element=TensorProto.INT8)
+    assert lab.workload(path) == [Problem(36, 4, 27, dtype="s8"), Problem(9, 5, 8, dtype="s8")]
+
+
+def test_fused_attention_gives_its_three_products(save):
+    path = save([node("ms:Attention", "x w", num_heads=4)], {"x": (2, 5, 8)}, {"w": ones(8, 24)})
+    assert lab.workload(path) == [
+        Problem(10, 24, 8),
+        Problem(5, 5, 2, 8, rhs_constant=False),
+        Problem(5, 2, 5, 8, rhs_constant=False),
+    ]
+
+
+def test_dynamic_dimensions(save, capsys):
+    path = save([node("MatMul", "x w")], {"x": (None, "seq", 5)}, {"w": ones(5, 7)})
+    assert main(["shapes", str(path), "--dim", "x_0=2", "--dim", "seq=9"]) == 0
+    assert capsys.readouterr().out == "name,m,n,k,batch\ny,18,7,5,1\n"
+    for dims, message in [
+        (None, "--dim x_0=SIZE --dim seq=SIZE"),
+        ({"sq": 1}, "unknown dimension 'sq' .did you mean seq"),
+        ({"x_0": 1, "seq": -1}, "seq=-1 is out of range"),
+        ({"x_0": 1, "seq": 0}, "empty"),
+        (128, "does not name its sizes"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            lab.workload(path, dims=dims)
+
+
+def test_layers_left_out_are_listed(save):
+    branch = graph([node("MatMul", "x w", "inner")])
+    nodes = [
+        node("Conv", "x f", "depthwise", group=4),
+        node("mine:Secret", "x", "secret"),
+        node("MatMul", "secret w", "late"),
+        node("Cast", "flag", "which", to=TensorProto.BOOL),
+        node("If", "which", "either", then_branch=branch, else_branch=branch),
+        node("MatMul", "either w"),
+    ]
+    path = save(nodes, {"x": (1, 4, 5), "flag": ()}, {"w": ones(5, 5), "f": ones(4, 1, 3)})
+    listed = r"(?s)5 layers.*depthwise \(Conv\).*after secret \(Secret\): late.*subgraph.*inner"
+    with pytest.warns(UserWarning, match=listed):
+        assert lab.workload(path) == [Problem(4, 5, 5)]
+
+
+def test_functions_and_decided_branches_are_followed(save):
+    dense = helper.make_function(
+        "mine", "Dense", ["a", "b"], ["y"], [node("MatMul", "a b")], [helper.make_opsetid("", 17)]
+    )
+    wide, narrow = (graph([node("MatMul", f"h {w}", f"by_{w}")]) for w in "wv")
+    nodes = [
+        node("mine:Dense", "x w", "h"),
+        node("Size", "x", "size"),
+        node("Greater", "size limit", "large"),
+        node("If", "large", then_branch=wide, else_branch=narrow),
+    ]
+    weights = {"w": ones(5, 5), "v": ones(5, 2), "limit": np.int64(10)}
+    path = save(nodes, {"x": ("rows", 5)}, weights, functions=[dense])
+    assert lab.workload(path, dims={"rows": 3}) == [Problem(3, 5, 5)] * 2
+    assert lab.workload(path, dims={"rows": 2}) == [Problem(2, 5, 5), Problem(2, 2, 5)]
+
+
+def test_external_weights_need_not_be_there(save):
+    path = save(
+        [node("Transpose", "w", "t"), node("MatMul", "x t")], {"x": (3, 5)}, {"w": ones(7, 5)}
+    )
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="w.bin", size_threshold=0)
+    path.with_name("w.bin").unlink()
+    assert lab.workload(path) == [Problem(3, 7, 5)]
+
+
+def test_unreadable_files(save, monkeypatch):
+    path = save([node("MatMul", "x w")], {"x": (3, 5)}, {"w": ones(5, 7)})
+    whole = path.read_bytes()
+    for data in [b"m,n,k\n1,2,3\n", *(whole[:end] for end in range(0, len(whole) - 40, 7))]:
+        path.write_bytes(data)
+        with pytest.raises(ValueError, match="not an ONNX model, or is cut short"):
+            lab.workload(path)
+    with pytest.raises(ValueError, match="no matrix products"):
+        lab.workload(save([node("Relu", "x")], {"x": (3,)}))
+    with pytest.raises(ValueError, match="cannot read"):
+        lab.workload(path.with_name("absent.onnx"))
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(ValueError, match=r"pip install 'mali_gemm_lab\[models\]'"):
+        lab.workload(path)
