@@ -31,6 +31,8 @@ class Heuristic:
     rules: Mapping[str, Rules] = field(repr=False)
     target: str | None = None  # used when the caller names none
     release: str | None = None  # if set, the trees belong to this release, whichever is asked for
+    device: str | None = None  # for learned trees, where the times were measured
+    driver: str | None = None
 
     @classmethod
     def acl(cls, release: str | float = DEFAULT_RELEASE) -> Heuristic:
