@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
@@ -40,8 +41,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _plain_warning(message: object, *where: object, **source: object) -> str:
+    return f"mali-gemm-lab: warning: {message}\n"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    warnings.formatwarning = _plain_warning
     try:
         status = COMMANDS[arguments.command].run(arguments)
         sys.stdout.flush()
