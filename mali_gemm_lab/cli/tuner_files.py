@@ -54,6 +54,11 @@ def prepare(arguments: Namespace) -> None:
     from mali_gemm_lab.formats.tuner_reader import is_tuner_file, read_tuner_rows
     from mali_gemm_lab.formats.tuner_writer import compute_units_for
 
+    check(
+        arguments, *(getattr(arguments, name, None) for name in ("shapes", "out", "store", "mlgo"))
+    )
+    if not arguments.tuner:
+        return
     if not arguments.tuner_base and is_tuner_file(as_path(arguments.shapes)):
         arguments.tuner_base = arguments.shapes
     base = read_tuner_rows(as_path(arguments.tuner_base)) if arguments.tuner_base else []
@@ -66,7 +71,23 @@ def prepare(arguments: Namespace) -> None:
     arguments.compute_units = compute_units_for("", arguments.compute_units, base)
 
 
-def with_local_sizes(
+def finish(frame: pd.DataFrame, arguments: Namespace, keywords: dict[str, Any]) -> None:
+    """For a command that measures, once any MLGO file is written."""
+    if arguments.tuner:
+        frame = _with_local_sizes(frame, _loaded(arguments), keywords)
+        if arguments.out:
+            lab.formats.write_results(frame, arguments.out)
+            print(f"{arguments.out} now has {len(frame):,} rows")
+        write(frame, arguments)
+
+
+def _loaded(arguments: Namespace) -> Heuristic | None:
+    """What ACL will run follows from the file as written, not from the trees behind it."""
+    path = getattr(arguments, "mlgo", None)
+    return lab.formats.read_mlgo(path) if path else None
+
+
+def _with_local_sizes(
     frame: pd.DataFrame, heuristic: Heuristic | None, keywords: dict[str, Any]
 ) -> pd.DataFrame:
     """A search varies the local size of its leaders only, and ACL may run another config."""
@@ -89,9 +110,9 @@ def with_local_sizes(
     return results_frame(pd.concat([frame, *parts]).drop_duplicates(point, keep="last"))
 
 
-def write(frame: pd.DataFrame, heuristic: Heuristic | None, arguments: Namespace) -> None:
-    """`heuristic` is what ACL will load with these files."""
-    target, release = arguments.target, arguments.release
+def write(frame: pd.DataFrame, arguments: Namespace) -> None:
+    """Call this once any MLGO file is written."""
+    target, release, heuristic = arguments.target, arguments.release, _loaded(arguments)
     if folder := getattr(arguments, "gemm_tuner", None):
         lab.formats.write_gemm_tuner(frame, folder, target, heuristic, release=release)
     if arguments.tuner:
