@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from mali_gemm_lab import families
@@ -16,6 +16,7 @@ from mali_gemm_lab.heuristics.names import architecture
 from mali_gemm_lab.heuristics.points import Points, Value
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees import Rules
+from mali_gemm_lab.heuristics.whole_configs import clamped_strips, takes_kind
 
 MMUL_H0 = 4
 DRIVER_LWS = (0, 0, 0)
@@ -49,14 +50,20 @@ Step = tuple[Choice, dict[str, Any] | None]
 
 def choose(query: Query, points: Points) -> Iterator[Choice]:
     """Yield choices whose points partition `points`."""
-    start = Choice(points, ())
-    for choice, leaf in _ask_rules(
-        query.own_rules.get("config"), query, query.problem.dtype, start
-    ):
+    start, problem = Choice(points, ()), query.problem
+    rules = query.own_rules.get(f"{problem.op}_whole") or query.own_rules.get("config")
+    if rules is not None and rules.through_mlgo:
+        ignored = not problem.quantized and not points["rhs_values_constant"]
+        rules = None if problem.op == "matmul" or (ignored and query.release != "21.02") else rules
+    for choice, leaf in _ask_rules(rules, query, problem.dtype, start):
         if leaf is None:
             yield from _operator(query, choice)
+        elif not takes_kind(config := leaf["config"], problem):
+            yield from _operator(query, choice._replace(answers=()))
+        elif rules is not None and rules.through_mlgo:
+            strips = clamped_strips(config, choice.points["m"], choice.points["n"])
+            yield choice._replace(family=config.family, parameters=config.parameters() | strips)
         else:
-            config = leaf["config"]
             yield choice._replace(
                 family=config.family, parameters=config.parameters(), whole=config
             )
@@ -67,7 +74,11 @@ def make_config(choice: Choice, parameters: Mapping[str, Any]) -> Config:
     if choice.whole is not None:
         return choice.whole
     assert choice.family is not None
-    return families.config(choice.family, **parameters)
+    return _config(choice.family, **parameters)
+
+
+# A map has thousands of configs, and most recur as a slider moves.
+_config = lru_cache(maxsize=2**14)(families.config)
 
 
 def _operator(query: Query, start: Choice) -> Iterator[Choice]:
