@@ -15,6 +15,7 @@ _FUNCTIONS = {
     "decide": "heuristics",
     "device": "runtime",
     "devices": "runtime",
+    "learn": "analysis",
     "regret": "analysis",
     "results": "store",
     "sweep": "sweeps",

@@ -3,6 +3,7 @@
 from mali_gemm_lab.analysis.comparison import compare
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
 from mali_gemm_lab.analysis.launches import launch_times
+from mali_gemm_lab.analysis.learning import learn
 from mali_gemm_lab.analysis.regrets import regret
 from mali_gemm_lab.analysis.totals import layer_gains, model_totals
 
@@ -10,6 +11,7 @@ __all__ = [
     "compare",
     "launch_times",
     "layer_gains",
+    "learn",
     "model_totals",
     "problem_of",
     "regret",

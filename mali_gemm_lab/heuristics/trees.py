@@ -73,6 +73,7 @@ class Rules:
     dispatch: Mapping[tuple[str | None, str], str]
     features: Mapping[str, Formula] = field(default_factory=dict)
     source: str = ""
+    through_mlgo: bool = False  # whole configs act as in an MLGO file: v0 and h0 are upper limits
 
     def tree_for(self, target: str | None, dtype: str) -> str | None:
         return self.dispatch.get((target, dtype)) or self.dispatch.get((None, dtype))

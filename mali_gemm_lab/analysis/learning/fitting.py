@@ -1,0 +1,104 @@
+"""From a results frame to a heuristic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+
+from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.analysis.frame import results_frame
+from mali_gemm_lab.analysis.learning.evidence import Evidence, gather
+from mali_gemm_lab.analysis.learning.learned import Learned
+from mali_gemm_lab.analysis.learning.regions import with_winners
+from mali_gemm_lab.analysis.learning.usable import MLGO_FAMILIES, nameable
+from mali_gemm_lab.analysis.learning.validation import base_tree, validate
+from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.families import config, family_named
+from mali_gemm_lab.heuristics.trees import Node
+
+
+def learn(
+    frame: pd.DataFrame,
+    target: str | None = None,
+    families: Any = None,
+    *,
+    release: str | None = None,
+) -> Learned:
+    """Trees that choose the config which loses least time, from one device's results.
+
+    With a target, which defaults to the frame's, they hold only what an MLGO file can make ACL run,
+    and leave shapes far from the measured ones to ACL's rules. With none, or with `target=""`, they
+    use every family and answer for every shape. `families` narrows what they may choose.
+    """
+    tables, facts = evidence_in(frame, target, families, release)
+    general: dict[str, dict[str, Node]] = {}
+    trees: dict[str, dict[str, Node]] = {}
+    for (op, dtype), table in tables.items():
+        general.setdefault(op, {})[dtype] = tree = base_tree(table)
+        trees.setdefault(op, {})[dtype] = with_winners(tree, table)
+    return Learned.of(trees, general, validate(list(tables.values())), **facts)
+
+
+def evidence_in(
+    frame: pd.DataFrame, target: str | None, families: Any = None, release: str | None = None
+) -> tuple[dict[tuple[str, str], Evidence], dict[str, Any]]:
+    """The tables by operator and type, and the facts that the heuristic remembers."""
+    frame = results_frame(frame)
+    _check_one_setup(frame)
+    rows, cases, choices = compare(frame, target or None, release=release)
+    first = choices.iloc[0]
+    target = None if target == "" else first["target"] or None
+    configs = _allowed(rows["config"].unique(), _family_names(families), target)
+    rows = rows.assign(case=cases)
+    tables = {}
+    for (op, dtype), kind in choices.groupby(["op", "dtype"]):
+        own = rows[rows["case"].isin(kind.index)]
+        if table := gather(own, kind, configs, target, first["release"]):
+            tables[str(op), str(dtype)] = table
+    if not tables and (target is None or families is not None or not choices["row"].ge(0).any()):
+        remedy = "sweep the families asked for, and define any custom one before learning"
+        if target is not None:
+            remedy = (
+                f"an MLGO file can name only {', '.join(MLGO_FAMILIES)}, with no lws. "
+                "Sweep those, or pass target='' to learn over every family"
+            )
+        raise ValueError(f"no row that can be learned from has a time: {remedy}")
+    facts = {name: first[name] for name in ("device", "driver")}
+    return tables, facts | {"target": target, "release": first["release"] if target else None}
+
+
+def _check_one_setup(frame: pd.DataFrame) -> None:
+    if not (frame["status"] == "ok").any():
+        raise ValueError("no row of these results has a time: learn from lab.sweep or lab.tune")
+    for column in SETUP_COLUMNS:
+        if len(values := sorted(frame[column].unique())) > 1:
+            raise ValueError(
+                f"trees are learned for one {column}, and these results have {len(values)} "
+                f"({'; '.join(values)}): choose one, as in frame[frame.{column} == {values[0]!r}]"
+            )
+
+
+def _family_names(families: Any) -> set[str] | None:
+    if families is None:
+        return None
+    several = isinstance(families, Iterable) and not isinstance(families, str)
+    return {family_named(family).family for family in (families if several else [families])}
+
+
+def _allowed(texts: Iterable[str], names: set[str] | None, target: str | None) -> dict[str, Config]:
+    configs = {}
+    for text in texts:
+        # A custom family's rows load without its source, but then nothing can run its configs.
+        with suppress(ValueError):
+            configs[text] = config(text)
+    return {
+        text: found
+        for text, found in configs.items()
+        if (names is None or found.family in names)
+        and (target is None or nameable(found))
+        and not any(found.range_refusals())
+    }

@@ -1,0 +1,113 @@
+"""Which configs a tree may answer with, and for which shapes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
+from mali_gemm_lab.heuristics import decide
+from mali_gemm_lab.heuristics.whole_configs import clamped_strips, refusals
+
+Shape = tuple[int, ...]  # m, n, k, b
+UNLIMITED = (MAX_DIMENSION,) * 4
+# ACL discards a float `native` answer and an 8-bit `reshaped` one, and a file cannot name the rest.
+MLGO_FAMILIES = ("reshaped_only_rhs", "reshaped", "lowp_native", "lowp_reshaped_only_rhs")
+_NOT_IN_MLGO = ("lws", "mixed_precision", "dot8")
+_ROUND_SIZE = 256
+
+
+def nameable(config: Config) -> bool:
+    """Whether an MLGO file can make ACL run `config`."""
+    return config.family in MLGO_FAMILIES and not config.stated().keys() & set(_NOT_IN_MLGO)
+
+
+def shape_of(problem: Problem) -> Shape:
+    return problem.m, problem.n, problem.k, problem.batch
+
+
+def resized(problem: Problem, shape: Shape) -> Problem:
+    m, n, k, batch = shape
+    return replace(problem, m=m, n=n, k=k, batch=batch)
+
+
+@lru_cache(maxsize=4096)
+def _acl_family(problem: Problem, target: str, release: str) -> str:
+    try:
+        return decide(problem, target, release).config.family
+    except Unsupported:
+        return ""
+
+
+class Gate:
+    """Judges configs for problems of one operator and type. `target` is None for the lab's use."""
+
+    def __init__(self, problems: Sequence[Problem], target: str | None, release: str) -> None:
+        self.target, self.release = target, release
+        kinds = {replace(resized(p, (1, 1, 1, 1)), rhs_constant=True) for p in problems}
+        if problems[0].op == "matmul":
+            layouts = list(itertools.product((False, True), repeat=2))
+            kinds = {replace(p, adj_lhs=a, adj_rhs=b) for p in kinds for a, b in layouts}
+        self._kinds = kinds
+        self._probes: dict[Shape, list[Problem]] = {}
+        self._limits: dict[tuple[Config, Shape], Shape | None] = {}
+
+    def as_run(self, config: Config, shape: Shape) -> Config:
+        """What runs when a leaf holds `config`."""
+        if self.target is None:
+            return config
+        return replace(config, **clamped_strips(config, shape[0], shape[1]))
+
+    def acl_takes(self, family: str, image: bool, problem: Problem) -> bool:
+        """Whether ACL would use such an answer from a file, and not fail on it."""
+        if self.target is None:
+            return True
+        own = _acl_family(problem, self.target, self.release)
+        if problem.dtype == "qasymm8_signed":
+            return family == own  # the file is asked for its blocks, not for its kernel
+        if family != "reshaped_only_rhs":
+            return True
+        # A changing operand may go to the native kernel, which reads these blocks and has no image.
+        return own != "reshaped_only_rhs_mmul" and (problem.rhs_constant or not image)
+
+    def runs(self, config: Config, shape: Shape) -> bool:
+        if shape not in self._probes:
+            self._probes[shape] = [resized(kind, shape) for kind in self._kinds]
+        run = self.as_run(config, shape)
+        return all(
+            self.acl_takes(config.family, False, problem) and not refusals(run, problem)
+            for problem in self._probes[shape]
+        )
+
+    def limits(self, config: Config, wanted: Shape) -> Shape | None:
+        """Sizes up to which `config` runs every shape, as near `wanted` as may be.
+
+        None for a config that is particular about small shapes too, such as those that need K to
+        be a multiple of something. Refusals for size are taken to persist as sizes grow.
+        """
+        if (config, wanted) not in self._limits:
+            corners = itertools.chain([UNLIMITED], _shrinking(wanted))
+            found = None
+            if all(self.runs(config, shape) for shape in _AWKWARD):
+                found = next((c for c in corners if self._runs_below(config, c)), None)
+            self._limits[config, wanted] = found
+        return self._limits[config, wanted]
+
+    def _runs_below(self, config: Config, corner: Shape) -> bool:
+        rounded = tuple(size - size % _ROUND_SIZE or size for size in corner)
+        return self.runs(config, corner) and self.runs(config, rounded)
+
+
+_AWKWARD = ((1, 1, 1, 1), (1, 61, 67, 1), (131, 1, 3, 2), (67, 131, 61, 3), (128, 64, 64, 1))
+
+
+def _shrinking(corner: Shape) -> Iterator[Shape]:
+    """`corner`, then with less and less of K, of the batch, or of N."""
+    yield corner
+    for axis in (2, 3, 1):
+        for halvings in range(1, corner[axis].bit_length()):
+            yield (*corner[:axis], corner[axis] >> halvings, *corner[axis + 1 :])
