@@ -12,7 +12,8 @@ from mali_gemm_lab.analysis.comparison import BASES
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.plots import sheets
 from mali_gemm_lab.plots.cells import geometric_mean
-from mali_gemm_lab.plots.sheets import BLUE, GREY, NOTE_PT, ORANGE
+from mali_gemm_lab.plots.marks import BLUE, GREY, ORANGE
+from mali_gemm_lab.plots.sheets import NOTE_PT
 from mali_gemm_lab.plots.wording import number
 
 _MOST_ROWS = 40

@@ -57,9 +57,9 @@ def draw(cells: Cells, ax: Axes | None = None) -> Axes:
         _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
     ax.clear()
     width_pt, height_pt = _room_pt(ax)
-    heading = _wrapped(wording.title(cells), width_pt, _TITLE_PT)
-    warning = _wrapped([wording.warning(cells)], width_pt, _NOTE_PT * 1.1)
-    caption = _wrapped(caption, width_pt, _NOTE_PT, indent=" " * 8)
+    heading = wrapped(wording.title(cells), width_pt, _TITLE_PT)
+    warning = wrapped([wording.warning(cells)], width_pt, _NOTE_PT * 1.1)
+    caption = wrapped(caption, width_pt, _NOTE_PT, indent=" " * 8)
     around_pt = 70 + 14 * len(heading) + 11 * (len(warning) + len(caption))
     cell_pt = (max(width_pt - 40, 1) / len(cells.xs), max(height_pt - around_pt, 1) / len(cells.ys))
 
@@ -75,7 +75,7 @@ def draw(cells: Cells, ax: Axes | None = None) -> Axes:
     _label(ax.yaxis, cells.y, cells.ys, cell_pt[1])
     ax.set(xlim=(-0.5, len(cells.xs) - 0.5), ylim=(-0.5, len(cells.ys) - 0.5))
     ax.grid(False)
-    _write_above(ax, heading, warning, entries, width_pt)
+    write_above(ax, heading, warning, entries, width_pt)
     write_caption(ax, caption)
     return ax
 
@@ -85,8 +85,8 @@ def write_heading(
 ) -> None:
     """A heatmap's title, warning and legend, over any plot. Long labels take `labels_pt` more."""
     width_pt = max(_room_pt(ax)[0] - labels_pt, 100)
-    warnings = _wrapped([warning], width_pt, _NOTE_PT * 1.1)
-    _write_above(ax, _wrapped(title, width_pt, _TITLE_PT), warnings, entries, width_pt)
+    warnings = wrapped([warning], width_pt, _NOTE_PT * 1.1)
+    write_above(ax, wrapped(title, width_pt, _TITLE_PT), warnings, entries, width_pt)
 
 
 def write_caption(ax: Axes, lines: list[str]) -> None:
@@ -110,7 +110,7 @@ def _room_pt(ax: Axes) -> tuple[float, float]:
     return max(width - 75, 100), height
 
 
-def _wrapped(lines: Iterable[str], width_pt: float, size_pt: float, indent: str = "") -> list[str]:
+def wrapped(lines: Iterable[str], width_pt: float, size_pt: float, indent: str = "") -> list[str]:
     """A config has no spaces, so lines may also break after a comma."""
     wrapper = textwrap.TextWrapper(int(width_pt / (size_pt * _CHARACTER_WIDTH)))
     wrapper.wordsep_re = re.compile(r"(\s+|(?<=,)(?=[a-z]))")
@@ -161,7 +161,7 @@ def _label(axis: Axis, name: str, values: list[Any], cell_pt: float) -> None:
     axis.set_label_text(wording.axis_label(name), fontsize=_TICK_PT, parse_math=False)
 
 
-def _write_above(
+def write_above(
     ax: Axes, heading: list[str], warning: list[str], entries: list[Artist], width_pt: float
 ) -> None:
     """From the plot upwards: the legend, the warning and the title."""

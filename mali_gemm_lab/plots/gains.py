@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.analysis.totals import layer_gains
 from mali_gemm_lab.plots import drawing, wording
-from mali_gemm_lab.plots.marks import ACCENT
+from mali_gemm_lab.plots.marks import ACCENT, BLUE, GREEN, GREY
 
 LABEL_PT = 9
 
@@ -49,9 +49,9 @@ def series(layers: pd.DataFrame) -> list[Series]:
     """ACL's choice and the best: two bests, if a family that ACL lacks wins anywhere."""
     choice = Series("heuristic", "ACL's choice", ACCENT, "o")
     if (layers["best_acl_config"] == layers["best_config"]).all():
-        return [choice, Series("best", "best measured", "#0072B2", "s")]
-    within = Series("best_acl", "best within ACL's families", "#0072B2", "s")
-    return [choice, within, Series("best", "best overall", "#009E73", "^")]
+        return [choice, Series("best", "best measured", BLUE, "s")]
+    within = Series("best_acl", "best within ACL's families", BLUE, "s")
+    return [choice, within, Series("best", "best overall", GREEN, "^")]
 
 
 def rate_unit(layers: pd.DataFrame) -> str:
@@ -72,7 +72,7 @@ def head(
 def plain(ax: Axes, grid: str = "y") -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.tick_params(labelsize=LABEL_PT - 0.5)
-    ax.grid(axis=grid, color="#8c8c8c", alpha=0.25, linewidth=0.6)  # type: ignore[arg-type]
+    ax.grid(axis=grid, color=GREY, alpha=0.25, linewidth=0.6)  # type: ignore[arg-type]
     ax.set_axisbelow(True)
 
 

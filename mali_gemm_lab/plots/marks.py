@@ -17,8 +17,10 @@ from mali_gemm_lab.plots import wording
 from mali_gemm_lab.plots.cells import Cells, geometric_mean
 
 # Okabe and Ito's vermilion: in no part of viridis, and clear on a light or a dark page.
+# Okabe and Ito's, which stay apart with every common colour blindness.
+BLUE, ORANGE, GREEN, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "#56B4E9", "#CC79A7"
 ACCENT = "#D55E00"
-_GREY = "#8c8c8c"
+GREY = "#8c8c8c"
 _SMALLEST_TEXT_PT = 5.0
 _MOST_RULED_CELLS = 400
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
@@ -28,8 +30,8 @@ def shade_states(ax: Axes, cells: Cells) -> list[Artist]:
     """Cells with no comparable value get a pattern, so that none can pass for a slow one."""
     page = ax.get_facecolor()
     styles = {
-        "partial": ("some problems only", to_rgba(page, 0.72), _GREY, ".."),
-        "refused": ("refused", to_rgba(_GREY, 0.2), _GREY, "///"),
+        "partial": ("some problems only", to_rgba(page, 0.72), GREY, ".."),
+        "refused": ("refused", to_rgba(GREY, 0.2), GREY, "///"),
         "failed": ("failed", to_rgba(ACCENT, 0.15), ACCENT, "xxx"),
     }
     entries: list[Artist] = []
@@ -47,9 +49,9 @@ def shade_states(ax: Axes, cells: Cells) -> list[Artist]:
         if len(cells.table) <= _MOST_RULED_CELLS:
             squares = list(_centres(cells, blank)[:, None, :] + _CORNERS)
             ax.add_collection(
-                PolyCollection(squares, facecolor="none", edgecolor=_GREY, linewidth=0.3)
+                PolyCollection(squares, facecolor="none", edgecolor=GREY, linewidth=0.3)
             )
-        entries.append(Patch(facecolor=page, edgecolor=_GREY, label="not measured"))
+        entries.append(Patch(facecolor=page, edgecolor=GREY, label="not measured"))
     return entries
 
 

@@ -13,7 +13,8 @@ from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.launches import launch_times
 from mali_gemm_lab.plots import sheets
 from mali_gemm_lab.plots.cells import geometric_mean
-from mali_gemm_lab.plots.sheets import BLUE, GREEN, GREY, NOTE_PT, ORANGE, PURPLE, SKY, TEXT_PT
+from mali_gemm_lab.plots.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY
+from mali_gemm_lab.plots.sheets import NOTE_PT, TEXT_PT
 from mali_gemm_lab.plots.wording import caveat, number
 
 _TYPES = {"f32": BLUE, "f16": ORANGE, "qasymm8": GREEN, "qasymm8_signed": PURPLE}

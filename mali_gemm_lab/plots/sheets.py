@@ -7,12 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.plots.drawing import _wrapped, _write_above
+from mali_gemm_lab.plots.drawing import wrapped, write_above
+from mali_gemm_lab.plots.marks import GREY
 
 TEXT_PT, NOTE_PT = 9, 8
-# Okabe and Ito's, which stay apart with every common colour blindness.
-BLUE, ORANGE, GREEN, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "#56B4E9", "#CC79A7"
-GREY = "#8c8c8c"
 
 
 def shape_label(problem: Problem, dtype: bool = False) -> str:
@@ -36,8 +34,8 @@ def sheet(
     figure.clear()
     figure.set_layout_engine("constrained")
     width_pt, height_pt = figure.get_size_inches() * 72 - (12, 0)
-    title = _wrapped(heading, width_pt, 10.5)
-    warnings, notes = _wrapped([warning], width_pt, 9), _wrapped(caption, width_pt, NOTE_PT * 0.95)
+    title = wrapped(heading, width_pt, 10.5)
+    warnings, notes = wrapped([warning], width_pt, 9), wrapped(caption, width_pt, NOTE_PT * 0.95)
     above = 16 + 13 * len(title) + (10 + 10 * len(warnings)) * bool(warnings) + 17 * bool(legend)
     below = 8 + 11 * len(notes)
     ratios = [above, max(height_pt - above - below, 50), below]
@@ -45,7 +43,7 @@ def sheet(
     top, body, bottom = (figure.add_subfigure(place) for place in (grid[0], grid[1], grid[2]))
     anchor = top.add_axes((0, 0, 1, 0.001))
     anchor.set_axis_off()
-    _write_above(anchor, title, warnings, list(legend), width_pt)
+    write_above(anchor, title, warnings, list(legend), width_pt)
     bottom.text(
         0.012, 0.95, "\n".join(notes), va="top", fontsize=NOTE_PT, linespacing=1.3,
         parse_math=False, gid="caption",

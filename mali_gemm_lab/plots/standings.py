@@ -5,11 +5,10 @@ from matplotlib.axes import Axes
 
 from mali_gemm_lab.plots import wording
 from mali_gemm_lab.plots.cells import heatmap_cells
-from mali_gemm_lab.plots.drawing import _write_above
-from mali_gemm_lab.plots.marks import ACCENT
+from mali_gemm_lab.plots.drawing import write_above
+from mali_gemm_lab.plots.marks import ACCENT, BLUE
 
 _MOST_BARS = 16
-_BLUE = "#0072B2"
 
 
 def race(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -29,7 +28,7 @@ def race(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for place, row in enumerate(rows.itertuples()):
         text, end = row.status.replace("_", " "), 0.0
         if row.status == "ok":
-            ax.barh(place, row.gflops, 0.7, color=ACCENT if row.acl_choice else _BLUE)
+            ax.barh(place, row.gflops, 0.7, color=ACCENT if row.acl_choice else BLUE)
             text, end = wording.number(row.gflops) + "*" * bool(row.emulated), row.gflops
             if row.time_p20_us > 0:
                 slow, fast = (end * row.time_us / us for us in (row.time_p80_us, row.time_p20_us))
@@ -44,7 +43,7 @@ def race(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
         label += f"; {len(ranked) - len(rows):,} more configs are left out"
     ax.set_xlabel(label, fontsize=9)
     ax.spines[["top", "right"]].set_visible(False)
-    _write_above(ax, wording.title(cells), list(filter(None, [wording.warning(cells)])), [], 0)
+    write_above(ax, wording.title(cells), list(filter(None, [wording.warning(cells)])), [], 0)
     return ax
 
 

@@ -11,13 +11,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from mali_gemm_lab.widgets.panes import _CSS_PX_PER_INCH, _DRAWING, FigurePane, Paint
+from mali_gemm_lab.widgets.panes import CSS_PX_PER_INCH, DRAWING_LOCK, FigurePane, Paint
 
 
 class LayeredPane(FigurePane):
     def __init__(self, size: tuple[float, float], dpi: int) -> None:
         super().__init__(size, dpi)
-        self.width_px = round(size[0] * _CSS_PX_PER_INCH)
+        self.width_px = round(size[0] * CSS_PX_PER_INCH)
         self._key: Hashable = None
         self._kept: Any = None
         self._contents: list[Artist] = []
@@ -27,7 +27,7 @@ class LayeredPane(FigurePane):
     ) -> None:
         """Call `axes` only if `key` has changed. `contents` returns the artists that it adds."""
         png = io.BytesIO()
-        with _DRAWING, style.context("default"):
+        with DRAWING_LOCK, style.context("default"):
             if key != self._key:
                 canvas = FigureCanvasAgg(Figure(self.size, self.dpi))
                 axes(canvas.figure)

@@ -17,9 +17,9 @@ from matplotlib.image import imsave
 Paint = Callable[[Figure], object]
 Click = Callable[[Axes, float, float], object]
 
-_CSS_PX_PER_INCH = 100
+CSS_PX_PER_INCH = 100
 # Views draw in their own threads, and matplotlib shares its fonts and settings between figures.
-_DRAWING = threading.RLock()
+DRAWING_LOCK = threading.RLock()
 
 
 def _static(name: str) -> str:
@@ -47,7 +47,7 @@ class FigurePane(anywidget.AnyWidget):
 
     def draw(self, paint: Paint) -> None:
         """Call `paint` with a new Figure that has constrained layout, and show that."""
-        with _DRAWING, style.context("default"):
+        with DRAWING_LOCK, style.context("default"):
             figure = Figure(self.size, self.dpi, layout="constrained")
             paint(figure)
             self.show(figure)
@@ -55,14 +55,14 @@ class FigurePane(anywidget.AnyWidget):
     def show(self, figure: Figure) -> None:
         """Show a finished Figure."""
         png = io.BytesIO()
-        with _DRAWING:
+        with DRAWING_LOCK:
             canvas = FigureCanvasAgg(figure)
             canvas.draw()
             imsave(png, canvas.buffer_rgba(), format="png", pil_kwargs={"compress_level": 2})
         with self.hold_sync():
             self.figure, self.box = figure, []
             self.alt = " ".join(ax.get_title() for ax in figure.axes)
-            self.width_px = round(figure.get_figwidth() * _CSS_PX_PER_INCH)
+            self.width_px = round(figure.get_figwidth() * CSS_PX_PER_INCH)
             self.png = png.getvalue()
 
     def clear(self) -> None:
