@@ -1,6 +1,10 @@
 """Write the Python that reproduces a view."""
 
+from collections.abc import Iterable
+
+from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.families.support.custom import CustomConfig
 
 _LINE_LENGTH = 88
 
@@ -24,3 +28,14 @@ def problem_call(problem: Problem) -> str:
 
 def script(*lines: str) -> str:
     return "\n".join(["import mali_gemm_lab as lab", "", *lines])
+
+
+def definitions(configs: Iterable[Config]) -> Iterable[str]:
+    """Lines that define the users' own families among these."""
+    for family in dict.fromkeys(type(c) for c in configs if isinstance(c, CustomConfig)):
+        if family.global_size is not None:
+            yield f"# Define {family.family} first, with your global_size."
+            continue
+        plain = "\\" not in family.source and '"' not in family.source
+        yield f'source = """{family.source}"""' if plain else f"source = {family.source!r}"
+        yield f"lab.custom_family({family.family!r}, source, kernel={family.kernel_name!r})"

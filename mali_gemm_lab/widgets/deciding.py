@@ -67,7 +67,7 @@ class SidePicker(ipywidgets.VBox):
     """A target and a release and, if the user brought any trees, whose to ask."""
 
     def __init__(self, side: Side, brought: list[Heuristic]) -> None:
-        self.rules = RulesPicker(side.target or "g610", side.release)
+        self.rules = RulesPicker(side.target, side.release)
         self.trees = dropdown("Trees", [("ACL's", None), *((h.name, h) for h in brought)])
         self.trees.value = side.heuristic
         super().__init__([self.trees] * bool(brought) + [self.rules])

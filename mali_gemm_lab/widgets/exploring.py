@@ -1,5 +1,6 @@
 """The Explore view: one shape, a space of block sizes, and ACL's choice among them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 
 from mali_gemm_lab import families, heuristics
 from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.plots import wording
 from mali_gemm_lab.plots.cells import Cells, heatmap_cells
@@ -28,7 +30,6 @@ from mali_gemm_lab.widgets.spaces import SpacePicker
 from mali_gemm_lab.widgets.view import View
 
 _FIRST_PROBLEM = Problem(196, 384, 64)  # a layer of MobileNetV2
-_FIRST_TARGET = "g610"
 _OTHERS_LISTED = 12
 
 
@@ -36,6 +37,7 @@ def explore(
     problem: Problem = _FIRST_PROBLEM,
     *,
     family: str | None = None,
+    configs: Config | str | Iterable[Config | str] = (),
     target: str | None = None,
     release: str = "24.04",
     device: str | None = None,
@@ -44,16 +46,21 @@ def explore(
     """A live heatmap of one family's block sizes on one shape, with ACL's choice marked.
 
     The arguments are the controls' first values. `device` may name a recorded sweep. `target`
-    defaults to the device's own on a Mali, and to g610 elsewhere.
+    defaults to the device's own on a Mali, and to g610 elsewhere. `configs` gives its families'
+    parameters and their values, which a `lab.custom_family` needs for any but M0, N0 and K0.
     """
-    return Explore(as_problems([problem])[0], family, target, release, device, store)
+    [problem], given = as_problems([problem]), families.as_configs(configs)
+    family = family or (given[0].family if given else _usual_family(problem))
+    return Explore(
+        problem, SpacePicker(problem.dtype, family, given), target, release, device, store
+    )
 
 
 class Explore(View):
     def __init__(
         self,
         problem: Problem,
-        family: str | None,
+        space: SpacePicker,
         target: str | None,
         release: str,
         device: str | None,
@@ -61,14 +68,14 @@ class Explore(View):
     ) -> None:
         super().__init__("explore")
         self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
-        self.rules = RulesPicker(target or _FIRST_TARGET, release)
-        self.space = SpacePicker(problem.dtype, family or _usual_family(problem))
+        self.rules = RulesPicker(target, release)
+        self.space = space
         self.x, self.y = dropdown("Across", []), dropdown("Up", [])
         self.details = ipywidgets.HTML().add_class("mgl-details")
-        self._own_target = target is None
         self._shown: tuple[Cells, Any] | None = None
         self._selected: dict[str, Any] = {}
-        self._listing = False
+        self._listing, self._axes_of = False, ""
+        self._axes_asked: list[str] = []
         self.source = SourcePicker(device, store)
         self.arrange(
             ["Shape", self.shape, self.dtype, "Device and rules", self.source, self.rules,
@@ -106,19 +113,24 @@ class Explore(View):
             else:
                 self.shape.offer({})
                 self.space.offer(self.dtype.value)
-            if isinstance(source, DeviceSource) and self._own_target:
-                own = heuristics.device_target(source.info, self.rules.release.value)
-                self.rules.target.value, self._own_target = own or self.rules.target.value, False
+            if isinstance(source, DeviceSource):
+                self.rules.adopt(source.info)
 
     def _list_axes(self, _change: Any = None) -> None:
-        names = list(self.space.controls)
+        """A new family keeps the axes that the user chose, if it has them."""
+        family, names = self.space.value[0], [*self.space.controls, "family"]
         with self.changing():
-            self._listing = True
-            set_options(self.x, names, "n0", names[1])
-            set_options(self.y, names, "m0")
-            if self.x.value == self.y.value:
-                self.y.value = next(name for name in names if name != self.x.value)
+            if (family, tuple(names)) == (self._axes_of, self.x.options):
+                return
+            self._listing, self._axes_of = True, family
+            kept = self._axes_asked if set(self._axes_asked) <= set(names) else []
+            axes = kept or [*self.space.telling_axes(), "family"][:2]
+            for control, name in zip((self.x, self.y), axes, strict=True):
+                set_options(control, names)
+                control.value = name
             self._listing = False
+            for name in axes:
+                self.space.widen(name)
 
     def _axis_chosen(self, change: Any) -> None:
         if self._listing:
@@ -127,6 +139,7 @@ class Explore(View):
         with self.changing():
             if other.value == change.new and change.old in other.options:
                 other.value = change.old
+            self._axes_asked = [self.x.value, self.y.value]
             self.space.widen(change.new)
 
     def update(self, work: Work) -> None:
@@ -142,6 +155,7 @@ class Explore(View):
         device = source.info if isinstance(source, DeviceSource) else None
         grid = [source.blank(question)] if isinstance(source, DeviceSource) else []
         code = calls.script(
+            *calls.definitions(question.configs),
             f"problem = {calls.problem_call(problem)}",
             f"configs = {_space_call(family, values)}",
             f"frame = {source.call(question, 'problem', 'configs')}",
@@ -213,6 +227,6 @@ def _space_call(family: str, values: dict[str, list[Any]]) -> str:
     """Parameters at their default are left out, unless that would change the configs."""
     plain, whole = families.config(family).parameters(), families.space(family, **values)
     every = {name: taken[0] if len(taken) == 1 else taken for name, taken in values.items()}
-    stated = {name: value for name, value in every.items() if value != plain[name]}
+    stated = {name: value for name, value in every.items() if value != plain.get(name)}
     enough = stated and families.space(family, **stated) == whole
     return calls.call("lab.space", repr(family), **(stated if enough else every))

@@ -10,6 +10,7 @@ import ipywidgets
 import traitlets
 
 from mali_gemm_lab import formats, heuristics
+from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_dtype
 from mali_gemm_lab.widgets.markup import labelled
 
@@ -155,19 +156,30 @@ def _shape(problem: Problem) -> str:
 
 
 class RulesPicker(ipywidgets.VBox):
-    """Whose rules: `value` is (target, release). The targets listed follow the release."""
+    """Whose rules: `value` is (target, release). The targets listed follow the release.
+
+    With no target, it is g610 until `adopt` is given a Mali.
+    """
 
     value = traitlets.Tuple()
 
-    def __init__(self, target: str = "g610", release: str = "24.04") -> None:
+    def __init__(self, target: str | None = None, release: str = "24.04") -> None:
+        self._adopts = target is None
         release = heuristics.normalise_release(release)
-        target = heuristics.resolve_target(target, release)
+        target = heuristics.resolve_target(target or "g610", release)
         self.target = dropdown("Target", heuristics.targets(release), target)
         self.release = dropdown("ACL release", ["24.04", "21.02"], release)
         super().__init__([self.target, self.release], value=(target, release))
         self._listing = False
         self.release.observe(self._list_targets, "value")
         self.target.observe(self._changed, "value")
+
+    def adopt(self, device: DeviceInfo) -> None:
+        """Take the first device's own target, unless one was asked for."""
+        if self._adopts:
+            self._adopts = False
+            own = heuristics.device_target(device, self.release.value)
+            self.target.value = own or self.target.value
 
     def _list_targets(self, change: Any) -> None:
         same_gpu = heuristics.resolve_target(self.target.value, change.new)

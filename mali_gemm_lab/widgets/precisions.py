@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets
 import pandas as pd
 
-from mali_gemm_lab import families, heuristics
+from mali_gemm_lab import families
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.ops import accuracy
 from mali_gemm_lab.plots import precisions
@@ -67,12 +67,11 @@ class Precision(View):
         store: StoreChoice,
     ) -> None:
         super().__init__("types")
-        self.shape, self.rules = ShapePicker(shapes[0]), RulesPicker(target or "g610", release)
+        self.shape, self.rules = ShapePicker(shapes[0]), RulesPicker(target, release)
         self.kept = ipywidgets.SelectMultiple(rows=4, **markup.labelled("Also show"))
         self.keep = ipywidgets.Button(description="Keep this shape", layout={"width": "auto"})
         self.data = dropdown("Left operand", accuracy.DATA)
         self._list(shapes[1:])
-        self._own_target = target is None
         self._errors: dict[tuple[str, str], dict[accuracy.Point, accuracy.Errors]] = {}
         self.source = SourcePicker(device, store, fallback=_RECORDING)
         self.arrange(
@@ -98,10 +97,7 @@ class Precision(View):
                 self.shape.offer({source.label: lambda: map(_as_f32, source.problems)})
             elif source is not None:
                 self.shape.offer({})
-                if self._own_target:
-                    own = heuristics.device_target(source.info, self.rules.release.value)
-                    self.rules.target.value = own or self.rules.target.value
-                    self._own_target = False
+                self.rules.adopt(source.info)
 
     def update(self, work: Work) -> None:
         source, data = self.source.source(work), self.data.value

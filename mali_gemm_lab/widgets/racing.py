@@ -8,7 +8,7 @@ import ipywidgets
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mali_gemm_lab import families, heuristics
+from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.families.support.custom import CustomConfig
@@ -62,9 +62,9 @@ class Race(View):
         store: StoreChoice,
     ) -> None:
         super().__init__("race")
-        self.configs, self._own_target = configs, target is None
+        self.configs = configs
         self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
-        self.rules = RulesPicker(target or "g610", release)
+        self.rules = RulesPicker(target, release)
         self.source = SourcePicker(device, store)
         self.faults = ipywidgets.HTML().add_class("mgl-details")
         self.arrange(
@@ -78,15 +78,14 @@ class Race(View):
         if self.source.value is None:
             self.bar.tell("Looking for devices…")
         source = self.source.source(work)
-        if isinstance(source, DeviceSource) and self._own_target:
-            own = heuristics.device_target(source.info, self.rules.release.value)
-            self.rules.target.value, self._own_target = own or self.rules.target.value, False
+        if isinstance(source, DeviceSource):
+            self.rules.adopt(source.info)
         problem = replace(self.shape.value, dtype=self.dtype.value)
         if isinstance(source, Recording):
             problem = source.nearest(problem)
         question = Question([problem], self.configs, *self.rules.value)
         code = calls.script(
-            *_definitions(self.configs),
+            *calls.definitions(self.configs),
             f"problem = {calls.problem_call(problem)}",
             f"configs = {[str(config) for config in self.configs]}",
             f"frame = {source.call(question, 'problem', 'configs')}",
@@ -149,13 +148,3 @@ def _faults(frame: pd.DataFrame, configs: list[Config]) -> str:
     if len(groups) > _MOST_LISTED:
         html += markup.paragraph("The frame's status and reason columns have the other faults.")
     return html
-
-
-def _definitions(configs: list[Config]) -> Iterable[str]:
-    for family in dict.fromkeys(type(c) for c in configs if isinstance(c, CustomConfig)):
-        if family.global_size is not None:
-            yield f"# Define {family.family} first, with your global_size."
-            continue
-        plain = "\\" not in family.source and '"' not in family.source
-        yield f'source = """{family.source}"""' if plain else f"source = {family.source!r}"
-        yield f"lab.custom_family({family.family!r}, source, kernel={family.kernel_name!r})"

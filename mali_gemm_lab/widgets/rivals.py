@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets
 import pandas as pd
 
-from mali_gemm_lab import families, heuristics
+from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.plots import gains
@@ -28,7 +28,6 @@ _USUAL_FAMILIES = (
     *("reshaped_only_rhs", "lowp_reshaped_only_rhs"),
     *("matmul_native", "matmul_lowp_native"),
 )
-_FIRST_TARGET = "g610"
 
 
 def rivals(problems: Sequence[Problem], per_family: int = 0) -> list[Config]:
@@ -60,8 +59,7 @@ class Contest(View):
         super().__init__(name, pane)
         self.source = source
         self._given = None if configs is None else families.as_configs(configs)
-        self._own_target = target is None
-        self.rules = RulesPicker(target or _FIRST_TARGET, release)
+        self.rules = RulesPicker(target, release)
         self.rivals = dropdown("Rivals", [GIVEN] * (configs is not None) + [QUICK, *_SAMPLES])
         self.details = ipywidgets.HTML().add_class("mgl-details")
         self.watch(self.rules, self.rivals)
@@ -75,9 +73,8 @@ class Contest(View):
         source = self.source.value
         with self.changing():
             self.rivals.disabled = isinstance(source, Recording)  # all that it has take part
-            if isinstance(source, DeviceSource) and self._own_target:
-                own = heuristics.device_target(source.info, self.rules.release.value)
-                self.rules.target.value, self._own_target = own or self.rules.target.value, False
+            if isinstance(source, DeviceSource):
+                self.rules.adopt(source.info)
 
     def chosen_source(self, work: Work) -> Source:
         self.details.value = ""

@@ -140,6 +140,7 @@ class View(ipywidgets.VBox):
         show: Callable[[pd.DataFrame], object],
     ) -> pd.DataFrame:
         """Give `show` the known rows at once, perhaps none, then ever more as they are measured."""
+        self.bar.tell("Drawing…")  # the last sweep's "Done" must not stand over this picture
         frame = source.known(question)
         show(frame)
         if isinstance(source, Recording):
