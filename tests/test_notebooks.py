@@ -19,11 +19,14 @@ NO_DEVICE_EXISTS = "assert not lab.devices()"
 
 @pytest.mark.parametrize("opencl", [True, False], ids=["device", "no_opencl"])
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_notebook_runs_and_draws(path, opencl, tmp_path):
+def test_notebook_runs_and_draws(path, opencl, tmp_path, quick_device):
     notebook = nbformat.read(path, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "clear the outputs"
     notebook.cells.append(nbformat.v4.new_code_cell(NO_VIEW_FAILED))
-    environment = dict(os.environ)
+    for cell in notebook.cells:
+        # As on a slow board, the later cells get a sweep that has only its first results.
+        cell.source = cell.source.replace(".snapshot()", ".snapshot(within_s=0)")
+    environment = os.environ | {"MALI_GEMM_LAB_DEVICE": quick_device.platform}
     if not opencl:
         environment |= {"OCL_ICD_VENDORS": str(tmp_path), "POCL_DEVICES": "none"}
         notebook.cells.append(nbformat.v4.new_code_cell(NO_DEVICE_EXISTS))

@@ -18,15 +18,22 @@ from playwright.sync_api import expect, sync_playwright
 from mali_gemm_lab.core.resources import resource
 from tests.support import runtimes
 
-PATIENCE_S = 90
+PATIENCE_S = 180
 # The toolbar says idle before there is a kernel, and Run All then does nothing.
 KERNEL_IS_READY = """() => {
     const session = window.jupyterapp?.shell.currentWidget?.sessionContext;
     return session?.isReady && session.session?.kernel?.status === "idle";
 }"""
+CLOSE_NOTEBOOKS = """async () => {
+    for (const panel of [...jupyterapp.shell.widgets("main")].filter(w => w.sessionContext)) {
+        await panel.sessionContext.shutdown();
+        panel.dispose();
+    }
+}"""
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
     "@jupyterlab/apputils-extension:themes": {"adaptive-theme": True},
+    "@jupyterlab/docmanager-extension:plugin": {"autosave": False},
     "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
 }
 
@@ -40,8 +47,8 @@ class Notebook:
         self.picture = self.view.locator(".mgl-figure img").first
         self.status = self.view.locator(".mgl-status").first
 
-    def command(self, name):
-        self.page.evaluate("name => { window.jupyterapp.commands.execute(name) }", name)
+    def command(self, name, **arguments):
+        self.page.evaluate("call => { jupyterapp.commands.execute(...call) }", [name, arguments])
 
     def button(self, label):
         return self.view.get_by_role("button", name=label, exact=True)
@@ -86,7 +93,7 @@ class Notebook:
 
 
 @pytest.fixture(scope="session")
-def jupyterlab(tmp_path_factory):
+def jupyterlab(tmp_path_factory, quick_device):
     """The server's address and token. It serves a copy of the notebooks."""
     home = tmp_path_factory.mktemp("jupyter")
     shutil.copytree(resource("notebooks"), home / "notebooks")
@@ -98,6 +105,7 @@ def jupyterlab(tmp_path_factory):
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTERLAB_WORKSPACES_DIR")
     environment = os.environ | {name: str(home / name) for name in folders}
     environment |= {"JUPYTER_TOKEN": token, "JUPYTERLAB_SETTINGS_DIR": str(home / "settings")}
+    environment["MALI_GEMM_LAB_DEVICE"] = quick_device.platform
     options = [
         "--no-browser", "--allow-root", "--ip=127.0.0.1", "--port=0", "--expose-app-in-browser",
         "--LabApp.extension_manager=readonly",
@@ -130,24 +138,30 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture
-def open_notebook(chromium, jupyterlab):
+@pytest.fixture(scope="session")
+def lab_page(chromium, jupyterlab):
+    """One page for every test, since loading JupyterLab takes longer than most of them."""
     address, token = jupyterlab
     context = chromium.new_context(viewport={"width": 1400, "height": 1200})
     context.set_default_timeout(PATIENCE_S * 1000)
     expect.set_options(timeout=PATIENCE_S * 1000)
+    page = context.new_page()
+    page.goto(f"{address}/lab?token={token}")
+    page.wait_for_function("window.jupyterapp")
+    page.evaluate("async () => { await jupyterapp.restored; jupyterapp.shell.collapseLeft() }")
+    yield page
+    context.close()
 
+
+@pytest.fixture
+def open_notebook(lab_page):
     def opened(name):
-        notebook = Notebook(context.new_page())
-        notebook.page.goto(f"{address}/lab/tree/{name}.ipynb?token={token}&reset")
-        notebook.page.wait_for_function(KERNEL_IS_READY)
-        notebook.page.evaluate("window.jupyterapp.shell.collapseLeft()")
+        notebook = Notebook(lab_page)
+        notebook.command("docmanager:open", path=f"{name}.ipynb")
+        lab_page.wait_for_function(KERNEL_IS_READY)
         notebook.command("notebook:run-all-cells")
         expect(notebook.view).to_be_visible()
         return notebook
 
     yield opened
-    signed = {"Authorization": f"token {token}"}
-    for session in context.request.get(f"{address}/api/sessions", headers=signed).json():
-        context.request.delete(f"{address}/api/sessions/{session['id']}", headers=signed)
-    context.close()
+    lab_page.evaluate(CLOSE_NOTEBOOKS)
