@@ -1,36 +1,21 @@
 import threading
 from datetime import datetime
 
-import pandas as pd
 import pytest
-from matplotlib import pyplot
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.sweeps.runner import local_runner
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
-from mali_gemm_lab.widgets import devices, peaks
+from mali_gemm_lab.widgets import peaks
+from tests.widgets.scripts import assert_reproduced
 
-
-@pytest.fixture(autouse=True)
-def no_opencl(monkeypatch):
-    def find():
-        raise NoDevice("no OpenCL device was found")
-
-    monkeypatch.setattr(devices, "find_devices", find)
+pytestmark = pytest.mark.usefixtures("no_opencl")
 
 
 def upload(view, name, text):
     file = {"name": name, "type": "", "size": len(text), "last_modified": datetime.now()}
     view.upload.value = [file | {"content": memoryview(text.encode())}]
     view.wait()
-
-
-def assert_reproduced(view):
-    names = {}
-    exec(view.code, names)
-    pyplot.close("all")
-    pd.testing.assert_frame_equal(names["frame"], view.frame)
 
 
 def test_thresholds_open_their_recording_with_its_peaks():

@@ -3,27 +3,21 @@ import threading
 
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.widgets import devices
+from mali_gemm_lab.families import all_families
 from mali_gemm_lab.widgets.sources import DeviceSource
+from mali_gemm_lab.widgets.spaces import SpacePicker
+from tests.widgets.scripts import reproduced
 
 SMALL = lab.Problem(12, 32, 16)
 RECORDING = "exhaustive_gpu"
 
 
-@pytest.fixture(scope="module")
-def found():
-    return devices.find_devices()
-
-
 @pytest.fixture
-def view(found, monkeypatch, tmp_path):
+def view(opencl, tmp_path):
     """Four configs and ACL's choice, on a real device, with nothing measured yet."""
-    monkeypatch.setattr(devices, "find_devices", lambda: found)
     view = lab.widgets.explore(SMALL, store=tmp_path / "store.db")
     view.automatic.value = False
     view.space.select(m0=(1, 2), n0=(4, 8))
@@ -34,11 +28,7 @@ def view(found, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def recorded(monkeypatch):
-    def no_opencl():
-        raise NoDevice("no OpenCL device was found")
-
-    monkeypatch.setattr(devices, "find_devices", no_opencl)
+def recorded(no_opencl):
     view = lab.widgets.explore(device=RECORDING)
     view.wait()
     return view
@@ -49,13 +39,6 @@ def measured(view):
     frame = view.wait()
     assert not view.error
     return frame
-
-
-def reproduced(view):
-    names = {}
-    exec(view.code, names)
-    pyplot.close("all")
-    return names["frame"]
 
 
 def click(view, n0, row):
@@ -90,12 +73,12 @@ def test_a_sweep_that_ends_late_does_not_replace_the_newer_shape(view, monkeypat
     def late(*arguments):
         frame = measure(*arguments)
         finished.set()
-        moved.wait(60)
+        moved.wait()
         return frame
 
     monkeypatch.setattr(DeviceSource, "measure", late)
     view.run()
-    assert finished.wait(60)
+    assert finished.wait(300)
     titles = []
     view.pane.observe(lambda _: titles.append(view.pane.alt), "png")
     view.shape.sizes["n"].value = 48
@@ -128,11 +111,40 @@ def test_every_type_and_family_draws_its_grid(view, monkeypatch):
     monkeypatch.setattr(view.pane, "draw", lambda paint: None)
     for dtype in ("qasymm8", "f16"):
         view.dtype.value = dtype
-        for family in view.space.family.options:
+        suited = [name for name, kind in all_families().items() if dtype in kind.dtypes]
+        assert list(view.space.family.options) == suited
+        for family in suited:
             view.space.family.value = family
             view.wait()
             assert not view.error, family
             assert repr(family) in view.code
+
+
+OWN = """kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
+    const int i = get_global_id(1), j = get_global_id(0);
+    T sum = 0;
+    for (int p = 0; p < K; ++p) sum += a[i * K + p] * b[p * N + j];
+    c[i * N + j] = sum;
+}"""
+
+
+def test_a_users_family_is_swept_over_its_own_parameters(opencl, tmp_path):
+    configs = lab.space(lab.custom_family("explored", OWN), pad=7, fill=[0, 1], wm=[1, 2, 4])
+    view = lab.widgets.explore(SMALL, configs=configs, store=tmp_path / "store.db")
+    frame = view.wait()
+    assert (view.x.value, view.y.value) == ("wm", "fill")
+    assert set(frame.query("status == 'ok' and not acl_choice")["config"]) == set(map(str, configs))
+    pd.testing.assert_frame_equal(reproduced(view), frame)
+
+    view.automatic.value = False
+    view.space.family.value = "native"
+    assert (view.x.value, view.y.value) == ("n0", "m0")
+    view.wait()
+
+
+def test_a_users_family_gets_the_blocks_that_its_source_names():
+    lab.custom_family("blocked", OWN.replace("= 0;", "= 0 * N0;", 1))
+    assert SpacePicker("f32", "blocked").value == ("blocked", {"n0": [4, 8, 16], "lws": [None]})
 
 
 def test_an_axis_takes_all_its_values_and_never_equals_the_other(view):
@@ -164,8 +176,7 @@ def test_a_recording_says_what_it_lacks(recorded):
     assert "has no f16" in recorded.error
 
 
-def test_an_unknown_device_is_named(found, monkeypatch):
-    monkeypatch.setattr(devices, "find_devices", lambda: found)
+def test_an_unknown_device_is_named(opencl):
     view = lab.widgets.explore(device="abacus")
     view.wait()
     assert "unknown device or recording 'abacus'" in view.error

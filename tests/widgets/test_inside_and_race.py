@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
-from matplotlib import pyplot
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.widgets.racing import compiler_errors
+from tests.widgets.scripts import reproduced
 
 SOURCE = """\
 kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
@@ -16,13 +16,6 @@ kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N
     c[i * N + j] = sum;
 }
 """
-
-
-def reproduced(view):
-    names = {}
-    exec(view.code, names)
-    pyplot.close("all")
-    return names["frame"]
 
 
 def test_every_family_listed_can_be_drawn(monkeypatch):
@@ -46,7 +39,7 @@ def test_transposing_one_operand_stops_transposing_the_other():
     assert not view.controls["rhs_transpose"].value
 
 
-def test_a_race_times_the_right_kernel_and_explains_the_others(tmp_path):
+def test_a_race_times_the_right_kernel_and_explains_the_others(opencl, tmp_path):
     configs = lab.space(lab.custom_family("entrant", SOURCE), fault=[0, 1, 2])
     view = lab.widgets.race(lab.Problem(12, 32, 16), configs, store=tmp_path / "store.db")
     frame = view.wait()

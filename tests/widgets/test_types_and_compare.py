@@ -1,29 +1,10 @@
 import pandas as pd
-import pytest
-from matplotlib import pyplot
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.widgets import devices
 from tests.analysis.made_up import row
+from tests.widgets.scripts import assert_reproduced
 
 CONFIG = "native(n0=4,k0=4)"
-
-
-@pytest.fixture
-def no_opencl(monkeypatch):
-    def find_devices():
-        raise NoDevice("no OpenCL device was found")
-
-    monkeypatch.setattr(devices, "find_devices", find_devices)
-
-
-def assert_reproduced(view):
-    frame, names = view.wait(), {}
-    assert not view.error
-    exec(view.code, names)
-    pyplot.close("all")
-    pd.testing.assert_frame_equal(names["frame"], frame)
 
 
 def upload(side, name, text):
@@ -75,7 +56,7 @@ def test_a_bad_upload_is_named_and_a_good_one_follows(no_opencl):
     assert not view.error
 
 
-def test_a_device_is_measured_for_its_side(tmp_path):
+def test_a_device_is_measured_for_its_side(opencl, tmp_path):
     problem, path = lab.Problem(12, 32, 16), tmp_path / "a.csv"
     pd.DataFrame([row(CONFIG, 30, problem)]).to_csv(path)
     name = lab.device().name

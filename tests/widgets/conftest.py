@@ -1,0 +1,23 @@
+import pytest
+
+from mali_gemm_lab.core.errors import NoDevice
+from mali_gemm_lab.widgets import devices
+
+
+@pytest.fixture(scope="session")
+def found():
+    """The search starts a process, so it is made once."""
+    return devices.find_devices()
+
+
+@pytest.fixture
+def opencl(found, monkeypatch):
+    monkeypatch.setattr(devices, "find_devices", lambda: found)
+
+
+@pytest.fixture
+def no_opencl(monkeypatch):
+    def find_devices():
+        raise NoDevice("no OpenCL device was found")
+
+    monkeypatch.setattr(devices, "find_devices", find_devices)
