@@ -28,10 +28,8 @@ def takes_kind(config: Config, problem: Problem) -> bool:
     """Whether `config` runs this operator, type and epilogue, which no tree can test."""
     if not config.suits(problem):
         return False
-    if not problem.bias and problem.activation is None:
-        return True
-    bare = replace(problem, bias=False, activation=None)
-    return refusals(config, problem) <= refusals(config, bare)
+    bare = replace(problem, bias=False, activation=None, rhs_constant=True)
+    return bare == problem or refusals(config, problem) <= refusals(config, bare)
 
 
 def clamped_strips(config: Config, m: Value, n: Value) -> dict[str, Value]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,26 @@ from mali_gemm_lab.core.config import Config
 
 _LIKENESS = 0.7  # the correlation of two configs that differ in one parameter
 _CONFIG_NOISE = 0.05
-_MOST_CONFIGS = 600  # measurements of one shape that enter its regression
+_MOST_CONFIGS = 240  # measurements of one shape that enter its regression
 _LEAST_GUESS = 0.05  # nothing unmeasured is expected to come nearer the best than this
-_LENGTHS = (2.0, 4.0, 8.0)  # in doublings of a size
-_SHAPE_NOISES = (0.03, 0.1, 0.3, 1.0)
-_KEPT_SETTINGS = 6
-KNEE = 0.3
-MIX = 0.5
+_DETAIL = 0.06  # how far a config's true loss may lie from what its neighbours suggest
+
+
+class _Ruler(NamedTuple):
+    lengths: tuple[float, ...]  # the doublings over which losses change, along each of _AXES
+    smooth: bool
+
+
+# M, N, K, the batch, and the size of the result.
+_AXES = np.column_stack([np.eye(4), [1, 1, 0, 1]])
+_RULERS = (
+    _Ruler((2, 2, 4, 4, 2), smooth=True),
+    _Ruler((4, 4, 4, 4, 1), smooth=True),
+    _Ruler((8, 8, 16, 16, 8), smooth=False),
+    _Ruler((16, 16, 16, 16, 4), smooth=False),
+)
+_SHAPE_NOISES = (0.03, 0.2)
+_KEPT_SETTINGS = 4
 
 
 class ConfigSpace:
@@ -29,11 +43,11 @@ class ConfigSpace:
     def __init__(self, configs: Sequence[Config]) -> None:
         traits = [[("family", c.family), *c.parameters().items()] for c in configs]
         columns = {trait: i for i, trait in enumerate(dict.fromkeys(itertools.chain(*traits)))}
-        self._traits = np.zeros((len(configs), len(columns)))
+        self._traits = np.zeros((len(configs), len(columns)), np.float32)
         for row, own in zip(self._traits, traits, strict=True):
             row[[columns[trait] for trait in own]] = 1
 
-    def estimate(self, loss: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def estimate(self, loss: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
         """From losses with gaps: all with less noise, and a wary guess for each of the gaps."""
         timed = np.isfinite(loss)
         known = np.flatnonzero(timed)[np.argsort(loss[timed], kind="stable")]
@@ -50,41 +64,34 @@ class ConfigSpace:
         mean = usual + weights @ (loss[known] - usual)
         unsure = np.sqrt(np.maximum(1 - (weights * alike).sum(axis=1), 0))
         guess = np.maximum(mean + unsure * loss[known].std() / 2, loss[known[0]] + _LEAST_GUESS)
-        return np.where(timed, (1 - MIX) * loss + MIX * mean, guess), guess
+        trust = _DETAIL**2 / (_DETAIL**2 + noise**2)
+        return np.where(timed, trust * loss + (1 - trust) * mean, guess), guess
 
 
 def predict(shapes: np.ndarray, loss: np.ndarray, counts: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """The losses to expect at other shapes: a mean over the settings that choose best for each of
-    `shapes` when it is left out."""
+    """The losses to expect at other shapes.
+
+    It is a mean over the settings that choose best for each of `shapes` when that one is left out.
+    """
     weights = counts / counts.mean()
-    # How slow a slow config is matters little to the choice, and would dominate the fit.
-    damped = KNEE * np.arcsinh(loss / KNEE)
-    places, wanted = _places(shapes), _places(at)
-    apart, away = _distances(places, places), _distances(wanted, places)
+    # The share of time that is wasted: a small loss as it is, while a large one cannot dominate.
+    wasted = -np.expm1(-loss)
     fits = []
-    for length, noise in itertools.product(_LENGTHS, _SHAPE_NOISES):
-        inverse = np.linalg.inv(_alike(apart, length) + np.diag(noise / weights))
-        left_out = damped - inverse @ damped / np.diag(inverse)[:, None]
-        regret = weights @ loss[np.arange(len(loss)), left_out.argmin(axis=1)]
-        fits.append((regret, length, inverse))
+    for ruler in _RULERS:
+        alike = _alike(shapes, shapes, ruler)
+        for noise in _SHAPE_NOISES:
+            inverse = np.linalg.inv(alike + noise * np.eye(len(shapes)))
+            left_out = wasted - inverse @ wasted / np.diag(inverse)[:, None]
+            regret = weights @ loss[np.arange(len(loss)), left_out.argmin(axis=1)]
+            fits.append((regret, ruler, inverse))
     best = sorted(fits, key=lambda fit: fit[0])[:_KEPT_SETTINGS]
-    alike = {length: _alike(away, length) for _, length, _ in best}
-    return np.mean([alike[length] @ inverse for _, length, inverse in best], axis=0) @ damped
+    near = {ruler: _alike(at, shapes, ruler) for ruler in {ruler for _, ruler, _ in best}}
+    return np.mean([near[ruler] @ inverse for _, ruler, inverse in best], axis=0) @ wasted
 
 
-def _places(shapes: np.ndarray) -> np.ndarray:
-    m, n, k, b = np.log2(shapes).T
-    return np.stack([m, n, k, b, m + n + b], axis=1) * SCALE
-
-
-SCALE = np.array([1, 1, 0.5, 0.5, 1.0])
-
-
-def _distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def _alike(these: np.ndarray, those: np.ndarray, ruler: _Ruler) -> np.ndarray:
+    """A Matern kernel, plus a constant for what all shapes share."""
+    a, b = (np.log2(shapes) @ _AXES / ruler.lengths for shapes in (these, those))
     squares = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
-    return np.sqrt(np.maximum(squares, 0))
-
-
-def _alike(distances: np.ndarray, length: float) -> np.ndarray:
-    """A Matern 3/2 kernel, plus a constant for what all shapes share."""
-    return 10 + (1 + distances / length) * np.exp(-distances / length)
+    distances = np.sqrt(np.maximum(squares, 0))
+    return 10 + (1 + ruler.smooth * distances) * np.exp(-distances)

@@ -103,7 +103,7 @@ class _Table:
         failed = failed | ((runs_as >= 0) & failed[runs_as])
         smooth, guess = np.full((2, len(own)), FAILED)
         if timed[1:].any():
-            smooth[1:], guess[1:] = self.space.estimate(own[1:])
+            smooth[1:], guess[1:] = self.space.estimate(own[1:], np.nanmean(high - low) / 2)
         smooth[ACL] = guess[ACL] = own[ACL] if timed[ACL] else np.nanmedian(own) + _PARTIAL_DOUBT
         loss = np.where(measured, own[runs_as], np.where(timed, own, guess))
         expected = np.where(measured, smooth[runs_as], smooth + _CLAMPED_DOUBT * timed)
@@ -113,13 +113,11 @@ class _Table:
         best = own[usable].min()
         winner = int(np.where(usable, own + _PARTIAL_DOUBT * (1 - share), np.inf).argmin())
         if timed[ACL] and low[ACL] <= high[winner]:
-            winner = ACL
+            winner, expected[ACL] = ACL, expected.min()
         if winner == ACL and self.gate.target is None:
             choice = cases[int(counts.argmax())][0].config
             column = self.columns.get(choice, ACL)
             winner = column if column and timed[column] else 1 + int(np.nanargmin(own[1:]))
-        if self.gate.target is not None and winner == ACL and not timed[ACL]:
-            return None
         loss, expected = (np.where(failed, FAILED, x - best) for x in (loss, expected))
         return shape, counts.sum(), np.maximum(loss, 0), measured & ~failed, expected, winner
 

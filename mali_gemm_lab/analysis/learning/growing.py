@@ -21,11 +21,11 @@ from mali_gemm_lab.core.problem import MAX_DIMENSION
 from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURE_NAMES
 from mali_gemm_lab.heuristics.trees import Node
 
-_SAMPLES = 1500
-_JITTER = (0.6, 0.6, 0.6, 0.0)  # how far made-up shapes stray from measured ones, in doublings
+_SAMPLES = 1200
+_JITTER = (0.7, 0.7, 0.7, 0.0)  # how far made-up shapes stray from measured ones, in doublings
 _MOST_ANSWERS = 40
-_MOST_DEPTH = 6
-_LEAF_PRICE = 0.0004  # the mean loss that one more leaf must save
+_MOST_DEPTH = 7
+_LEAF_PRICE = 0.0001  # the mean loss that one more leaf must save
 _ACL_HEAD_START = 0.005
 _LOOKAHEAD = 3
 

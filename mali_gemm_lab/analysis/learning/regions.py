@@ -19,6 +19,7 @@ from mali_gemm_lab.heuristics.trees import Branch, Leaf, Node
 
 REACH = 3  # a size this many times beyond the measured ones is far from them
 _REGION = 1.05  # a measured shape's winner serves sizes within this factor
+FAR = Leaf("far from the measured shapes", None)
 Bounds = Iterable[tuple[str, float, float]]  # low < feature <= high
 
 
@@ -61,22 +62,21 @@ def within(bounds: Bounds, inside: Node, outside: Node) -> Node:
 
 def fenced(tree: Node, shapes: np.ndarray) -> Node:
     """`tree`, with no answer beyond the reach of `shapes` or in a wide gap between them."""
-    far = leaf_of(None, "far from the measured shapes")
     workloads = features_of(shapes)[:, MLGO_FEATURE_NAMES.index("workload")]
     low, high = workloads.min() / REACH**2, workloads.max() * REACH**2
-    tree = within([("workload", low, high)], tree, far)
-    return _fence(tree, shapes, far)
+    tree = within([("workload", low, high)], tree, FAR)
+    return _fence(tree, shapes)
 
 
-def _fence(tree: Node, shapes: np.ndarray, far: Leaf) -> Node:
+def _fence(tree: Node, shapes: np.ndarray) -> Node:
     for axis, name in enumerate(MLGO_SIZES):
         sizes = shapes[:, axis]
         for below, above in itertools.pairwise(np.unique(sizes).tolist()):
             if above > below * REACH**3:
-                yes, no = (_fence(tree, shapes[s], far) for s in (sizes <= below, sizes > below))
+                yes, no = (_fence(tree, shapes[s]) for s in (sizes <= below, sizes > below))
                 return at_most(name, below, above, yes, no)
     lows, highs = -(-shapes.min(axis=0) // REACH), shapes.max(axis=0) * REACH
-    return within(_box(lows.tolist(), highs.tolist()), tree, far)
+    return within(_box(lows.tolist(), highs.tolist()), tree, FAR)
 
 
 def with_winners(tree: Node, evidence: Evidence) -> Node:

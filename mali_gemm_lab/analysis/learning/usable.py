@@ -19,6 +19,8 @@ UNLIMITED = (MAX_DIMENSION,) * 4
 MLGO_FAMILIES = ("reshaped_only_rhs", "reshaped", "lowp_native", "lowp_reshaped_only_rhs")
 _NOT_IN_MLGO = ("lws", "mixed_precision", "dot8")
 _ROUND_SIZE = 256
+_HUGE = (2**16, 2**16, 2**16, 2**8)
+_AWKWARD = ((1, 1, 1, 1), (1, 61, 67, 1), (131, 1, 3, 2), (67, 131, 61, 3), (128, 64, 64, 1))
 
 
 def nameable(config: Config) -> bool:
@@ -48,7 +50,7 @@ class Gate:
 
     def __init__(self, problems: Sequence[Problem], target: str | None, release: str) -> None:
         self.target, self.release = target, release
-        kinds = {replace(resized(p, (1, 1, 1, 1)), rhs_constant=True) for p in problems}
+        kinds = {resized(problem, (1, 1, 1, 1)) for problem in problems}
         if problems[0].op == "matmul":
             layouts = list(itertools.product((False, True), repeat=2))
             kinds = {replace(p, adj_lhs=a, adj_rhs=b) for p in kinds for a, b in layouts}
@@ -90,7 +92,9 @@ class Gate:
         be a multiple of something. Refusals for size are taken to persist as sizes grow.
         """
         if (config, wanted) not in self._limits:
-            corners = itertools.chain([UNLIMITED], _shrinking(wanted))
+            corners = itertools.chain(
+                [UNLIMITED, tuple(map(max, _HUGE, wanted))], _shrinking(wanted)
+            )
             found = None
             if all(self.runs(config, shape) for shape in _AWKWARD):
                 found = next((c for c in corners if self._runs_below(config, c)), None)
@@ -100,9 +104,6 @@ class Gate:
     def _runs_below(self, config: Config, corner: Shape) -> bool:
         rounded = tuple(size - size % _ROUND_SIZE or size for size in corner)
         return self.runs(config, corner) and self.runs(config, rounded)
-
-
-_AWKWARD = ((1, 1, 1, 1), (1, 61, 67, 1), (131, 1, 3, 2), (67, 131, 61, 3), (128, 64, 64, 1))
 
 
 def _shrinking(corner: Shape) -> Iterator[Shape]:

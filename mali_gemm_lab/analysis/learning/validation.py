@@ -10,6 +10,7 @@ import numpy as np
 from mali_gemm_lab.analysis.learning.evidence import ACL, Evidence
 from mali_gemm_lab.analysis.learning.growing import general_tree
 from mali_gemm_lab.analysis.learning.regions import (
+    FAR,
     config_of,
     features_of,
     fenced,
@@ -41,15 +42,20 @@ class Validation:
     learned: Score | None = None
     single_config: Score | None = None
     acl: Score | None = None
+    near: Score | None = None  # `learned`, less the shapes that it left to ACL as too far
 
     def __str__(self) -> str:
         if self.learned is None:
             return "Not cross-validated: that takes two or more shapes of one type."
-        lines = {
+        lines: dict[str, object] = {
             "learned trees": self.learned,
             "single best config": self.single_config,
             "ACL's rules": self.acl or "not measured",
         }
+        if self.near and (far := self.learned.shapes - self.near.shapes):
+            lines["learned trees"] = (
+                f"{self.learned}; {str(self.near).strip()} without the {far} left to ACL as too far"
+            )
         title = f"Time lost to the best usable config, on {self.learned.shapes} held-out shapes:"
         return "\n".join([title, *(f"  {name:<20}{score}" for name, score in lines.items())])
 
@@ -64,8 +70,8 @@ def validate(tables: Sequence[Evidence]) -> Validation:
     cells = np.array([cell for table in tables for cell in _held_out(table)])
     if not len(cells):
         return Validation()
-    learned, single, acl = cells.transpose(1, 0, 2)
-    return Validation(_score(learned), _score(single), _score(acl[acl[:, 2] > 0]))
+    learned, single, acl, near = cells.transpose(1, 0, 2)
+    return Validation(*map(_score, (learned, single, acl[acl[:, 2] > 0], near[near[:, 0] > 0])))
 
 
 def _held_out(table: Evidence) -> Iterator[list[tuple[float, float, bool]]]:
@@ -82,8 +88,15 @@ def _held_out(table: Evidence) -> Iterator[list[tuple[float, float, bool]]]:
         totals = np.where(seen.measured.any(axis=0), seen.counts @ seen.loss, np.inf)
         single = 1 + int(totals[1:].argmin())
         for row in np.flatnonzero(folds == fold):
-            answers = (columns[config_of(leaf_at(tree, features[row]))], single, ACL)
-            yield [(table.counts[row], table.loss[row, a], table.measured[row, a]) for a in answers]
+            leaf, count = leaf_at(tree, features[row]), table.counts[row]
+            learned = columns[config_of(leaf)]
+            asked = (
+                (count, learned),
+                (count, single),
+                (count, ACL),
+                (count * (leaf != FAR), learned),
+            )
+            yield [(weight, table.loss[row, a], table.measured[row, a]) for weight, a in asked]
 
 
 def _score(cells: np.ndarray) -> Score | None:
