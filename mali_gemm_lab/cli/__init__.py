@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from mali_gemm_lab.cli import doctor, explain, merge, notebooks, shapes, sweep, tune, verify
+from mali_gemm_lab.cli import doctor, explain, export, merge, notebooks, shapes, sweep, tune, verify
 from mali_gemm_lab.core.errors import NoDevice
 
 COMMANDS = {
@@ -17,6 +17,7 @@ COMMANDS = {
     "shapes": shapes,
     "sweep": sweep,
     "tune": tune,
+    "export": export,
     "verify": verify,
     "merge": merge,
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.cli import measuring, options
+from mali_gemm_lab.cli import measuring, mlgo_files, options
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.families.support.registry import parse_value
 
@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--kernel", help="the function to run in --source; default: gemm")
     measuring.add_arguments(parser)
+    mlgo_files.add_mlgo(parser)
 
 
 def _own_family(arguments: Namespace) -> list[str]:
@@ -67,5 +68,7 @@ def run(arguments: Namespace) -> None:
             f"{first.family} runs none of these shapes, such as {problems[0]}: "
             f"use another family, or --op {first.op} --dtype {first.dtypes[0]}"
         )
+    mlgo_files.prepare(arguments)
     frame = lab.sweep(problems, configs, **measuring.keywords(arguments))
     measuring.finish(frame, arguments)
+    mlgo_files.write(frame, arguments)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from mali_gemm_lab import families
-from mali_gemm_lab.cli import measuring, options, tuner_files
+from mali_gemm_lab.cli import measuring, mlgo_files, options, tuner_files
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"default: all that suit a shape, of {', '.join(families.all_families())}",
     )
     measuring.add_arguments(parser)
+    mlgo_files.add_mlgo(parser)
     tuner_files.add_tuner(parser)
 
 
@@ -28,10 +29,12 @@ def run(arguments: Namespace) -> None:
     from mali_gemm_lab.sweeps.tuning import run_tune
 
     problems, setup = options.problems(arguments), Setup(**measuring.keywords(arguments))
+    mlgo_files.prepare(arguments)
     tuner_files.prepare(arguments)
     stop = Stop()
     frame = run_tune(problems, arguments.budget, arguments.family, setup, ProgressBar("s"), stop)
     measuring.finish(frame, arguments)
     if stop.requested:
         raise KeyboardInterrupt
+    mlgo_files.write(frame, arguments)
     tuner_files.finish(frame, arguments, measuring.keywords(arguments))

@@ -2,6 +2,7 @@
 
 from mali_gemm_lab.formats.gemm_tuner import gemm_tuner_texts, write_gemm_tuner
 from mali_gemm_lab.formats.gemm_tuner_results import read_gemm_tuner
+from mali_gemm_lab.formats.mlgo import mlgo_text, read_mlgo, write_mlgo
 from mali_gemm_lab.formats.recorded import recorded, recorded_names, replay
 from mali_gemm_lab.formats.results import read_results, results_csv, write_results
 from mali_gemm_lab.formats.shapes import shapes_csv
@@ -11,7 +12,9 @@ from mali_gemm_lab.formats.workloads import workload, workload_names
 
 __all__ = [
     "gemm_tuner_texts",
+    "mlgo_text",
     "read_gemm_tuner",
+    "read_mlgo",
     "read_results",
     "recorded",
     "recorded_names",
@@ -23,6 +26,7 @@ __all__ = [
     "workload",
     "workload_names",
     "write_gemm_tuner",
+    "write_mlgo",
     "write_results",
     "write_tuner",
 ]

@@ -12,6 +12,7 @@ from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.heuristics.builtin import acl_rules
 from mali_gemm_lab.heuristics.evaluator import Answer, evaluate
 from mali_gemm_lab.heuristics.images import packed_rows
+from mali_gemm_lab.heuristics.mlgo_steps import KIND_FOR_DECISION, judge
 from mali_gemm_lab.heuristics.names import architecture
 from mali_gemm_lab.heuristics.points import Points, Value
 from mali_gemm_lab.heuristics.query import Query
@@ -92,16 +93,14 @@ def _operator(query: Query, start: Choice) -> Iterator[Choice]:
 
 def _float_gemm(query: Query, start: Choice) -> Iterator[Choice]:
     dtype = query.problem.dtype
-    ones = {"m0": 1, "n0": 1, "k0": 1}
     if query.release == "24.04" and not start.points["rhs_values_constant"]:
-        yield _settle(start, "native", ones)
+        yield from _float_native(query, start)
         return
     for typed, kind in _ask(query, "kernel_type", dtype, start):
         if kind is None:
             yield typed
         elif (family := kind["kernel_type"]) == "native" and query.release == "24.04":
-            # Only a tuning file is consulted for these blocks, never the `native` trees.
-            yield _settle(typed, family, ones)
+            yield from _float_native(query, typed)
         elif family.endswith("_v1"):
             points = typed.points.with_inputs(reshaped=int(family == "reshaped_v1"))
             yield from _blocks(query, "v1_kernel", dtype, typed._replace(points=points), family)
@@ -109,6 +108,16 @@ def _float_gemm(query: Query, start: Choice) -> Iterator[Choice]:
             yield from _blocks(query, "reshaped_only_rhs", dtype, typed, family, h0=MMUL_H0)
         else:
             yield from _blocks(query, family, dtype, typed, family)
+
+
+def _float_native(query: Query, typed: Choice) -> Iterator[Choice]:
+    """Its blocks come from an MLGO file's reshaped-only-rhs tree, never from a `native` tree."""
+    dtype = query.problem.dtype
+    for choice, blocks in _ask_file(query, "reshaped_only_rhs", dtype, typed, "native"):
+        if choice.reason:
+            yield choice
+        else:
+            yield _settle(choice, "native", blocks or {"m0": 1, "n0": 1, "k0": 1})
 
 
 def _lowp_gemm(query: Query, start: Choice) -> Iterator[Choice]:
@@ -136,7 +145,7 @@ def _matmul(query: Query, start: Choice) -> Iterator[Choice]:
 def _blocks(
     query: Query, decision: str, dtype: str, typed: Choice, family: str, **forced: int
 ) -> Iterator[Choice]:
-    for choice, blocks in _ask(query, decision, dtype, typed):
+    for choice, blocks in _ask(query, decision, dtype, typed, family):
         if blocks is None:
             yield choice
         elif query.release != "21.02":
@@ -179,7 +188,32 @@ def _lws_in_21_02(
         yield points, None
 
 
-def _ask(query: Query, decision: str, dtype: str, so_far: Choice) -> Iterator[Step]:
+def _ask(
+    query: Query, decision: str, dtype: str, so_far: Choice, family: str | None = None
+) -> Iterator[Step]:
+    """Ask an MLGO file first. `family` is the kernel that wants blocks, if those are asked for."""
+    for asked, fields in _ask_file(query, decision, dtype, so_far, family):
+        if fields is not None or asked.reason:
+            yield asked, fields
+        else:
+            yield from _ask_trees(query, decision, dtype, asked)
+
+
+def _ask_file(
+    query: Query, decision: str, dtype: str, so_far: Choice, family: str | None
+) -> Iterator[Step]:
+    rules = query.own_rules.get(KIND_FOR_DECISION.get(decision, ""))
+    tree = None if rules is None else rules.tree_for(query.target, dtype)
+    if rules is None or tree is None or family == "reshaped_only_rhs_mmul":
+        yield so_far, None
+        return
+    for found in evaluate(rules, tree, so_far.points):
+        for answer, taken, error in judge(query, found, family):
+            choice = Choice(answer.points, (*so_far.answers, answer), reason=error)
+            yield choice, answer.fields if taken else None
+
+
+def _ask_trees(query: Query, decision: str, dtype: str, so_far: Choice) -> Iterator[Step]:
     """Ask the heuristic's own trees, and ACL's where those have no answer."""
     for asked, own in _ask_rules(query.own_rules.get(decision), query, dtype, so_far):
         if own is not None:

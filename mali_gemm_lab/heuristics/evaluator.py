@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mali_gemm_lab.heuristics.images import image_conditions
+from mali_gemm_lab.heuristics.mlgo_kinds import ONLY_RHS, RESHAPED
 from mali_gemm_lab.heuristics.points import Points, Value, maximum, minimum
 from mali_gemm_lab.heuristics.trees import Branch, Fields, Leaf, Node, Rules, Table
 
-_CLAMPED_DECISIONS = ("native", "reshaped", "reshaped_only_rhs")
+_CLAMPED_DECISIONS = ("native", "reshaped", "reshaped_only_rhs", RESHAPED, ONLY_RHS)
 # Below this size a squared distance fits a double, whose root then has the right integer part.
 _EXACT_IN_DOUBLES = 2**25
 
@@ -35,6 +36,7 @@ class Answer(NamedTuple):
     leaf: Leaf
     pick: Pick | None = None
     rejected: Pick | None = None  # the preferred answer, when its image was unusable
+    note: str = ""  # what the operator made of a file's answer
 
     @property
     def fields(self) -> dict[str, Any] | None:
@@ -72,7 +74,8 @@ def finish(rules: Rules, stored: Fields, points: Points) -> dict[str, Any]:
         if isinstance(value, str) and value in rules.features:
             fields[name] = points.compute(value, rules.features)
     if rules.decision in _CLAMPED_DECISIONS:
-        fields["v0"] = maximum(1, minimum(points["m"] // fields["m0"], stored["v0"]))
+        if "v0" in stored:
+            fields["v0"] = maximum(1, minimum(points["m"] // fields["m0"], stored["v0"]))
         blocks = points["n"] // fields["n0"]
         fields["h0"] = maximum(1, minimum(blocks, stored["h0"]) if stored["h0"] else blocks)
     return fields

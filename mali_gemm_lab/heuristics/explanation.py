@@ -13,6 +13,7 @@ from mali_gemm_lab.heuristics.chain import MMUL_H0, Choice
 from mali_gemm_lab.heuristics.evaluator import Answer, Pick, finish
 from mali_gemm_lab.heuristics.images import image_conditions
 from mali_gemm_lab.heuristics.inputs import assumed_facts
+from mali_gemm_lab.heuristics.mlgo_kinds import KINDS, TYPE
 from mali_gemm_lab.heuristics.points import Formula, Points
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees import Branch
@@ -75,6 +76,8 @@ def _answer(query: Query, answer: Answer) -> Iterator[str]:
     yield from _image_check(answer)
     if answer.rejected is not None:
         yield from _pick("fallback", answer.pick, answer)
+    if answer.note:
+        yield textwrap.fill(answer.note, _WIDTH, initial_indent="  ", subsequent_indent="    ")
 
 
 def _test(branch: Branch, held: bool, answer: Answer) -> str:
@@ -121,12 +124,16 @@ def _image_check(answer: Answer) -> Iterator[str]:
     preferred = answer.rejected or answer.pick
     if preferred is None or not preferred.stored.get("rhs_image"):
         return
-    if answer.leaf.fallback is None:
+    from_file = answer.rules.decision in KINDS
+    if answer.leaf.fallback is None and not from_file:
         yield "  image: asked for with no check and no fallback"
         return
     blocks = finish(answer.rules, preferred.stored, answer.points)
-    yield f"  image: {'usable' if answer.rejected is None else 'not usable'}"
-    for condition in image_conditions(answer.rules.decision, answer.points, blocks):
+    if not blocks["k0"]:
+        return  # a file's leaf may hold any numbers
+    conditions = image_conditions(answer.rules.decision, answer.points, blocks)
+    yield f"  image: {'usable' if all(c.holds for c in conditions) else 'not usable'}"
+    for condition in conditions:
         yield _row(f"  {condition.test}", condition.holds, condition.operands)
 
 
@@ -136,6 +143,8 @@ def _operator_steps(query: Query, choice: Choice) -> Iterator[str]:
         return
     if query.problem.dtype == "qasymm8_signed" and query.problem.op != "matmul":
         yield "Signed 8-bit products take their blocks from the qasymm8 trees."
+    if TYPE in query.own_rules:
+        yield from _file_not_asked(query, choice)
     last = choice.answers[-1].fields if choice.answers else None
     if idle := [n for n in _FLAGS if last and last.get(n) and n not in choice.parameters]:
         yield f"This kernel ignores {' and '.join(idle)}."
@@ -144,6 +153,22 @@ def _operator_steps(query: Query, choice: Choice) -> Iterator[str]:
     if lws := choice.parameters["lws"]:
         size = "x".join(map(str, lws)) if any(lws) else "left to the driver"
         yield f"In ACL {query.release} the local size here is {size}."
+
+
+def _file_not_asked(query: Query, choice: Choice) -> Iterator[str]:
+    """Why an MLGO file had no say in the kernel, or in its blocks."""
+    problem, asked = query.problem, {answer.rules.decision for answer in choice.answers}
+    if problem.op == "matmul":
+        yield "MatMul does not consult an MLGO file."
+        return
+    if problem.dtype == "qasymm8_signed":
+        yield "An MLGO file is not asked for the kernel of a signed 8-bit product."
+    elif query.own_rules[TYPE].tree_for(query.target, problem.dtype) is None:
+        yield f"{query.own_name} has no gemm-type tree for {query.target} and {problem.dtype}."
+    if choice.family == "reshaped_only_rhs_mmul":
+        yield "The MMUL kernel ignores an MLGO file's config trees."
+    elif not asked.intersection(KINDS) - {TYPE}:
+        yield f"{query.own_name} has no tree for this kernel's blocks on {query.target}."
 
 
 def _formula(formula: Formula, nested: bool = False) -> str:

@@ -64,10 +64,11 @@ def _of_gemm(query: Query, choice: Choice, asked_acl: bool) -> Iterator[str]:
                 "Forced native: a float right operand whose values are not constant gets the "
                 "native kernel before any tree is asked."
             )
-        yield (
-            "Native left at 1 x 1 x 1: the float native path takes its blocks only from an MLGO "
-            "file, so without one each work-item computes a single element."
-        )
+        if all(choice.parameters[size] == 1 for size in ("m0", "n0", "k0")):
+            yield (
+                "Native left at 1 x 1 x 1: the float native path takes its blocks only from an "
+                "MLGO file, so without one each work-item computes a single element."
+            )
         return
     if not asked_acl:
         return
@@ -95,6 +96,7 @@ def _trees_differ(query: Query, choice: Choice, other: str) -> bool:
     return any(
         answer.rules.tree_for(other, dtype) != answer.rules.tree_for(query.target, dtype)
         for answer in choice.answers
+        if is_builtin(answer.rules, query.release)
     )
 
 

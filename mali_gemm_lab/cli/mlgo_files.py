@@ -1,0 +1,49 @@
+"""The option that learns trees from results and writes them as an MLGO file."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def add_mlgo(parser: ArgumentParser) -> None:
+    parser.add_argument("--mlgo", metavar="FILE", help="write the winners as heuristics for ACL")
+
+
+def check(arguments: Namespace, *others: str | None) -> None:
+    """Fail before any work is done. `others` are the command's other files."""
+    from mali_gemm_lab.formats.mlgo.writer import checked_path
+
+    if arguments.mlgo is None:
+        return
+    out = checked_path(arguments.mlgo).resolve()
+    options.check_writable(arguments.mlgo)
+    if any(other and Path(other).expanduser().resolve() == out for other in others):
+        raise ValueError(f"--mlgo would overwrite {arguments.mlgo}: give it another name")
+
+
+def prepare(arguments: Namespace) -> None:
+    """For a command that measures: make sure of the file and the target before it starts."""
+    given = vars(arguments)
+    check(arguments, *map(given.get, ("shapes", "out", "store", "source", "tuner_base")))
+    if arguments.mlgo is None or arguments.target:
+        return
+    if arguments.scheduler or not lab.device(arguments.device).info.is_mali:
+        raise ValueError("an MLGO file is for one Mali: give --mlgo a --target, such as g610")
+
+
+def write(frame: pd.DataFrame, arguments: Namespace) -> None:
+    if arguments.mlgo is None:
+        return
+    if not arguments.target and not frame["target"].any():
+        raise ValueError("these results name no Mali: give --mlgo a --target, such as g610")
+    learned = lab.learn(frame, arguments.target, release=arguments.release)
+    print(learned)
+    lab.formats.write_mlgo(learned, arguments.mlgo, arguments.target)

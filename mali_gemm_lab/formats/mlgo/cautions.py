@@ -1,0 +1,141 @@
+"""Where ACL, with a written file, will depart from the heuristic or from its own rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import FLOAT_TYPES, QUANTIZED_TYPES
+from mali_gemm_lab.formats.mlgo.grafting import File, learned_trees
+from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree, regions, span
+from mali_gemm_lab.formats.mlgo.reader import MAX_DEPTH
+from mali_gemm_lab.formats.mlgo.translation import MMUL_ABOVE_M, kernel_of
+from mali_gemm_lab.heuristics import Heuristic, resolve_target
+from mali_gemm_lab.heuristics import mlgo_kinds as kinds
+from mali_gemm_lab.heuristics.names import model_name
+from mali_gemm_lab.heuristics.trees import Node, leaves
+
+_SHOWN = 3
+_MMUL_SHAPES = f"M > {MMUL_ABOVE_M} and K % 4 = 0"
+
+
+def cautions(
+    heuristic: Heuristic, file: File, names: tuple[str, ...], release: str
+) -> Iterator[str]:
+    yield from _foreign_times(heuristic.device, names, release)
+    roots = {
+        dtype: rules.trees[tree]
+        for dtype in (*FLOAT_TYPES, *QUANTIZED_TYPES)
+        for rules, tree in learned_trees(heuristic, names, dtype)
+    }
+    yield from _left_out(heuristic, roots, release)
+    if names[0] in kinds.mmul_targets(release):
+        yield from _mmul(heuristic, roots, names[0])
+    yield from _signed(roots)
+    yield from _changing_operand(file)
+    if any(_depth(tree) > MAX_DEPTH for tree in file.values()):
+        yield f"ACL answers by its own rules where a path has over {MAX_DEPTH:,} branches"
+    if not file:
+        yield "the file holds no trees, since nothing here changes ACL's choices"
+
+
+def _foreign_times(device: str | None, names: tuple[str, ...], release: str) -> Iterator[str]:
+    if device is None:
+        return
+    if "Mali-" in device:
+        own = "g610" if model_name(device) == "LODX" and "g610" in names else device
+        if resolve_target(own, release) == resolve_target(names[0], release):
+            return
+    yield (
+        f"THESE ARE TIMES OF {device}, NOT OF A MALI {names[0].upper()}. What is fastest there may "
+        "be slow on the Mali: measure on the board before you use this MLGO file"
+    )
+
+
+def _configs(root: Node) -> set[Config]:
+    return {leaf.answer["config"] for leaf in leaves(root) if isinstance(leaf.answer, dict)}
+
+
+def _left_out(heuristic: Heuristic, roots: dict[str, Node], release: str) -> Iterator[str]:
+    for dtype, root in roots.items():
+        configs = _configs(root)
+        lost = {config for config in configs if kernel_of(config, dtype, release) is None}
+        if lost:
+            yield (
+                f"an MLGO file cannot make ACL run {len(lost)} of the {dtype} configs, such as "
+                f"{', '.join(sorted(map(str, lost))[:_SHOWN])}: ACL's rules answer in their "
+                "place. Learn with a target to get the best that a file can name"
+            )
+        if any(config.lws is not None for config in configs - lost):
+            yield f"an MLGO file holds no local sizes: write a tuner file for those of {dtype}"
+    matmul = heuristic.rules.get("matmul_whole")
+    if matmul is not None and any(map(_configs, matmul.trees.values())):
+        yield "ACL's MatMul does not consult an MLGO file: its configs are left out"
+
+
+def _mmul(heuristic: Heuristic, roots: dict[str, Node], target: str) -> Iterator[str]:
+    loaded = heuristic.rules.get(kinds.TYPE)
+    for dtype in FLOAT_TYPES:
+        tree = loaded and loaded.tree_for(target, dtype)
+        root = loaded.trees[tree] if loaded and tree else roots.get(dtype)
+        large = {
+            leaf.answer.get("kernel_type") or leaf.answer["config"].family
+            for leaf, box in (regions(root) if root else ())
+            if isinstance(leaf.answer, dict) and span(box, "m")[1] > MMUL_ABOVE_M
+        }
+        if "reshaped" in large:
+            yield (
+                f"this file switches MMUL off on {target} for the {dtype} shapes with "
+                f"{_MMUL_SHAPES} that it gives to the reshaped kernel"
+            )
+        if "reshaped_only_rhs" in large:
+            yield (
+                f"{target} keeps its own MMUL kernel for {dtype} shapes with {_MMUL_SHAPES}: "
+                "a file cannot choose reshaped_only_rhs there"
+            )
+
+
+def _signed(roots: dict[str, Node]) -> Iterator[str]:
+    signed = roots.get("qasymm8_signed")
+    if signed is None or not _configs(signed):
+        return
+    yield (
+        "signed 8-bit products keep ACL's kernel and share their blocks with "
+        "qasymm8, whose own configs come first"
+    )
+
+
+def _changing_operand(file: File) -> Iterator[str]:
+    """No tree can test whether the right operand is constant, and ACL's rules do."""
+    typed, blocks, images = set(), set(), set()
+    for (_, slot), tree in file.items():
+        if slot.kind == kinds.TYPE:
+            typed.add(slot.dtype)
+        elif slot.feeds_native:
+            blocks.add(slot.dtype)
+            values = (node for node in tree.nodes if not isinstance(node, Fork))
+            if any(kinds.fields_of(slot.kind, value)["rhs_image"] for value in values):
+                images.add(slot.dtype)
+    if changed := typed | blocks:
+        yield (
+            f"MLGO cannot tell a changing right operand from a constant one: {_listed(changed)} "
+            "products with one may get the file's kernel or blocks in place of ACL's native "
+            "choice, far from the measured shapes too"
+        )
+    if images:
+        yield (
+            f"some {_listed(images)} reshaped_only_rhs leaves use an image. ACL fails on a product "
+            "that reaches one with a right operand whose values are not constant: if the model "
+            "has such products, measure them too, or learn from rows with rhs_image=0"
+        )
+
+
+def _listed(dtypes: set[str]) -> str:
+    return " and ".join(sorted(dtypes))
+
+
+def _depth(tree: Tree) -> int:
+    depths: list[int] = []
+    for node in tree.nodes:  # children come before their parents
+        depths.append(1 + max(depths[node.yes], depths[node.no]) if isinstance(node, Fork) else 0)
+    return depths[tree.root]

@@ -1,0 +1,123 @@
+"""Write a heuristic as an MLGO file."""
+
+from __future__ import annotations
+
+import shlex
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from mali_gemm_lab.formats.files import PathLike, as_path, write_text
+from mali_gemm_lab.formats.mlgo.cautions import cautions
+from mali_gemm_lab.formats.mlgo.grafting import File, trees_for
+from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree
+from mali_gemm_lab.formats.mlgo.reader import MAX_NODES
+from mali_gemm_lab.heuristics import Heuristic, normalise_release, resolve_target
+from mali_gemm_lab.heuristics.names import DEFAULT_RELEASE, model_name
+
+_RK3588 = ("g610", "valhall")  # one driver calls its GPU Mali-G610, and another Mali-LODX
+_HEADER = ("<header>", "gemm-version, [1,2,1]", "ip-type, gpu", "</header>")
+_HANDOVER = """\
+Wrote {path} for {targets}. To use it on the board:
+  ACL, C++         CLGEMMHeuristicsHandle handle; handle.reload_from_file("{name}");
+                   CLScheduler::get().default_init(&tuner, &handle);  // before any configure()
+  ACL graph        GraphConfig::mlgo_file, or --mlgo-file={quoted} for the examples
+  Arm NN           the GpuAcc option MLGOTuningFilePath in CreationOptions::m_BackendOptions,
+                   or ExecuteNetwork --MLGOTuningFilePath {quoted}
+  TFLite delegate  the option gpu-mlgo-tuning-file, which some Arm NN releases ignore
+Arm NN does not say whether the file took effect. To prove it, save a new tuner file there and run
+  mali-gemm-lab verify acl_tuner.csv --mlgo {quoted}"""
+
+
+def write_mlgo(
+    heuristic: Heuristic, path: PathLike, target: str | None = None, *, release: str | None = None
+) -> None:
+    """Write `heuristic` for ACL to load on `target`, and print how to hand it over.
+
+    `target` and `release` default to the heuristic's. Warns where ACL will depart from it.
+    """
+    file = checked_path(path)
+    text, names, doubts = _export(heuristic, target, release)
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    write_text(file, text)
+    targets = " and ".join(names)
+    print(
+        _HANDOVER.format(path=file, targets=targets, name=file.name, quoted=shlex.quote(file.name))
+    )
+
+
+def mlgo_text(
+    heuristic: Heuristic, target: str | None = None, *, release: str | None = None
+) -> str:
+    """The text that `write_mlgo` writes, with the same warnings."""
+    text, _, doubts = _export(heuristic, target, release)
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=2)
+    return text
+
+
+def checked_path(path: PathLike) -> Path:
+    file = as_path(path)
+    if file.suffix.lower() == ".gz":
+        raise ValueError(f"ACL cannot read a packed file such as {file}: leave out the .gz")
+    return file
+
+
+def _export(
+    heuristic: Heuristic, target: str | None, release: str | None
+) -> tuple[str, tuple[str, ...], list[str]]:
+    if not isinstance(heuristic, Heuristic):
+        raise ValueError(
+            f"a {type(heuristic).__name__} is no heuristic: give lab.learn(frame), "
+            "read_mlgo(path) or lab.heuristics.Heuristic.acl()"
+        )
+    target = heuristic.target if target is None else target
+    if target is None:
+        raise ValueError("an MLGO file is for one Mali: give a target, such as 'g610'")
+    release = normalise_release(release or heuristic.release or DEFAULT_RELEASE)
+    names = _target_names(target, heuristic.device, release)
+    file = trees_for(heuristic, names, release)
+    return _text(file), names, list(cautions(heuristic, file, names, release))
+
+
+def _target_names(target: str, device: str | None, release: str) -> tuple[str, ...]:
+    name = resolve_target(target, release)
+    models = {model_name(target), model_name(device or "") if name == "valhall" else None}
+    return _RK3588 if models & {"G610", "LODX"} else (name,)
+
+
+def _text(file: File) -> str:
+    lines = [*_HEADER, "<heuristics-table>"]
+    for number, (name, slot) in enumerate(file):
+        # ACL requires a number of cores, and ignores it.
+        lines.append(
+            f"{number}, {name}, 1, {slot.dtype}, best-performance, static, {slot.kind}, [m,n,k,b]"
+        )
+    lines.append("</heuristics-table>")
+    for number, ((_, slot), tree) in enumerate(file.items()):
+        lines += [f"<heuristic, {number}>", *_nodes(tree, slot.kind), "</heuristic>"]
+    return "\n".join(lines) + "\n"
+
+
+def _nodes(tree: Tree, kind: str) -> Iterator[str]:
+    """A line per node. A file cannot share a subtree, so each use is written out."""
+    pending, count = [(0, tree.root)], 1
+    while pending:
+        number, position = pending.pop()
+        node = tree.nodes[position]
+        if not isinstance(node, Fork):
+            value = node if isinstance(node, str) else f"[{','.join(map(str, node))}]"
+            yield f"l, {number}, {kind}, {value}"
+            continue
+        yes, no, count = count, count + 1, count + 2
+        if count > MAX_NODES:
+            raise ValueError(
+                f"the {kind} tree needs over {MAX_NODES:,} nodes, which ACL refuses: "
+                "learn from fewer shapes"
+            )
+        threshold = np.format_float_positional(np.float32(node.threshold), trim="0")
+        yield f"b, {number}, var, {node.feature}, {node.op}, num, {threshold}, {yes}, {no}"
+        pending += [(no, node.no), (yes, node.yes)]
