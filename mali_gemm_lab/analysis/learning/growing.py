@@ -67,12 +67,12 @@ def general_tree(evidence: Evidence) -> Node:
 def _shortlist(evidence: Evidence, reach: Shape) -> dict[int, Shape]:
     """The columns that do well for some shape or for all, with the sizes up to which they run."""
     expected, gate = evidence.expected, evidence.gate
-    tried = evidence.measured.any(axis=0)
+    tried = np.asarray(evidence.measured.any(axis=0))
     expected = np.where(tried, expected, np.inf)
     overall = np.argsort(evidence.counts @ expected, kind="stable").tolist()
     local = np.argsort(expected, axis=1, kind="stable")[:, :5].ravel().tolist()
     wanted = {*overall[:30], *local}
-    limits = {} if gate.target is None else {ACL: UNLIMITED}
+    limits: dict[int, Shape] = {} if gate.target is None else {ACL: UNLIMITED}
     for column in overall:
         config = evidence.answers[column]
         needed = column in wanted or UNLIMITED not in limits.values()

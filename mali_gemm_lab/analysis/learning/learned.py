@@ -30,6 +30,7 @@ class Learned(Heuristic):
 
     @classmethod
     def of(cls, trees: Trees, general: Trees, validation: Validation, **facts: Any) -> Learned:
+        by_operator: Trees = {"gemm": {}, **trees}
         rules = {
             _DECISIONS[op]: Rules(
                 _DECISIONS[op],
@@ -39,7 +40,7 @@ class Learned(Heuristic):
                 "learned",
                 through_mlgo=facts["target"] is not None,
             )
-            for op, by_type in ({"gemm": {}} | dict(trees)).items()
+            for op, by_type in by_operator.items()
         }
         name = f"trees learned on {facts['device']}"
         return cls(name, rules, **facts, validation=validation, general=general)
