@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import FLOAT_TYPES, QUANTIZED_TYPES
-from mali_gemm_lab.formats.mlgo.grafting import File, learned_trees
+from mali_gemm_lab.formats.mlgo.grafting import RK3588, RK3588_MODELS, File, learned_trees
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree, regions, span
 from mali_gemm_lab.formats.mlgo.reader import MAX_DEPTH
 from mali_gemm_lab.formats.mlgo.translation import MMUL_ABOVE_M, kernel_of
@@ -42,10 +42,10 @@ def cautions(
 def _foreign_times(device: str | None, names: tuple[str, ...], release: str) -> Iterator[str]:
     if device is None:
         return
-    if "Mali-" in device:
-        own = "g610" if model_name(device) == "LODX" and "g610" in names else device
-        if resolve_target(own, release) == resolve_target(names[0], release):
-            return
+    if names == RK3588 and model_name(device) in RK3588_MODELS:
+        return
+    if "Mali-" in device and resolve_target(device, release) == resolve_target(names[0], release):
+        return
     yield (
         f"THESE ARE TIMES OF {device}, NOT OF A MALI {names[0].upper()}. What is fastest there may "
         "be slow on the Mali: measure on the board before you use this MLGO file"

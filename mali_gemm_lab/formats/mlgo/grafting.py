@@ -20,6 +20,8 @@ from mali_gemm_lab.heuristics.names import architecture
 from mali_gemm_lab.heuristics.trees import Rules, leaves
 
 File = dict[tuple[str, Slot], Tree]  # by the target's name in the file, and what the tree decides
+RK3588_MODELS = {"G610", "LODX"}  # what its two drivers call the one GPU
+RK3588 = ("g610", "valhall")
 _FLOAT_KINDS = (kinds.TYPE, kinds.ONLY_RHS, kinds.RESHAPED)
 _QUANTIZED_KINDS = (kinds.TYPE, kinds.ONLY_RHS, kinds.NATIVE)
 

@@ -52,7 +52,7 @@ class Slot:
 
     @property
     def hand_back(self) -> LeafValue:
-        """A leaf that ACL drops for its built-in choice, since the format cannot say "no answer"."""
+        """A leaf that ACL drops for its built-in choice: no leaf can say "no answer"."""
         if self.kind == kinds.TYPE:
             return kinds.discarded_kernel(self.quantized)
         # The native kernel takes 1 x 1 x 1, as it does with no file. No kernel takes k0=5.

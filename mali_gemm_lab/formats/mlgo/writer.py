@@ -11,13 +11,12 @@ import numpy as np
 
 from mali_gemm_lab.formats.files import PathLike, as_path, write_text
 from mali_gemm_lab.formats.mlgo.cautions import cautions
-from mali_gemm_lab.formats.mlgo.grafting import File, trees_for
+from mali_gemm_lab.formats.mlgo.grafting import RK3588, RK3588_MODELS, File, trees_for
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree
 from mali_gemm_lab.formats.mlgo.reader import MAX_NODES
 from mali_gemm_lab.heuristics import Heuristic, normalise_release, resolve_target
 from mali_gemm_lab.heuristics.names import DEFAULT_RELEASE, model_name
 
-_RK3588 = ("g610", "valhall")  # one driver calls its GPU Mali-G610, and another Mali-LODX
 _HEADER = ("<header>", "gemm-version, [1,2,1]", "ip-type, gpu", "</header>")
 _HANDOVER = """\
 Wrote {path} for {targets}. To use it on the board:
@@ -86,7 +85,7 @@ def _export(
 def _target_names(target: str, device: str | None, release: str) -> tuple[str, ...]:
     name = resolve_target(target, release)
     models = {model_name(target), model_name(device or "") if name == "valhall" else None}
-    return _RK3588 if models & {"G610", "LODX"} else (name,)
+    return RK3588 if models & RK3588_MODELS else (name,)
 
 
 def _text(file: File) -> str:

@@ -1,0 +1,40 @@
+import pytest
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.cli import main
+
+SWEEP = ["sweep", "32x32x32", "--config", "reshaped_only_rhs(m0=4,n0=4,k0=4)", "--samples", "1"]
+
+
+@pytest.mark.parametrize("command", [SWEEP, ["tune", "32x32x32"]])
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (["--mlgo", "h.mlgo", "--device", "portable"], "--target"),
+        (["--mlgo", "missing/h.mlgo", "--target", "g610"], "make the folder"),
+        (["--mlgo", "h.mlgo.gz", "--target", "g610"], "packed"),
+        (["--mlgo", "s.csv", "--out", "s.csv", "--target", "g610"], "overwrite"),
+    ],
+)
+def test_mlgo_is_checked_before_measuring(command, more, message, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main([*command, *more, "--store", "board.db"]) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "board.db").exists()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_sweep_export_and_explain(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main([*SWEEP, "--target", "g610", "--out", "s.csv", "--mlgo", "swept.mlgo"]) == 0
+    assert "MLGOTuningFilePath swept.mlgo" in capsys.readouterr().out
+    frame = lab.results("s.csv")
+    for column in ("time_us", "time_p20_us", "time_p80_us"):
+        frame[column] = frame.acl_choice.map({True: 900.0, False: 100.0})
+    lab.formats.write_results(frame.assign(samples=50), "s.csv")
+    assert main(["export", "s.csv", "--mlgo", "s.csv"]) == 2
+    assert main(["export", "s.csv"]) == 2
+    assert main(["export", "s.csv", "--mlgo", "h.mlgo"]) == 0
+    capsys.readouterr()
+    assert main(["explain", "32x32x32", "--target", "g610", "--mlgo", "h.mlgo"]) == 0
+    assert f"Choice:  {SWEEP[3]}" in capsys.readouterr().out
