@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
+from mali_gemm_lab.core.problem import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,6 +41,15 @@ def prepare(arguments: Namespace) -> None:
         raise ValueError("an MLGO file is for one Mali: give --mlgo a --target, such as g610")
 
 
+def families_to_search(arguments: Namespace, problems: list[Problem]) -> list[str] | None:
+    """Unless told otherwise, a search for a file spends no time on what it cannot name."""
+    from mali_gemm_lab.analysis.learning.usable import MLGO_FAMILIES
+
+    if arguments.family or arguments.mlgo is None or any(p.op != "gemm" for p in problems):
+        return arguments.family
+    return [name for name in MLGO_FAMILIES if any(map(lab.config(name).suits, problems))]
+
+
 def write(frame: pd.DataFrame, arguments: Namespace) -> None:
     if arguments.mlgo is None:
         return
@@ -46,4 +57,6 @@ def write(frame: pd.DataFrame, arguments: Namespace) -> None:
         raise ValueError("these results name no Mali: give --mlgo a --target, such as g610")
     learned = lab.learn(frame, arguments.target, release=arguments.release)
     print(learned)
+    changing = frame.loc[~frame["rhs_constant"] & (frame["op"] == "gemm"), "dtype"]
+    learned = replace(learned, changing_dtypes=tuple(changing.unique()))
     lab.formats.write_mlgo(learned, arguments.mlgo, arguments.target)

@@ -31,8 +31,8 @@ def run(arguments: Namespace) -> None:
     problems, setup = options.problems(arguments), Setup(**measuring.keywords(arguments))
     mlgo_files.prepare(arguments)
     tuner_files.prepare(arguments)
-    stop = Stop()
-    frame = run_tune(problems, arguments.budget, arguments.family, setup, ProgressBar("s"), stop)
+    stop, names = Stop(), mlgo_files.families_to_search(arguments, problems)
+    frame = run_tune(problems, arguments.budget, names, setup, ProgressBar("s"), stop)
     measuring.finish(frame, arguments)
     if stop.requested:
         raise KeyboardInterrupt

@@ -33,6 +33,7 @@ class Heuristic:
     release: str | None = None  # if set, the trees belong to this release, whichever is asked for
     device: str | None = None  # for learned trees, where the times were measured
     driver: str | None = None
+    changing_dtypes: tuple[str, ...] = ()  # those measured with a changing right operand too
 
     @classmethod
     def acl(cls, release: str | float = DEFAULT_RELEASE) -> Heuristic:

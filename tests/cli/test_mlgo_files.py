@@ -38,3 +38,12 @@ def test_sweep_export_and_explain(tmp_path, monkeypatch, capsys):
     capsys.readouterr()
     assert main(["explain", "32x32x32", "--target", "g610", "--mlgo", "h.mlgo"]) == 0
     assert f"Choice:  {SWEEP[3]}" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_tune_searches_only_what_the_file_can_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = ["--out", "s.csv", "--mlgo", "h.mlgo", "--store", ":memory:"]
+    assert main(["tune", "32x32x32", "--budget", "4", "--target", "g610", *files]) == 0
+    assert set(lab.results("s.csv").family) <= {"reshaped_only_rhs", "reshaped"}
+    assert lab.formats.read_mlgo("h.mlgo").decide(lab.Problem(32, 32, 32), "g610").config.in_acl

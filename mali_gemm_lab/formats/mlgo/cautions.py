@@ -32,7 +32,7 @@ def cautions(
     if names[0] in kinds.mmul_targets(release):
         yield from _mmul(heuristic, roots, names[0])
     yield from _signed(roots)
-    yield from _changing_operand(file)
+    yield from _changing_operand(heuristic, file)
     if any(_depth(tree) > MAX_DEPTH for tree in file.values()):
         yield f"ACL answers by its own rules where a path has over {MAX_DEPTH:,} branches"
     if not file:
@@ -105,18 +105,17 @@ def _signed(roots: dict[str, Node]) -> Iterator[str]:
     )
 
 
-def _changing_operand(file: File) -> Iterator[str]:
+def _changing_operand(heuristic: Heuristic, file: File) -> Iterator[str]:
     """No tree can test whether the right operand is constant, and ACL's rules do."""
-    typed, blocks, images = set(), set(), set()
+    changed, images = set(), set()
     for (_, slot), tree in file.items():
-        if slot.kind == kinds.TYPE:
-            typed.add(slot.dtype)
-        elif slot.feeds_native:
-            blocks.add(slot.dtype)
+        if slot.reaches_changing and slot.dtype not in heuristic.changing_dtypes:
+            changed.add(slot.dtype)
+        if slot.feeds_native:
             values = (node for node in tree.nodes if not isinstance(node, Fork))
             if any(kinds.fields_of(slot.kind, value)["rhs_image"] for value in values):
                 images.add(slot.dtype)
-    if changed := typed | blocks:
+    if changed:
         yield (
             f"MLGO cannot tell a changing right operand from a constant one: {_listed(changed)} "
             "products with one may get the file's kernel or blocks in place of ACL's native "

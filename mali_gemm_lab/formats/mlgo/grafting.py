@@ -74,7 +74,9 @@ def _tree(heuristic: Heuristic, slot: Slot, names: tuple[str, ...]) -> Tree | No
             return None
     elif not layers and (guarded or slot.decision not in heuristic.rules):
         return None
-    layers += _builtin_layers(slot)
+    # A graft holds for a constant right operand, and would move a changing one off ACL's choice.
+    if not (layers and slot.dtype in heuristic.changing_dtypes and slot.reaches_changing):
+        layers += _builtin_layers(slot)
     tree = stacked([sparing_mmul(slot, x) for x in layers] if guarded else layers, slot.hand_back)
     return None if tree.nodes[tree.root] == slot.hand_back else tree
 

@@ -21,6 +21,8 @@ _HINTS = {
     "\ufeff": "ACL refuses a byte-order mark: save the file as plain UTF-8",
     "#": "the format has no comments",
     "//": "the format has no comments",
+    "\r": "end lines with LF or CRLF",
+    "\xa0": "use plain spaces",
     "\ufffd": "save the file as plain UTF-8 text",
 }
 
@@ -49,8 +51,8 @@ class Tokens:
 
     def unexpected(self, wanted: str) -> ValueError:
         found = repr(self.text[:60]) if self.kind else "the end of the file"
-        hints = [f" ({hint})" for start, hint in _HINTS.items() if self.text.startswith(start)]
-        return self.refusal(f"expected {wanted}, found {found}{''.join(hints)}")
+        hint = next((f" ({hint})" for mark, hint in _HINTS.items() if mark in self.text), "")
+        return self.refusal(f"expected {wanted}, found {found}{hint}")
 
     def accept(self, word: str) -> bool:
         if found := self.text == word:

@@ -42,6 +42,11 @@ class Slot:
         return self.kind == kinds.ONLY_RHS and not self.quantized and self.release != "21.02"
 
     @property
+    def reaches_changing(self) -> bool:
+        """Whether ACL's own answer here differs for a right operand that is not constant."""
+        return self.kind == kinds.TYPE or self.feeds_native
+
+    @property
     def decision(self) -> str:
         """The built-in decision that this tree replaces."""
         return kinds.KERNELS.get(self.kind) or ("gemmlowp" if self.quantized else "kernel_type")

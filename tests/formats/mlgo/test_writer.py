@@ -108,6 +108,17 @@ def test_acls_rules_are_grafted_where_a_file_can_say_them():
     assert file.ask("gemm-type", **far | {"dtype": "f32"}) is None
 
 
+@pytest.mark.parametrize("target", ["midgard", "g52", "g76", "g610", "g715"])
+def test_types_measured_with_a_changing_operand_keep_acls_choice_for_it(target):
+    trees = {d: Branch("k", "<=", NEAR_K, leaf(c[0]), NONE) for d, c in CONFIGS.items()}
+    file, warned = export(replace(learned(**trees), changing_dtypes=tuple(CONFIGS)), target)
+    assert "changing right operand" not in warned
+    for dtype in (*CONFIGS, "qasymm8_signed"):
+        for constant in (True, False):
+            own = choices(None, target, dtype, FAR, constant)
+            assert choices(file, target, dtype, FAR, constant) == own
+
+
 def test_tests_that_cannot_matter_are_pruned():
     inner = Branch("m", "<=", 100, leaf(ONLY_RHS), leaf(IMAGE))
     file, _ = export(learned(f32=Branch("m", "<=", 50, inner, leaf(ONLY_RHS))), "g57")
