@@ -223,3 +223,15 @@ def test_the_writer_warns_and_refuses():
     with pytest.raises(ValueError, match="mix 2 setups"):
         lab.formats.tuner_text(frame.assign(device=["a", "b"]), compute_units=4)
     assert "_g610_MP6;" in lab.formats.tuner_text(frame.assign(device="Mali-G610 MC6 r0p0"))
+
+
+def test_the_export_command_writes_both_kinds_and_spares_its_input(tmp_path):
+    results, tuned = tmp_path / "sweep.csv", tmp_path / "tuned.csv"
+    frame = timed(lab.decide(PROBLEMS[0], "g610").config, {None: 100, "4x4x1": 90})
+    lab.formats.write_results(frame, results)
+    export = ["export", str(results), "--compute-units", "4", "--tuner"]
+    assert main([*export, str(results)]) == 2
+    assert main([*export, str(tuned), "--gemm-tuner", str(tmp_path / "finalists")]) == 0
+    assert f"\n{builtin_id(PROBLEMS[0])};4;4;1\n" in tuned.read_text()
+    [shapes] = (tmp_path / "finalists").glob("*_shapes.csv")
+    assert shapes.read_text() == "49,320,960,1\n"
