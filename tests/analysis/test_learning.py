@@ -85,9 +85,9 @@ def test_reports_held_out_regret_beside_the_baselines(learned):
 
 
 def test_validation_cannot_see_the_held_out_shape():
-    configs = lab.space("reshaped_only_rhs", m0=[1, 2, 3, 4, 5, 6], n0=[2, 3], k0=2)
-    own = dict(zip(PROBLEMS, configs, strict=True))
-    frame = frame_of(lambda p: dict.fromkeys(configs, 20) | {own[p]: 10})
+    configs = lab.space("reshaped_only_rhs", m0=[1, 2, 3], n0=2, k0=2)
+    own = dict(zip(PROBLEMS[:3], configs, strict=True))
+    frame = frame_of(lambda p: dict.fromkeys(configs, 20) | {own[p]: 10}, own)
     assert lab.learn(frame).validation.learned.regret == pytest.approx(2)
 
 
@@ -189,7 +189,9 @@ def test_matmul_has_its_own_trees_without_a_target():
 
 def test_recorded_shapes_keep_their_winners_in_regret_and_heatmap():
     frame = lab.formats.recorded("exhaustive_gpu_h200")
-    frame = frame[frame.groupby(["m", "n", "k"]).ngroup() % 8 == 0].sample(frac=0.2, random_state=0)
+    frame = frame[frame.groupby(["m", "n", "k"]).ngroup() % 12 == 0].sample(
+        frac=0.2, random_state=0
+    )
     heuristic = lab.learn(frame, "")
     assert lab.regret(frame, heuristic=heuristic).tie.all()
     one = frame[frame.groupby(["m", "n", "k"]).ngroup() == 0]

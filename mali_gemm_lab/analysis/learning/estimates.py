@@ -35,6 +35,9 @@ _RULERS = (
 )
 _SHAPE_NOISES = (0.03, 0.2)
 _KEPT_SETTINGS = 4
+_SHARED = 10.0
+# Against 1 for a measurement on a like shape: a search measures a config mostly where it is good.
+_GUESS_WEIGHT = 2.0
 
 
 class ConfigSpace:
@@ -68,6 +71,15 @@ class ConfigSpace:
         return np.where(timed, trust * loss + (1 - trust) * mean, guess), guess
 
 
+def borrow(
+    shapes: np.ndarray, loss: np.ndarray, measured: np.ndarray, guessed: np.ndarray
+) -> np.ndarray:
+    """`loss`, with each guess drawn towards what its config measured on similar shapes."""
+    near = _alike(shapes, shapes, _RULERS[0]) - _SHARED
+    total = near @ np.where(measured, loss, 0) + _GUESS_WEIGHT * loss
+    return np.where(guessed, total / (near @ measured + _GUESS_WEIGHT), loss)
+
+
 def predict(shapes: np.ndarray, loss: np.ndarray, counts: np.ndarray, at: np.ndarray) -> np.ndarray:
     """The losses to expect at other shapes.
 
@@ -94,4 +106,4 @@ def _alike(these: np.ndarray, those: np.ndarray, ruler: _Ruler) -> np.ndarray:
     a, b = (np.log2(shapes) @ _AXES / ruler.lengths for shapes in (these, those))
     squares = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
     distances = np.sqrt(np.maximum(squares, 0))
-    return 10 + (1 + ruler.smooth * distances) * np.exp(-distances)
+    return _SHARED + (1 + ruler.smooth * distances) * np.exp(-distances)

@@ -34,10 +34,11 @@ class Evidence:
     loss: np.ndarray  # as measured, or else estimated from the same shape's other configs
     measured: np.ndarray
     expected: np.ndarray  # what to learn from: less noisy, and wary of what was not measured
+    guessed: np.ndarray  # where `expected` rests on other configs alone
     winners: np.ndarray  # the column that each shape keeps
 
     def subset(self, rows: np.ndarray) -> Evidence:
-        names = ("shapes", "counts", "loss", "measured", "expected", "winners")
+        names = ("shapes", "counts", "loss", "measured", "expected", "guessed", "winners")
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
 
@@ -119,7 +120,9 @@ class _Table:
             column = self.columns.get(choice, ACL)
             winner = column if column and timed[column] else 1 + int(np.nanargmin(own[1:]))
         loss, expected = (np.where(failed, FAILED, x - best) for x in (loss, expected))
-        return shape, counts.sum(), np.maximum(loss, 0), measured & ~failed, expected, winner
+        guessed = ~(measured | timed | failed)
+        loss, measured = np.maximum(loss, 0), measured & ~failed
+        return shape, counts.sum(), loss, measured, expected, guessed, winner
 
     def _log_times(self, case: Any, problem: Problem) -> np.ndarray:
         """The median and both ends of the spread by column: NaN if unknown, infinite if failed."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mali_gemm_lab.analysis.learning.estimates import predict
+from mali_gemm_lab.analysis.learning.estimates import borrow, predict
 from mali_gemm_lab.analysis.learning.evidence import ACL, FAILED, Evidence
 from mali_gemm_lab.analysis.learning.regions import (
     REACH,
@@ -34,14 +34,15 @@ def general_tree(evidence: Evidence) -> Node:
     """A tree fitted to the losses expected at many made-up shapes around the measured ones."""
     shapes, counts = evidence.shapes, evidence.counts
     reach = tuple(min(REACH * size, MAX_DIMENSION) for size in shapes.max(axis=0).tolist())
-    limits = _shortlist(evidence, reach)
+    expected = borrow(shapes, evidence.expected, evidence.measured, evidence.guessed)
+    limits = _shortlist(evidence, expected, reach)
     if not limits:
         return leaf_of(None)
     columns = list(limits)
     origins = np.arange(max(_SAMPLES // len(shapes), 4) * len(shapes)) % len(shapes)
     strays = np.random.default_rng(0).normal(size=(len(origins), 4)) * _JITTER
     samples = np.clip(np.rint(shapes[origins] * 2**strays), 1, MAX_DIMENSION).astype(np.int64)
-    loss = predict(shapes, evidence.expected[:, columns], counts, samples)
+    loss = predict(shapes, expected[:, columns], counts, samples)
     loss[:, np.array(columns) == ACL] -= _ACL_HEAD_START
 
     unlimited = np.array([limits[column] == UNLIMITED for column in columns])
@@ -64,9 +65,9 @@ def general_tree(evidence: Evidence) -> Node:
     return _grow(features_of(samples), cost, _MOST_DEPTH, leaf)[1]
 
 
-def _shortlist(evidence: Evidence, reach: Shape) -> dict[int, Shape]:
+def _shortlist(evidence: Evidence, expected: np.ndarray, reach: Shape) -> dict[int, Shape]:
     """The columns that do well for some shape or for all, with the sizes up to which they run."""
-    expected, gate = evidence.expected, evidence.gate
+    gate = evidence.gate
     tried = np.asarray(evidence.measured.any(axis=0))
     expected = np.where(tried, expected, np.inf)
     overall = np.argsort(evidence.counts @ expected, kind="stable").tolist()
