@@ -7,7 +7,18 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from mali_gemm_lab.cli import doctor, explain, export, merge, notebooks, shapes, sweep, tune, verify
+from mali_gemm_lab.cli import (
+    doctor,
+    explain,
+    export,
+    merge,
+    notebooks,
+    report,
+    shapes,
+    sweep,
+    tune,
+    verify,
+)
 from mali_gemm_lab.core.errors import NoDevice
 
 COMMANDS = {
@@ -19,6 +30,7 @@ COMMANDS = {
     "tune": tune,
     "export": export,
     "verify": verify,
+    "report": report,
     "merge": merge,
 }
 USERS_MISTAKE = 2

@@ -10,6 +10,7 @@ from mali_gemm_lab.plots.layers import layer_times
 from mali_gemm_lab.plots.layouts import kernel_layout
 from mali_gemm_lab.plots.precisions import precision
 from mali_gemm_lab.plots.regions import decision_cells
+from mali_gemm_lab.plots.report import report_html, write_report
 from mali_gemm_lab.plots.roofs import roofline
 from mali_gemm_lab.plots.standings import race
 
@@ -23,7 +24,9 @@ __all__ = [
     "layer_times",
     "precision",
     "race",
+    "report_html",
     "roofline",
     "thresholds",
     "work_items",
+    "write_report",
 ]

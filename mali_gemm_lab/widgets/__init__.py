@@ -14,6 +14,7 @@ _PUBLIC = {
     "thresholds": "losing",
     "precision": "precisions",
     "compare": "comparing",
+    "tune": "tuning",
 }
 
 __all__ = [*_PUBLIC]

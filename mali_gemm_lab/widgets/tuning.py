@@ -1,0 +1,267 @@
+"""The view that goes from a model, through a search, to the files that ACL loads."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+
+from mali_gemm_lab import families, formats
+from mali_gemm_lab.analysis import problem_of, results_frame
+from mali_gemm_lab.analysis.regrets import regret
+from mali_gemm_lab.core.config import LOCAL_SIZES, Config
+from mali_gemm_lab.core.problem import NUMPY_TYPES, PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.values import as_float
+from mali_gemm_lab.formats.files import PathLike, as_path
+from mali_gemm_lab.formats.models import MODEL_SUFFIXES
+from mali_gemm_lab.formats.tuner_ids import FAMILIES
+from mali_gemm_lab.formats.tuner_reader import is_tuner_file
+from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.plots import gains
+from mali_gemm_lab.sweeps.progress import Progress
+from mali_gemm_lab.sweeps.search.space import with_local_size
+from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
+from mali_gemm_lab.sweeps.stop import Stopped
+from mali_gemm_lab.sweeps.tuning import run_tune
+from mali_gemm_lab.widgets import calls, markup
+from mali_gemm_lab.widgets.background import Work
+from mali_gemm_lab.widgets.countdown import Countdown
+from mali_gemm_lab.widgets.exports import TUNER, Exports
+from mali_gemm_lab.widgets.modelling import Model
+from mali_gemm_lab.widgets.rivals import Show, problems_call
+from mali_gemm_lab.widgets.sources import DeviceSource, Question, Recording, Source
+from mali_gemm_lab.widgets.uploads import DimsPicker, missing_dims, on_disk, warnings_into
+from mali_gemm_lab.widgets.view import View
+
+_LONGEST_BUDGET_S = 7 * 24 * 3600
+_RK3588_UNITS = 4
+
+
+def tune(
+    workload: PathLike | Iterable[Problem] = "mobilenet_v2",
+    *,
+    budget_s: float = 60,
+    target: str | None = None,
+    release: str = "24.04",
+    device: str | None = None,
+    store: StoreChoice = None,
+) -> View:
+    """Tune a model for `budget_s`, and offer the results, ACL's files and a report as downloads.
+
+    A model file's dynamic dimensions are asked for. The other arguments are as in `model`.
+    """
+    return Tune(workload, budget_s, target, release, device, store)
+
+
+class Tune(Model):
+    def __init__(
+        self,
+        workload: PathLike | Iterable[Problem],
+        budget_s: float,
+        target: str | None,
+        release: str,
+        device: str | None,
+        store: StoreChoice,
+    ) -> None:
+        if not 1 <= (budget_s := as_float("budget_s", budget_s)) <= _LONGEST_BUDGET_S:
+            raise ValueError(f"budget_s={budget_s:g} is out of range: use 1 to {_LONGEST_BUDGET_S}")
+        self.budget = ipywidgets.BoundedFloatText(
+            budget_s, min=1, max=_LONGEST_BUDGET_S, step=1, **markup.labelled("Budget (s)")
+        )
+        self.units = ipywidgets.BoundedIntText(
+            _RK3588_UNITS, min=1, max=9999, **markup.labelled("Compute units")
+        )
+        self.dims, self._read_notes = DimsPicker(), ipywidgets.HTML()
+        self._from_tuner_file = False
+        self._searched: tuple[object, pd.DataFrame] = (None, pd.DataFrame())
+        path = os.fspath(workload) if isinstance(workload, str | os.PathLike) else None
+        # The parent would refuse a model whose dimensions this view has yet to ask for.
+        self._first = path
+        super().__init__(workload if path is None else "mobilenet_v2", None, target, release,
+                         device, store)  # fmt: skip
+
+    def arrange(self, controls: Any = (), below: Any = (), measures: bool = True) -> None:
+        if self._first is not None:
+            self._models[self._first] = self._first
+            self.workload.options = list(self._models)
+            self.workload.value = self._first
+        self.upload.description, self.download.name = "Upload a model", "sweep.csv"
+        self.exports = Exports(self.download)
+        kinds = "ONNX, TFLite, a CSV of shapes or ACL's tuner file, up to about 10 MB."
+        units = "The Mali's compute units go into the CLTuner file. An RK3588 has 4."
+        sidebar = [
+            "1. Model", self.workload, self.upload, ipywidgets.HTML(markup.paragraph(kinds)),
+            self.dims, self.dtype, "2. Device and rules", self.source, self.rules, self.units,
+            ipywidgets.HTML(markup.paragraph(units)), "3. Search", self.budget, self.automatic,
+        ]  # fmt: skip
+        results = [
+            self.bar, self._message, self._read_notes, self.pane, self._headline, self.details,
+            self.exports, self._python,
+        ]  # fmt: skip
+        self.children = [markup.beside(sidebar, results)]
+        self.workload.observe(self._another_model, "value")
+        self.watch(self.dims, self.budget, self.units)
+
+    def files(self) -> dict[str, str]:
+        """The text of each download that is ready, by its file's name."""
+        results = {} if self.frame.empty else {self.download.name: self.csv()}
+        return results | {name: self.exports.text(name) for name in self.exports.names()}
+
+    def run(self) -> None:
+        """Search for another budget, going on from the store."""
+        self._searched = (None, pd.DataFrame())
+        super().run()
+
+    def _another_model(self, _change: object = None) -> None:
+        with self.changing():
+            self.dims.forget()
+
+    def _uploaded(self, change: Any) -> None:
+        with self.changing():
+            self.dims.forget()  # a new file may have the old one's name
+            super()._uploaded(change)
+
+    def _source_chosen(self, _change: Any = None) -> None:
+        source = self.source.value
+        with self.changing():
+            super()._source_chosen()
+            self.budget.disabled = isinstance(source, Recording)
+            if isinstance(source, DeviceSource) and source.info.is_mali:
+                self.units.value = source.info.compute_units
+
+    @contextmanager
+    def _file(self, name: str, notes: list[str]) -> Iterator[PathLike]:
+        held = self._models[name]
+        if isinstance(held, bytes):
+            with on_disk(name, held, notes) as path:
+                yield path
+        else:
+            yield name
+
+    def _problems(self, name: str) -> tuple[list[Problem], str]:
+        self.exports.clear()
+        self._read_notes.value, self._from_tuner_file = "", False
+        if isinstance(held := self._models[name], list):
+            return super()._problems(name)
+        notes: list[str] = []
+        given: dict[str, Any] = {"dims": sizes} if (sizes := self.dims.sizes()) else {}
+        if self.dtype.value in NUMPY_TYPES:
+            given["dtype"] = self.dtype.value
+        try:
+            with self._file(name, notes) as path, warnings_into(notes):
+                problems = formats.workload(path, **given)
+                binary = as_path(path).suffix.lower() in MODEL_SUFFIXES
+                self._from_tuner_file = not binary and is_tuner_file(as_path(path))
+        except ValueError as error:
+            if not (missing := missing_dims(error)):
+                raise
+            self.dims.ask(missing)
+            raise ValueError(
+                f"{name} has dynamic dimensions: under Model, give a size to {', '.join(missing)}"
+            ) from None
+        self._read_notes.value = "".join(markup.paragraph(note, "note") for note in notes)
+        if isinstance(held, bytes):
+            return problems, problems_call(problems)
+        return problems, f"problems = {calls.call('lab.workload', repr(held), **given)}"
+
+    def contest(
+        self,
+        work: Work,
+        source: Source,
+        problems: Sequence[Problem],
+        show: Show,
+        also: Iterable[Config] = (),
+        remark: str = "",
+    ) -> pd.DataFrame:
+        question = Question(problems, [], *self.rules.value)
+        if isinstance(source, Recording):
+            frame = super().contest(work, source, problems, show)
+            self.bar.tell("Making the files…")
+            self._export(work, frame, lambda _: frame)
+            self.bar.tell(f"{len(frame):,} recorded points", 1)
+            return frame
+        where: dict[str, Any] = {"target": question.target, "release": question.release}
+        where["device"] = source.name
+        where |= {} if source.store is None else {"store": os.fspath(source.store)}
+        budget_s = self.budget.value
+        code = [f"frame = {calls.call('lab.tune', 'problems', budget_s=budget_s, **where)}"]
+        blank = source.blank(replace(question, configs=[families.config("native")]))
+
+        def filled(frame: pd.DataFrame) -> pd.DataFrame:
+            rows = pd.concat([blank, frame]) if len(frame) else blank
+            show(frame, gains.one_device(rows, None, None), code)
+            return frame
+
+        self.bar.tell("Opening the device…", 0)
+        asked = ([(problem, problem.name) for problem in problems], where, budget_s)
+        searched = self._searched[0] == asked  # only the files' settings have changed
+        frame = filled(self._searched[1] if searched else source.known(question))
+        if not searched:
+            if not work.measure:
+                self.bar.tell("Press Run to tune", 0)
+                return frame
+            work.settle()
+            progress = Countdown(self.bar, work, filled)
+            tuned = run_tune(problems, budget_s, None, Setup(**where), progress, work)
+            if work.superseded:
+                raise Stopped
+            self.bar.tell("Stopped: making the files…" if work.due else "Making the files…")
+            if len(tuned) >= len(frame):
+                frame = filled(tuned)
+            self._searched = (asked, frame)
+        if (frame["status"] == "ok").any():
+            self._export(
+                work, frame, lambda file: filled(self._local_sizes(work, source, frame, file))
+            )
+        outcome = "Stopped" if work.due else "Done"
+        self.bar.tell(f"{outcome}: {len(self.frame):,} points", None if work.due else 1)
+        return self.frame
+
+    def _local_sizes(
+        self, work: Work, source: DeviceSource, frame: pd.DataFrame, file: Heuristic | None
+    ) -> pd.DataFrame:
+        """A search varies the local size of its leaders only, and ACL may run another config."""
+        runs: dict[Config, list[Problem]] = defaultdict(list)
+        for row in regret(frame, heuristic=file).dropna(subset="best_us").itertuples():
+            if row.heuristic_config:
+                runs[families.config(row.heuristic_config)] += [problem_of(row)] * row.count
+        runs = {config: listed for config, listed in runs.items() if config.family in FAMILIES}
+        parts = [frame]
+        for done, (config, listed) in enumerate(runs.items()):
+            sizes = [with_local_size(config, lws) for lws in LOCAL_SIZES]
+            question = Question(listed, sizes, *self.rules.value)
+            if work.due or not work.measure:
+                parts.append(source.known(question))
+                continue
+            self.bar.tell(f"Timing local sizes: config {done + 1} of {len(runs)}", done / len(runs))
+            parts.append(source.measure(question, Progress(), work))
+        if work.superseded:
+            raise Stopped
+        point = ["device", "driver", "protocol", *PROBLEM_FIELDS, "config"]
+        rows = pd.concat([part for part in parts if len(part)])
+        return results_frame(rows.drop_duplicates(point, keep="last"))
+
+    def _export(
+        self, work: Work, frame: pd.DataFrame, complete: Callable[[Heuristic | None], pd.DataFrame]
+    ) -> None:
+        """`complete(file)` gives the frame with the local sizes of what ACL will then run."""
+        name, (target, release) = self.workload.value, self.rules.value
+        file = self.exports.add_mlgo(frame, target, release)
+        frame = complete(file)
+
+        def tuner() -> str:
+            with self._file(name, self.exports.notes) as path:
+                return formats.tuner_text(
+                    frame, target, file, release=release, compute_units=self.units.value,
+                    base=path if self._from_tuner_file else None,
+                )  # fmt: skip
+
+        self.exports.add(TUNER, tuner)
+        self.exports.add_report(frame, as_path(name).name)
+        if work.superseded:
+            raise Stopped
+        self.exports.show()
