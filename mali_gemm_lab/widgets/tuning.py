@@ -9,6 +9,7 @@ from typing import Any
 
 import ipywidgets
 import pandas as pd
+from matplotlib import rc_context
 
 from mali_gemm_lab import families, formats
 from mali_gemm_lab.analysis import problem_of, results_frame
@@ -32,6 +33,7 @@ from mali_gemm_lab.widgets.background import Work
 from mali_gemm_lab.widgets.countdown import Countdown
 from mali_gemm_lab.widgets.exports import TUNER, Exports
 from mali_gemm_lab.widgets.modelling import Model
+from mali_gemm_lab.widgets.panes import Paint
 from mali_gemm_lab.widgets.rivals import Show, problems_call
 from mali_gemm_lab.widgets.sources import DeviceSource, Question, Recording, Source
 from mali_gemm_lab.widgets.uploads import DimsPicker, missing_dims, on_disk, warnings_into
@@ -115,6 +117,13 @@ class Tune(Model):
         """Search for another budget, going on from the store."""
         self._searched = (None, pd.DataFrame())
         super().run()
+
+    def publish(
+        self, frame: pd.DataFrame, code: str, paint: Paint | None = None, headline: str = ""
+    ) -> None:
+        # Matplotlib forgets parse_math=False on a lone tick, and would read a name as a formula.
+        literal = paint and rc_context({"text.parse_math": False})(paint)
+        super().publish(frame, code, literal, headline)
 
     def _another_model(self, _change: object = None) -> None:
         with self.changing():

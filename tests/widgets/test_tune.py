@@ -52,7 +52,7 @@ def test_dimensions_are_asked_for_and_a_recording_gives_files(no_opencl, tmp_pat
 
 def test_stop_ends_a_long_search_and_keeps_its_results(opencl, quick_device, tmp_path):
     where = {"device": quick_device.platform, "store": tmp_path / "store.db"}
-    view = lab.widgets.tune([lab.Problem(12, 32, 16)], budget_s=3600, **where)
+    view = lab.widgets.tune([lab.Problem(12, 32, 16, name="$x^$")], budget_s=3600, **where)
     while view.frame.empty and not view.error:
         time.sleep(0.05)
     view.stop()
