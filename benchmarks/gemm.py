@@ -1,69 +1,100 @@
-"""The best config of ACL's float families against NumPy's BLAS, interleaved, shape by shape."""
+"""The lab's fastest f32 config against this device's libraries, interleaved, shape by shape."""
 
 import argparse
-import time
 from datetime import date
 from statistics import geometric_mean, median
 
-from peers import SPIN_DOWN_S, NumpyBlas
+import pandas as pd
+from peers import OpenCL, peers_for
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.protocol import Protocol
-from mali_gemm_lab.runtime.bench import Bench
-from mali_gemm_lab.runtime.checking import make_inputs
+from mali_gemm_lab.ops.defaults import untuned_config
+from mali_gemm_lab.runtime import peaks
+from mali_gemm_lab.runtime.checking import Check, make_inputs
 
-ROUNDS = 5
-SAMPLES = 15
+TURN_US = 15_000
+MOST_CALLS = 200
 
 
-def candidates() -> list:
-    blocks = {"m0": [4, 7, 8], "n0": [8, 16], "k0": [2, 4]}
-    groups = [None, (1, 8, 1), (4, 4, 1)]
-    return [
-        *lab.space("reshaped_only_rhs", **blocks, lws=groups),
-        *lab.space("reshaped_only_rhs", m0=1, n0=16, k0=[4, 8], lws=[None, (4, 1, 1)]),
-        *lab.space("reshaped", m0=8, n0=[8, 16], k0=4, lhs_transpose=True, lws=groups),
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", default=["benchmark"])
+    parser.add_argument("--device")
+    parser.add_argument("--budget", type=float, default=240, help="seconds for lab.tune")
+    parser.add_argument("--families", nargs="+", help="default: the lab's own")
+    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--constant", action="store_true", help="every right operand is")
+    return parser.parse_args()
+
+
+def problems_of(arguments: argparse.Namespace) -> list:
+    given = [problem for source in arguments.shapes for problem in lab.workload(source)]
+    if arguments.constant:
+        given = [lab.Problem(p.m, p.n, p.k, p.batch, name=p.name) for p in given]
+    return list(dict.fromkeys(given))
+
+
+def tuned(problems: list, device: object, arguments: argparse.Namespace) -> dict:
+    known = families.all_families().values()
+    own = [family for family in known if not family.in_acl and family.made_for(device.info)]
+    # tune spends its time by each shape's share of the total; repeats give all an equal share.
+    largest = max(problem.flops for problem in problems)
+    evened = [p for p in problems for _ in range(min(20, round(largest / p.flops)))]
+    frame = lab.tune(
+        evened, budget_s=arguments.budget, families=arguments.families or own, device=device
+    )
+    return {problem_of(row): lab.config(row.best_config) for row in lab.regret(frame).itertuples()}
+
+
+def race(problem: lab.Problem, config: object, opencl: OpenCL, peers: list, rounds: int) -> dict:
+    """Each contender's median microseconds, after its result has passed the check."""
+    job, info = Job.measuring(problem), opencl.device.info
+    inputs, plan = make_inputs(job), families.plan(config, job, info)
+    contenders = {
+        "tuned": opencl.contender(plan, inputs),
+        "packing": opencl.contender(plan, inputs, with_packing=True),
+        "untuned": opencl.contender(families.plan(untuned_config(job, info), job, info), inputs),
+        **{peer.name: peer.contender(problem, inputs) for peer in peers},
+    }
+    check, calls = Check(job, inputs), {}
+    for name, (run, result) in contenders.items():
+        if fault := check.fault(result):
+            raise SystemExit(f"{name} on {problem}: {fault}")
+        calls[name] = min(MOST_CALLS, max(2, round(TURN_US / run(2))))
+    turns = [
+        {name: run(calls[name]) for name, (run, _) in contenders.items()} for _ in range(rounds)
     ]
+    return {name: median(turn[name] for turn in turns) for name in contenders}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="?", default="benchmark")
-    parser.add_argument("--device")
-    arguments = parser.parse_args()
-    device, peer = lab.device(arguments.device), NumpyBlas()
-    problems = [
-        lab.Problem(p.m, p.n, p.k, p.batch, name=p.name) for p in lab.workload(arguments.shapes)
-    ]
-    winners = lab.regret(lab.sweep(problems, candidates(), device=device))
+    arguments = parse()
+    device, problems = lab.device(arguments.device), problems_of(arguments)
+    winners = tuned(problems, device, arguments)
+    opencl, roof = OpenCL(device), peaks.measure(device, remeasure=True)
+    peers, rows = peers_for(opencl), {}
+    for problem in problems:
+        us = race(problem, winners[problem], opencl, peers, arguments.rounds)
+        m, n, k = problem.m, problem.n, problem.k
+        moved = 4 * problem.batch * (m * k + k * n + m * n)
+        floor_us = max(problem.flops / roof.gflops["f32"], moved / roof.bandwidth_gbs) / 1e3
+        row = {"us": us["tuned"], "GFLOPS": problem.flops / us["tuned"] / 1e3}
+        row["of roofline"] = floor_us / us["tuned"]
+        for peer in peers:
+            row[f"x {peer.name}"] = us[peer.name] / us["tuned"]
+            row[f"x {peer.name}, packing in"] = us[peer.name] / us["packing"]
+        rows[problem.name or str(problem)] = row | {"untuned / tuned": us["tuned"] / us["untuned"]}
 
-    print(f"{date.today()}, {device.info}\nagainst {peer.about}")
-    bench, ratios = Bench(device), []
-    for row in winners.itertuples():
-        problem = problem_of(row)
-        job = Job.measuring(problem)
-        plan, inputs = (
-            families.plan(lab.config(row.best_config), job, device.info),
-            make_inputs(job),
-        )
-        bench.measure(job, plan, Protocol(1))
-        time.sleep(SPIN_DOWN_S)  # the reference answer ran on the BLAS
-        ours, theirs = [], []
-        for _ in range(ROUNDS):
-            ours.append(bench.measure(job, plan, Protocol(SAMPLES)).time_us)
-            theirs.append(peer.time_us(problem, inputs["a"], inputs["b"], SAMPLES))
-        ratios.append(median(theirs) / median(ours))
-        speeds = (problem.flops / median(times) / 1e3 for times in (ours, theirs))
-        print(
-            f"{problem.name:20}",
-            *(f"{x:7.1f}" for x in speeds),
-            f"GFLOPS {ratios[-1]:5.2f}x",
-            row.best_config,
-        )
-    print(f"geometric mean: {geometric_mean(ratios):.2f}x {peer.name}")
+    table = pd.DataFrame(rows).T
+    table.loc["geometric mean"] = table.apply(geometric_mean)
+    table["config"] = [*(str(winners[problem]) for problem in problems), ""]
+    print(f"{date.today()}, {device.info}; an empty kernel takes {opencl.empty_us():.1f} us")
+    print(f"Peaks: {roof.gflops['f32']:,.0f} GFLOPS, {roof.bandwidth_gbs:,.0f} GB/s")
+    print(*(peer.about for peer in peers), sep="\n")
+    print(table.to_string(float_format="{:.2f}".format))
 
 
 if __name__ == "__main__":

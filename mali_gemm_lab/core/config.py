@@ -115,6 +115,11 @@ class Config(ABC):
     def suits(cls, problem: Problem) -> bool:
         return problem.op == cls.op and problem.dtype in cls.dtypes
 
+    @classmethod
+    def made_for(cls, device: DeviceInfo) -> bool:
+        """Whether `tune` should search this family on that device without being asked to."""
+        return True
+
     def local_sizes(self, device: DeviceInfo) -> Sequence[Sizes | None]:
         """The values of `lws` worth trying. A family that sets its own work-group gives [None]."""
         return LOCAL_SIZES

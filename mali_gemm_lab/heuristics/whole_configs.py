@@ -13,6 +13,7 @@ from mali_gemm_lab.heuristics.points import Value, maximum, minimum
 # Trees hold configs that already ran on their device, so only the problem may refuse one.
 _ROOMY_DEVICE = DeviceInfo(
     name="any",
+    kind="other",
     extensions=frozenset({"cl_khr_fp16", "cl_arm_matrix_multiply"}),
     max_work_group_size=2**16,
     max_work_item_sizes=(2**16,) * 3,

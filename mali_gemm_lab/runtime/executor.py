@@ -76,6 +76,10 @@ class Execution:
     def names(self, phase: Phase) -> list[str]:
         return [bound.launch.name for bound in self._bound if bound.launch.phase == phase]
 
+    def launches(self, phase: Phase) -> list[tuple[cl.Kernel, WorkSizes]]:
+        """For callers that queue the kernels themselves, after `enqueue` has set the arguments."""
+        return [(bound.kernel, bound.sizes) for bound in self._bound if bound.launch.phase == phase]
+
     def enqueue(self, phase: Phase, calls: int = 1) -> list[cl.Event]:
         """Queue the launches of a phase `calls` times, and return their events in order."""
         queue = self.device.queue

@@ -125,6 +125,9 @@ class Session:
         choice = self.survey.choices[problem]
         if choice is not None and choice in times and choice not in chosen:
             chosen.append(choice)
+        within_acl = min((c for c in times if c.in_acl), key=times.__getitem__, default=None)
+        if within_acl is not None and within_acl not in chosen:
+            chosen.append(within_acl)
         settled = all(results[c].stopped_by == "final" for c in chosen if c in (chosen[0], choice))
         return [] if settled else chosen
 

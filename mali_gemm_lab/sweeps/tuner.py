@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
@@ -11,8 +11,8 @@ from mali_gemm_lab.sweeps import costs
 from mali_gemm_lab.sweeps.builders import builder_count
 from mali_gemm_lab.sweeps.candidates import Candidates, Searched
 from mali_gemm_lab.sweeps.points import Point
-from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.search import Prices, Search
+from mali_gemm_lab.sweeps.search.space import with_local_size
 from mali_gemm_lab.sweeps.search.strategy import batch_size
 from mali_gemm_lab.sweeps.session import FINALISTS, Session
 
@@ -32,11 +32,9 @@ class Tuner:
         session: Session,
         searched: Sequence[Searched],
         named: bool,
-        progress: Progress,
-        start: float,
+        show: Callable[[Point], None],
     ) -> None:
-        self._session, self._progress, self._start = session, progress, start
-        self._shown_s = 0
+        self._session, self._show, self._start = session, show, time.monotonic()
         survey, device = session.survey, session.survey.device
         self._problems = sorted(survey.counts, key=lambda p: -p.flops * survey.counts[p])
         self._candidates = Candidates(session, searched, named)
@@ -53,21 +51,23 @@ class Tuner:
             for config in results:
                 self._prices.ready(self._learn((problem, config)))
 
-    def run(self, budget_s: float) -> None:
-        session = self._session
-        message = (
-            f"Tuning {len(self._problems):,} problem{'s' * (len(self._problems) > 1)} on "
-            f"{session.survey.device.name} for up to {costs.in_words(budget_s)}: "
-            f"{sum(map(len, session.results.values())):,} points are stored"
-        )
-        try:
-            self._progress.begin(session, message, math.ceil(budget_s))
-            self._answer_all()
-            self._refine()
-            for point in session.confirm(self._shares()):
-                self._show(point)
-        finally:
-            self._progress.end(session)
+    def run(self, deadline: float) -> None:
+        self._answer_all()
+        self._refine(deadline)
+        if self._session.survey.rules.target:
+            self._measure(self._leaders_as_acl_launches_them())
+        for point in self._session.confirm(self._shares()):
+            self._show(point)
+
+    def _leaders_as_acl_launches_them(self) -> Iterator[Point]:
+        """An MLGO file cannot name a local size, so learning needs these at the default one."""
+        for problem in self._shares():
+            results = self._session.results[problem]
+            times = {c: r.time_us for c, r in results.items() if r.time_us and c.in_acl}
+            ranked = (with_local_size(c, None) for c in sorted(times, key=times.__getitem__))
+            for config in list(dict.fromkeys(ranked))[:FINALISTS]:
+                if self._space.has(config):
+                    yield problem, config
 
     def _learn(self, point: Point) -> int:
         problem, config = point
@@ -75,11 +75,6 @@ class Tuner:
         self._search.tell(problem, number, time_us)
         self._best_us[problem] = min(self._best_us[problem], time_us or math.inf)
         return number
-
-    def _show(self, point: Point) -> None:
-        seconds = int(time.monotonic() - self._start)
-        self._progress.advance(self._session, [point], seconds - self._shown_s)
-        self._shown_s = seconds
 
     def _measure(self, points: Iterable[Point], until: float = math.inf) -> None:
         """Ends between points, since stopping one would cost the finals their worker."""
@@ -138,8 +133,7 @@ class Tuner:
                 seconds += FINAL_ROUNDS * turn_s
         return seconds * _FINALS_EXPECTED
 
-    def _refine(self) -> None:
-        deadline = self._session.stop.deadline
+    def _refine(self, deadline: float) -> None:
         budget_s = deadline - self._start
         round_s = min(max(budget_s / _ROUNDS, _SHORTEST_ROUND_S), _LONGEST_ROUND_S)
         # A round's builds cannot be cut short, so leave room for one to run over.

@@ -10,8 +10,9 @@ import pandas as pd
 
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.values import as_float
-from mali_gemm_lab.sweeps import cluster
-from mali_gemm_lab.sweeps.candidates import FamilyChoice, as_searched
+from mali_gemm_lab.sweeps import cluster, costs
+from mali_gemm_lab.sweeps.candidates import FamilyChoice, Searched, as_searched, family_of
+from mali_gemm_lab.sweeps.points import Point
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
 from mali_gemm_lab.sweeps.runner import DeviceChoice
 from mali_gemm_lab.sweeps.session import Session, frame_of
@@ -20,6 +21,7 @@ from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.tuner import Tuner
 
 # For closing the workers and making the frame.
+_ACL_SHARE, _ACL_SHARE_WITH_TARGET = 0.3, 0.6
 _CLOSING_SHARE = 0.03
 _MOST_CLOSING_S = 3.0
 
@@ -87,7 +89,7 @@ def run_tune(
     budget = _Budget(stop, start + budget_s - min(_CLOSING_SHARE * budget_s, _MOST_CLOSING_S))
 
     def work(session: Session) -> None:
-        Tuner(session, searched, families is not None, progress, start).run(budget_s)
+        _tune_device(session, searched, families is not None, progress, start, budget_s)
 
     sessions: list[Session] = []
     try:
@@ -98,6 +100,43 @@ def run_tune(
     if not stop.requested:
         _warn_of_unanswered(problems, sessions, budget.due)
     return frame_of(row for session in sessions for row in session.rows())
+
+
+def _tune_device(
+    session: Session,
+    searched: Sequence[Searched],
+    named: bool,
+    progress: Progress,
+    start: float,
+    budget_s: float,
+) -> None:
+    """ACL's families get a search of their own: faster ones would leave them unexplored."""
+    survey, shown_s = session.survey, 0
+
+    def show(point: Point) -> None:
+        nonlocal shown_s
+        seconds = int(time.monotonic() - start)
+        progress.advance(session, [point], seconds - shown_s)
+        shown_s = seconds
+
+    useful = [item for item in searched if named or family_of(item).made_for(survey.device)]
+    acls = [item for item in useful if item.in_acl]
+    mixed = len(acls) < len(useful) and all(any(i.suits(p) for i in acls) for p in survey.counts)
+    tuner = Tuner(session, acls if mixed else useful, named, show)
+    message = (
+        f"Tuning {len(survey.counts):,} problem{'s' * (len(survey.counts) > 1)} on "
+        f"{survey.device.name} for up to {costs.in_words(budget_s)}: "
+        f"{sum(map(len, session.results.values())):,} points are stored"
+    )
+    try:
+        progress.begin(session, message, math.ceil(budget_s))
+        if mixed:
+            share = _ACL_SHARE_WITH_TARGET if survey.rules.target else _ACL_SHARE
+            tuner.run(start + share * (session.stop.deadline - start))
+            tuner = Tuner(session, useful, named, show)
+        tuner.run(session.stop.deadline)
+    finally:
+        progress.end(session)
 
 
 def _warn_of_unanswered(problems: Sequence[Problem], sessions: list[Session], late: bool) -> None:

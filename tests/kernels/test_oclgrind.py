@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.acl_limits import ALLOWED
+from tests.support.own_configs import OWN_CONFIGS
 from tests.support.runtimes import tool
 
 
@@ -25,7 +26,7 @@ def findings(name, tmp_path):
     return log.read_text()
 
 
-@pytest.mark.parametrize("name", [*ALLOWED, "addressing"])
+@pytest.mark.parametrize("name", [*ALLOWED, *OWN_CONFIGS, "addressing"])
 def test_no_invalid_access_and_no_race(name, tmp_path):
     assert findings(name, tmp_path) == ""
 

@@ -18,6 +18,7 @@ from tests.support.acl_limits import (
     random_config,
 )
 from tests.support.operands import assert_same, operands
+from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS
 from tests.support.products import check_product
 
 FAULTS = {
@@ -86,6 +87,9 @@ if __name__ == "__main__":
     name, simulator = sys.argv[1], lab.device("Oclgrind")
     if name in FAULTS:
         run_fault(name, simulator)
+    elif name in OWN_CONFIGS:
+        for config, problem in itertools.product(OWN_CONFIGS[name], AWKWARD_PROBLEMS):
+            check_product(config, problem, simulator)
     elif name == "addressing":
         run_addressing(simulator)
     else:

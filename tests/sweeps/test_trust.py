@@ -88,8 +88,8 @@ def test_a_product_larger_than_memory_is_an_error_before_any_work(tmp_path):
 
 def test_ops_take_the_default_stores_winner(tmp_path, monkeypatch):
     from mali_gemm_lab.core.job import Job
-    from mali_gemm_lab.ops.running import default_config
+    from mali_gemm_lab.ops.defaults import best_known
 
     monkeypatch.setenv("MALI_GEMM_LAB_HOME", str(tmp_path))
     lab.sweep(PROBLEM, CONFIGS[1], samples=1)
-    assert default_config(Job(PROBLEM), lab.device().info) == CONFIGS[1]
+    assert next(best_known(Job(PROBLEM), lab.device().info)) == CONFIGS[1]

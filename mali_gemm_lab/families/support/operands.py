@@ -27,7 +27,7 @@ class Multiply:
     local_size: Sizes
     needs_local_size: bool = False
     emulated: tuple[str, ...] = ()
-    extra_arguments: tuple[str, ...] = ()
+    extra_arguments: tuple[str | int, ...] = ()
 
 
 @dataclass
@@ -73,6 +73,12 @@ class Operands:
             self.read_rhs_as_image()
         self.launches.insert(0, packing.launch(self.b, self.rhs, self.device, rhs_phase(self.job)))
         self.macros |= packing.macros()
+        return self
+
+    def replace_rhs(self, packed: Buffer, packing: Launch) -> "Operands":
+        """For a layout that is not ACL's."""
+        self.rhs = packed
+        self.launches.insert(0, packing)
         return self
 
     def read_rhs_as_image(self) -> "Operands":

@@ -11,7 +11,7 @@ from mali_gemm_lab.core.values import ceil_div
 from mali_gemm_lab.families.support.grid import helper_local_size
 from mali_gemm_lab.families.support.source import Macros, program
 
-_MOVED_AS = {1: "uchar", 2: "ushort", 4: "uint"}
+MOVED_AS = {1: "uchar", 2: "ushort", 4: "uint"}
 
 
 def planes_arguments(planes: Planes | None, rows: int) -> tuple[int, int]:
@@ -51,7 +51,7 @@ class LhsPacking(Packing):
     ) -> Launch:
         batch, _, k = a.shape
         padded = bool(planes and planes.pad)
-        macros: Macros = self.macros() | {"T": _MOVED_AS[a.dtype.itemsize], "LHS_3D": padded}
+        macros: Macros = self.macros() | {"T": MOVED_AS[a.dtype.itemsize], "LHS_3D": padded}
         return Launch(
             "reshape_lhs",
             program("reshape_lhs.cl", device, macros),
@@ -74,7 +74,7 @@ class RhsPacking(Packing):
         batch, k, n = b.shape
         # ACL's heuristics clamp H0 to each shape, so as a build option it would cost a build
         # per shape, and this kernel's few address computations gain nothing from a constant.
-        macros = self.macros() | {"H0": "strips", "T": _MOVED_AS[b.dtype.itemsize]}
+        macros = self.macros() | {"H0": "strips", "T": MOVED_AS[b.dtype.itemsize]}
         return Launch(
             "reshape_rhs",
             program("reshape_rhs.cl", device, macros),

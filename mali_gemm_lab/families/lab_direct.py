@@ -1,0 +1,72 @@
+"""The lab's GEMM for thin, shallow or small products: no staging, and K split two ways."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mali_gemm_lab.core.config import Config, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.families.support.own import OwnConfig, group_refusals, split_plan
+from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.source import Macros
+
+_POWERS_OF_TWO = tuple(2**power for power in range(9))
+
+
+@register
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LabDirect(OwnConfig):
+    family = "lab_direct"
+    kernel_files = ("lab_direct.cl", "lab_reduce.cl")
+
+    m0: int = size(range(1, 17))
+    n0: int = size((2, 4, 8, 16))
+    k0: int = size((2, 4, 8, 16))
+    wm: int = size(range(1, 257))
+    wn: int = size(range(1, 257))
+    slices: int = size(_POWERS_OF_TWO)
+    fill: int = size(range(65))
+
+    @classmethod
+    def made_for(cls, device: DeviceInfo) -> bool:
+        return device.kind == "gpu"
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        # One row: work-items share K through local memory.
+        for wn, slices in ((2, 64), (2, 128), (4, 32), (4, 64), (8, 32), (16, 16)):
+            yield from valid_product(cls, n0=4, k0=[2, 4, 8], wn=wn, slices=slices, fill=[0, 2])
+        # Without local memory, as a Mali wants: K is split over work-groups or not at all.
+        yield from valid_product(cls, n0=[4, 8, 16], k0=[4, 8], wn=[16, 64], fill=[0, 4, 16])
+        for wm, wn in ((4, 16), (16, 8)):
+            blocks = {"m0": [2, 4, 8], "n0": [4, 8], "k0": 4}
+            yield from valid_product(cls, **blocks, wm=wm, wn=wn, fill=[0, 4, 16])
+        # A few rows.
+        for wn, slices in ((4, 64), (8, 16)):
+            yield from valid_product(cls, m0=[4, 8], n0=4, k0=4, wn=wn, slices=slices, fill=[0, 2])
+
+    @property
+    def _group(self) -> int:
+        return self.wm * self.wn * self.slices
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        yield from super().refusals(job, device)
+        shares = 4 * min(self.m0, job.problem.m) * self.n0 * self._group if self.slices > 1 else 0
+        yield from group_refusals(self._group, shares, device)
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        m0 = min(self.m0, job.problem.m)
+        macros: Macros = {
+            "M0": m0,
+            "N0": self.n0,
+            "K0": self.k0,
+            "WM": self.wm,
+            "WN": self.wn,
+            "SLICES": self.slices,
+            "ALIGNED_K": job.problem.k % self.k0 == 0,
+        }
+        tile = (m0 * self.wm, self.n0 * self.wn, self.k0 * self.slices)
+        return split_plan(
+            job, device, "lab_direct", macros, tile=tile, group=self._group, fill=self.fill
+        )

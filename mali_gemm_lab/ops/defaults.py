@@ -1,0 +1,76 @@
+"""The configs that lab.ops takes when it is given none."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+from mali_gemm_lab import families, heuristics
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.store import Store, default_path
+
+# No tree has been learned for narrower vectors; these tiles fill AVX2's and NEON's registers.
+_CPU_TILES = {8: (6, 16), 4: (8, 12)}
+
+
+def _stored_winners(problem: Problem, device: DeviceInfo) -> Iterator[Config]:
+    if not default_path().exists():
+        return
+    with Store(None) as store:
+        winners = store.best(device.name, device.driver, problem)
+    for winner in winners:
+        try:
+            config = families.config(winner.config)
+        except ValueError:
+            continue  # a user's own family that this process has not defined
+        if families.kernel_hash(type(config)) == winner.kernel_hash:
+            yield config
+
+
+@cache
+def _shipped(kind: str) -> heuristics.Heuristic:
+    from mali_gemm_lab.analysis.learning import load  # loads pandas
+
+    return load(resource("data", "defaults", f"{kind}.json"))
+
+
+def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Config | None:
+    if target := heuristics.device_target(device):
+        # Nothing has been measured on a Mali, so ACL knows best, unless it leaves the blocks at 1.
+        with suppress(Unsupported):
+            facts = heuristics.device_facts(device, target)
+            choice = heuristics.decide(problem, target, "24.04", None, **facts).config
+            return None if choice == families.config("native") else choice
+    elif problem.op == "gemm" and not problem.quantized:
+        if device.kind == "gpu" or (device.kind == "cpu" and device.vector_width >= 16):
+            return _shipped(device.kind).decide(replace(problem, dtype="f32")).config
+        if device.kind == "cpu":
+            m0, n0 = _CPU_TILES.get(device.vector_width, _CPU_TILES[4])
+            return families.config("lab_panels", m0=m0, n0=n0, kc=384, mc=96)
+    return None
+
+
+def _plain(problem: Problem) -> Config:
+    """Runs anything anywhere."""
+    if problem.op == "matmul":
+        family = "matmul_lowp_native" if problem.quantized else "matmul_native"
+    else:
+        family = "lowp_reshaped_only_rhs" if problem.quantized else "reshaped_only_rhs"
+    return families.config(family, m0=4, n0=4, k0=4)
+
+
+def untuned_config(job: Job, device: DeviceInfo) -> Config:
+    config = _for_kind_of_device(job.problem, device)
+    return config if config and not any(config.refusals(job, device)) else _plain(job.problem)
+
+
+def best_known(job: Job, device: DeviceInfo) -> Iterator[Config]:
+    """Best first: the default store's winners, the choice for this kind of device, a plain one."""
+    yield from _stored_winners(job.problem, device)
+    yield untuned_config(job, device)
+    yield _plain(job.problem)

@@ -1,0 +1,87 @@
+"""The lab's own families give NumPy's answer on any shape, and the same bits every time."""
+
+import random
+
+import numpy as np
+import pytest
+
+import mali_gemm_lab as lab
+from tests.support import oracle
+from tests.support.malis import mali, plan_for
+from tests.support.operands import assert_same, operands
+from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS
+from tests.support.products import check_product
+
+FIRST_OF_EACH = [configs[0] for configs in OWN_CONFIGS.values()]
+
+
+@pytest.mark.parametrize("config", [c for configs in OWN_CONFIGS.values() for c in configs])
+def test_odd_and_aligned_shapes(config, device):
+    rng = random.Random(config)
+    # These share the builds of the awkward problems.
+    odd = [
+        (rng.randrange(8, 300), rng.randrange(1, 300, 2), rng.randrange(1, 600, 2))
+        for _ in range(4)
+    ]
+    aligned = [(300, 8, 8), (8, 264, 1024)]
+    for problem in AWKWARD_PROBLEMS:
+        check_product(config, problem, device)
+    for shape in [*odd, (8, 1, 1)]:
+        check_product(config, lab.Problem(*shape, bias=True), device)
+    for shape in aligned:
+        check_product(config, lab.Problem(*shape, 3), device)
+
+
+@pytest.mark.parametrize("config", FIRST_OF_EACH)
+def test_one_row_of_halves_with_an_activation(config, device):
+    check_product(config, lab.Problem(1, 70, 52, dtype="f16", activation="relu"), device)
+
+
+@pytest.mark.parametrize("config", FIRST_OF_EACH)
+def test_planes_a_shared_rhs_and_the_whole_epilogue(config, quick_device):
+    planes, (a, b) = (3, 3, 2), operands(9, 37, 200, batch=3, rhs_batch=2)
+    stored = oracle.in_planes(a, planes, np.nan)
+    dst = lab.ops.gemm(stored, b, config, in3d=planes, out3d=planes, device=quick_device)
+    assert_same(dst, oracle.in_planes(oracle.gemm(a, b), planes, 0))
+    epilogue = {"alpha": -1.5, "beta": 0.5, "bias": oracle.gemm(a, b)}
+    dst = lab.ops.gemm(a, b, config, device=quick_device, **epilogue)
+    assert_same(dst, oracle.gemm(a, b, **epilogue))
+
+
+@pytest.mark.parametrize("config", FIRST_OF_EACH[:2])
+def test_split_k_gives_the_same_bits_every_time(config, device):
+    launches = plan_for(config, lab.Problem(9, 40, 4096), device.info).launches
+    assert launches[-1].name == "lab_reduce"
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal((9, 4096), np.float32), rng.standard_normal((4096, 40), np.float32)
+    first, *others = (lab.ops.gemm(a, b, config, device=device) for _ in range(5))
+    np.testing.assert_allclose(first, a.astype(float) @ b, atol=2e-3)
+    assert all(np.array_equal(first, other) for other in others)
+
+
+def test_a_mali_can_split_k_without_local_memory():
+    board = mali(local_memory_bytes=0, compute_units=4)
+    plan = plan_for("lab_direct(m0=4,n0=4,k0=4,wn=16,fill=16)", lab.Problem(8, 64, 4096), board)
+    assert [launch.global_size[1] > 1 for launch in plan.launches] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ("lab_tiled(m0=16,n0=16,k0=32,wm=16,wn=16)", "bytes of local memory"),
+        ("lab_direct(wn=256,slices=8)", "2048 work-items"),
+        ("lab_direct(lws=4x4x1)", "leave lws out"),
+        ("lab_panels()", "on a GPU use"),
+    ],
+)
+def test_refusals_give_the_remedy(config, words):
+    with pytest.raises(lab.ConfigRefused, match=words):
+        plan_for(config, lab.Problem(64, 64, 64))
+
+
+def test_tune_finds_the_best_within_acl_and_overall():
+    configs = ["native(m0=4,n0=4,k0=4,lws=2x2x1)", "lab_panels(m0=6,n0=32,kc=48)"]
+    frame = lab.tune(lab.Problem(96, 96, 96), families=configs, budget_s=300, store=":memory:")
+    assert sorted(frame.config) == sorted(configs)
+    assert list(frame.stopped_by) == ["final", "final"] or frame.time_us.idxmin() == 0
+    assert lab.regret(frame).best_acl_config[0] == configs[0]

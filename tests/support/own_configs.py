@@ -1,0 +1,20 @@
+"""Configs of the lab's own families that between them take every path of their kernels."""
+
+import mali_gemm_lab as lab
+
+OWN_CONFIGS = {
+    "lab_tiled": [
+        "lab_tiled(m0=7,n0=8,k0=8,slices=4,fill=8)",  # slices, and K split over groups
+        "lab_tiled(m0=2,k0=8,wm=8,wn=16)",  # one team of several warps
+        "lab_tiled(m0=8,k0=16,slices=7)",  # one buffer; loads that do not divide among the group
+    ],
+    "lab_direct": [
+        "lab_direct(m0=2,n0=4,k0=4,wn=2,slices=32,fill=64)",  # two rounds of reduction
+        "lab_direct(m0=4,n0=8,k0=4,wm=3,wn=2,fill=64)",  # no local memory
+    ],
+    "lab_panels": ["lab_panels(m0=6,n0=32,kc=48,mc=16)", "lab_panels(m0=3,n0=12,kc=999,mc=96)"],
+}
+AWKWARD_PROBLEMS = [
+    lab.Problem(11, 37, 131, 2, bias=True),
+    lab.Problem(9, 40, 136),
+]
