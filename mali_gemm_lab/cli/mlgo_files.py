@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -57,6 +56,4 @@ def write(frame: pd.DataFrame, arguments: Namespace) -> None:
         raise ValueError("these results name no Mali: give --mlgo a --target, such as g610")
     learned = lab.learn(frame, arguments.target, release=arguments.release)
     print(learned)
-    changing = frame.loc[~frame["rhs_constant"] & (frame["op"] == "gemm"), "dtype"]
-    learned = replace(learned, changing_dtypes=tuple(changing.unique()))
     lab.formats.write_mlgo(learned, arguments.mlgo, arguments.target)

@@ -68,6 +68,8 @@ def evidence_in(
             )
         raise ValueError(f"no row that can be learned from has a time: {remedy}")
     facts = {name: first[name] for name in ("device", "driver")}
+    changing = frame.loc[~frame["rhs_constant"] & (frame["op"] == "gemm"), "dtype"]
+    facts["changing_dtypes"] = tuple(changing.unique())
     return tables, facts | {"target": target, "release": first["release"] if target else None}
 
 

@@ -58,6 +58,9 @@ class Space:
         build, lws = self._pairs[number]
         return with_local_size(self.builds[build], lws)
 
+    def has(self, config: Config) -> bool:
+        return (self._build_numbers.get(with_local_size(config, None)), config.lws) in self._numbers
+
     def number(self, config: Config) -> int:
         return self._numbers[self._build_numbers[with_local_size(config, None)], config.lws]
 
