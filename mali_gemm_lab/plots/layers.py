@@ -73,9 +73,10 @@ def draw(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
     ax.set_yticks(range(len(bars)), list(bars["label"]), parse_math=False)
     gains.plain(ax, "x")
     ax.tick_params("y", length=0, labelsize=8)
+    # Matplotlib renews a lone tick, and would read its name as a formula.
     for place, (bar, tick) in enumerate(zip(bars.itertuples(), ax.get_yticklabels(), strict=True)):
         weight = "bold" if bar.worth else "normal"
-        tick.set_fontweight(weight)
+        tick.set(fontweight=weight, parse_math=False)
         ax.annotate(
             _verdict(bar), (np.nan_to_num(bar.heuristic_total_us) / scale, place), (4, 0),
             textcoords="offset points", va="center", fontsize=8, fontweight=weight, gid="gain",
