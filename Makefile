@@ -17,7 +17,7 @@ lint: $(VENV)/.lint ## Check style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.bench ## Compare the kernels with this machine's BLAS
+bench: $(VENV)/.bench ## Compare the kernels with this device's libraries
 	$(BIN)/python benchmarks/gemm.py
 
 $(BIN)/python:
