@@ -9,6 +9,11 @@
  * Edges   the last tile moves back along m; stores are guarded along n. */
 #include "lab_output.h"
 
+/* Where a loop is already unrolled, clang would print a warning in the user's terminal. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define PANEL (N0 * VECTORS)
 #define LINE_BYTES 64
 #define LINE (LINE_BYTES / (int)sizeof(T))

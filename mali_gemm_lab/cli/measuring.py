@@ -102,7 +102,7 @@ def _print_unconfirmed(rows: pd.DataFrame) -> None:
 
 
 def _print_regret(rows: pd.DataFrame) -> None:
-    from mali_gemm_lab.heuristics import resolve_target
+    from mali_gemm_lab.heuristics.names import is_that_mali
 
     table = lab.regret(rows).dropna(subset="best_us")
     if table.empty:
@@ -122,5 +122,5 @@ def _print_regret(rows: pd.DataFrame) -> None:
             f"In total, ACL's choices for {target} take {acl / 1e3:.3f} ms "
             f"and the best take {best / 1e3:.3f} ms ({acl / best:.2f}x)."
         )
-    if target and ("Mali-" not in device or resolve_target(device, release) != target):
+    if target and not is_that_mali(device, target, release):
         print(f"These are times of {device}. They say nothing about a Mali {target}.")

@@ -14,7 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--family",
         action="append",
-        help=f"default: all that suit a shape, of {', '.join(families.all_families())}",
+        help="default: all that suit a shape or, with --mlgo, those that the file can name; "
+        f"any of {', '.join(families.all_families())}",
     )
     measuring.add_arguments(parser)
     mlgo_files.add_mlgo(parser)

@@ -78,3 +78,9 @@ def parse_device_name(device_name: str, release: str) -> str:
 
 def _naming(release: str) -> dict[str, Any]:
     return read_data(f"{release}-targets")
+
+
+def is_that_mali(device_name: str, target: str, release: str) -> bool:
+    """Whether times of this device are times of `target`. An older driver calls the G610 LODX."""
+    names = (device_name, device_name.replace("LODX", "G610"))
+    return "Mali-" in device_name and any(parse_device_name(n, release) == target for n in names)

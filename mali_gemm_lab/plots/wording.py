@@ -10,7 +10,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
-from mali_gemm_lab.heuristics.names import parse_device_name
+from mali_gemm_lab.heuristics.names import is_that_mali
 from mali_gemm_lab.plots.cells import Cells, geometric_mean
 
 _AXES = {
@@ -101,7 +101,7 @@ def caveat(device: str, target: str, release: str, stand_ins: Iterable[str]) -> 
     notes = []
     if "Mali-" not in device:
         notes.append(f"Not a Mali: these times say nothing about {target or 'one'}")
-    elif target and parse_device_name(device, release) != target:
+    elif target and not is_that_mali(device, target, release):
         notes.append(f"Another Mali: these times say nothing about {target}")
     if emulated := set(",".join(stand_ins).split(",")) - {""}:
         notes.append(f"* emulated {', '.join(sorted(emulated))}")
