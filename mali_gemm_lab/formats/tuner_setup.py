@@ -5,7 +5,7 @@ import warnings
 import pandas as pd
 
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
-from mali_gemm_lab.heuristics import resolve_target
+from mali_gemm_lab.heuristics.names import is_that_mali
 
 
 def check_one_setup(choices: pd.DataFrame, needs_target: bool = True) -> None:
@@ -23,10 +23,8 @@ def check_one_setup(choices: pd.DataFrame, needs_target: bool = True) -> None:
 
 
 def warn_if_foreign(device: str, target: str, release: str) -> None:
-    if "Mali-" in device:
-        names = {resolve_target(name, release) for name in (device, device.replace("LODX", "G610"))}
-        if not target or target in names:
-            return
+    if "Mali-" in device and (not target or is_that_mali(device, target, release)):
+        return
     mali = f"a Mali {target}" if target else "any Mali"
     warnings.warn(
         f"THESE ARE TIMES OF {device}, NOT OF {mali.upper()}. What is fastest there may be slow on "

@@ -11,7 +11,7 @@ from mali_gemm_lab.analysis import layer_gains, model_totals, problem_of, result
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.formats.files import PathLike, as_path, write_text
-from mali_gemm_lab.heuristics import resolve_target
+from mali_gemm_lab.heuristics.names import is_that_mali
 from mali_gemm_lab.plots import drawing, gains, page
 from mali_gemm_lab.plots import layers as bars
 from mali_gemm_lab.plots.page import text
@@ -82,11 +82,7 @@ def _section(
 
 
 def _warnings(rows: pd.DataFrame, device: str, target: str, release: str) -> Iterator[str]:
-    # An older driver calls the G610 "Mali-LODX".
-    names = (device, device.replace("LODX", "G610"))
-    if "Mali-" not in device or (
-        target and target not in {resolve_target(name, release) for name in names}
-    ):
+    if "Mali-" not in device or (target and not is_that_mali(device, target, release)):
         mali = f"a Mali {target}" if target else "a Mali"
         yield (
             f"THESE ARE NOT THE TIMES OF {mali.upper()}. They were measured on {device}, and say "

@@ -10,7 +10,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.families.support.source import kernel_source
 
-BOARD = DeviceInfo(name="board")
+BOARD = DeviceInfo(name="board", kind="other")  # some families refuse a GPU
 BUILT_IN = [family for family in families.all_families().values() if family.kernel_files]
 
 
