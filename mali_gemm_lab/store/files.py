@@ -24,10 +24,15 @@ T = TypeVar("T")
 
 LOCK_WAIT_S = 60.0
 _READ_ATTEMPTS = 20
+_CREATION_POLL_S = 0.15
 _SMALLEST_PAGE = 512
 # A process's connections share one mapping of the log's index, which is read-only if a reader
 # made it. So no writer opens while a reader is at work.
 _OPENING = threading.RLock()
+
+
+class _Blank(ValueError):
+    """The file has no tables, as a store has for a moment while a sweep creates it."""
 
 
 def default_path() -> Path:
@@ -74,7 +79,7 @@ def read(path: Path, reader: Callable[[sqlite3.Connection], T], blank_ok: bool =
         if not path.is_file():
             raise ValueError(f"{path} is not a file: give the name of a store, such as board.db")
         real = path.resolve()
-        for _ in range(_READ_ATTEMPTS):
+        for attempts_left in reversed(range(_READ_ATTEMPTS)):
             before = _state(real)
             try:
                 with _view(real) as (connection, locked), transaction(connection, "DEFERRED"):
@@ -82,6 +87,10 @@ def read(path: Path, reader: Callable[[sqlite3.Connection], T], blank_ok: bool =
                     answer = reader(connection)
                 if locked or _state(real) == before:
                     return answer
+            except _Blank:
+                if not attempts_left:
+                    raise
+                time.sleep(_CREATION_POLL_S)
             except (sqlite3.DatabaseError, OSError, ValueError):
                 # A writer that came or went meanwhile makes a sound file look damaged.
                 if _state(real) == before:
@@ -154,7 +163,7 @@ def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
     if _is_blank(connection):
         if blank_ok:
             return
-        raise ValueError(f"{path} is empty: if it is a copy, copy {path.name}-wal with it")
+        raise _Blank(f"{path} is empty: if it is a copy, copy {path.name}-wal with it")
     if _pragma(connection, "application_id") != layout.APPLICATION_ID:
         raise ValueError(f"{path} is another program's database, not a store: give another file")
     version = _pragma(connection, "user_version")
