@@ -128,6 +128,8 @@ class Session:
         within_acl = min((c for c in times if c.in_acl), key=times.__getitem__, default=None)
         if within_acl is not None and within_acl not in chosen:
             chosen.append(within_acl)
+        if len(chosen) == 1:
+            chosen = ranked[:2]  # a wide lead can be luck too
         settled = all(results[c].stopped_by == "final" for c in chosen if c in (chosen[0], choice))
         return [] if settled else chosen
 

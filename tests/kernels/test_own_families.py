@@ -83,5 +83,5 @@ def test_tune_finds_the_best_within_acl_and_overall():
     configs = ["native(m0=4,n0=4,k0=4,lws=2x2x1)", "lab_panels(m0=6,n0=32,kc=48)"]
     frame = lab.tune(lab.Problem(96, 96, 96), families=configs, budget_s=300, store=":memory:")
     assert sorted(frame.config) == sorted(configs)
-    assert list(frame.stopped_by) == ["final", "final"] or frame.time_us.idxmin() == 0
+    assert list(frame.stopped_by) == ["final", "final"]
     assert lab.regret(frame).best_acl_config[0] == configs[0]
