@@ -24,8 +24,13 @@ def assignments(option: str, texts: list[str], example: str) -> dict[str, str]:
     return values
 
 
-def add_shapes(parser: ArgumentParser) -> None:
-    parser.add_argument("shapes", metavar="SHAPES", help="a built-in name, a file, or MxNxK[xB]")
+def add_shapes(parser: ArgumentParser, optional: bool = False) -> None:
+    parser.add_argument(
+        "shapes",
+        metavar="SHAPES",
+        nargs="?" if optional else None,
+        help="a built-in name, a file, or MxNxK[xB]",
+    )
     parser.add_argument("--dtype", help="f32, f16, u8 or s8, for every shape")
     parser.add_argument(
         "--dim", action="append", default=[], metavar="NAME=SIZE", help="a model's dynamic size"

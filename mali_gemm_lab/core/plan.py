@@ -58,6 +58,7 @@ class Launch:
     phase: Phase = "run"
     # ACL drops a local size that does not fit. A kernel whose work-items cooperate cannot.
     needs_local_size: bool = False
+    k_step: int = 0  # of a multiply kernel: the steps of K in one pass of its main loop
 
 
 @dataclass(frozen=True)

@@ -87,5 +87,6 @@ class LabPanels(OwnConfig):
             (panels * runs, 1, problem.batch),
             (1, 1, 1),
             extra_arguments=(runs, block_depth, panels_first),
+            k_step=1,
         )
         return float_plan(operands.replace_rhs(packed, pack), multiply, FLOAT_ACTIVATION)

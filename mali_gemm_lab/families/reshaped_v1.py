@@ -56,5 +56,6 @@ class ReshapedV1(V1Config):
             self.macros(problem.dtype) | steps,
             exact_grid(problem, LHS_BLOCK, n0),
             self.lws or DRIVERS_CHOICE,
+            k_step=kernel.unroll,
         )
         return float_plan(operands, multiply, self.float_stages)

@@ -186,6 +186,7 @@ class CustomConfig(Config):
             self._grid(problem),
             self.lws or DRIVERS_CHOICE,
             needs_local_size=self.lws not in (None, DRIVERS_CHOICE),
+            k_step=max(self._values.get("k0", 1), 1),
         )
         shapes = {"a": job.lhs_shape, "b": job.rhs_shape, "dst": job.dst_shape}
         return Plan(tuple(Buffer(*item, job.element) for item in shapes.items()), (launch,))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
@@ -27,9 +28,12 @@ def local_size_refusals(lws: Sizes | None) -> Iterator[str]:
         yield f"lws x={lws[0]} splits the 16 lanes of a multiply: use a multiple of 16"
 
 
+def k_step(problem: Problem) -> int:
+    return LANES if problem.quantized else SIDE
+
+
 def depth_refusals(problem: Problem) -> Iterator[str]:
-    step = LANES if problem.quantized else SIDE
-    if problem.k % step:
+    if problem.k % (step := k_step(problem)):
         yield f"k={problem.k} is no multiple of {step}, and MMUL has no tail: use another family"
 
 
@@ -75,8 +79,9 @@ def multiply(
 ) -> Multiply:
     (m0, n0), local = blocks, lws or DEFAULT_LOCAL_SIZE
     macros: Macros = {"M0": m0, "N0": n0, "EMULATE_MMUL": not device.has_mmul}
+    real = Multiply(file, kernel, macros, window(problem, m0, n0), local, k_step=k_step(problem))
     if device.has_mmul:
-        return Multiply(file, kernel, macros, window(problem, m0, n0), local)
+        return real
     local = _stand_in_local_size(lws)
-    macros["GROUP_ITEMS"] = math.prod(local)
-    return Multiply(file, kernel, macros, window(problem, m0, n0), local, True, emulated=("mmul",))
+    macros = macros | {"GROUP_ITEMS": math.prod(local)}
+    return replace(real, macros=macros, local_size=local, needs_local_size=True, emulated=("mmul",))

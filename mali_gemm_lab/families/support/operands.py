@@ -28,6 +28,7 @@ class Multiply:
     needs_local_size: bool = False
     emulated: tuple[str, ...] = ()
     extra_arguments: tuple[str | int, ...] = ()
+    k_step: int | None = None  # as in Launch, where it is not K0
 
 
 @dataclass
@@ -101,14 +102,16 @@ class Operands:
         self, multiply: Multiply, dst: Buffer, macros: Macros, ending: tuple[str | float, ...]
     ) -> Launch:
         """`macros` and the arguments `ending` are those of the epilogue or output stage."""
+        macros = macros | self.macros | multiply.macros
         return Launch(
             multiply.kernel,
-            program(multiply.file, self.device, macros | self.macros | multiply.macros),
+            program(multiply.file, self.device, macros),
             multiply.kernel,
             (*self._arguments(dst), *ending, *multiply.extra_arguments),
             multiply.global_size,
             multiply.local_size,
             needs_local_size=multiply.needs_local_size,
+            k_step=multiply.k_step or int(macros.get("K0", 0)),
         )
 
     def _arguments(self, dst: Buffer) -> tuple[str | Image | int, ...]:

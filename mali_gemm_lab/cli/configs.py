@@ -1,0 +1,69 @@
+"""The options that choose configs, and the shapes that those can run."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+import mali_gemm_lab as lab
+from mali_gemm_lab import families
+from mali_gemm_lab.cli import options
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.families.support.registry import parse_value
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--family", action="append", default=[], help=", ".join(families.all_families())
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUES",
+        help="a parameter's values, as m0=1,2,4; with none, the family's own search space",
+    )
+    parser.add_argument(
+        "--config", action="append", default=[], help="one config, as 'native(m0=4,n0=4,k0=4)'"
+    )
+    parser.add_argument(
+        "--source", metavar="FILE.cl", help="your own kernel, as a family named after the file"
+    )
+    parser.add_argument("--kernel", help="the function to run in --source; default: gemm")
+
+
+def _own_family(arguments: Namespace) -> list[str]:
+    if arguments.source is None:
+        if arguments.kernel:
+            raise ValueError("--kernel names a function of your own source: give --source too")
+        return []
+    path = Path(arguments.source).expanduser()
+    # Only comments can hold anything but ASCII, so a byte that is not UTF-8 does no harm.
+    source = path.read_text(encoding="utf-8-sig", errors="replace")
+    name = re.sub(r"\W|^(?=\d)", "_", path.stem, flags=re.ASCII)
+    return [lab.custom_family(name, source, arguments.kernel or "gemm").family]
+
+
+def _configs(arguments: Namespace) -> list[Config]:
+    texts = options.assignments("--set", arguments.set, "m0=1,2,4")
+    own = _own_family(arguments)
+    names = arguments.family + (own if texts or not arguments.config else [])
+    if not names and (texts or not (arguments.config or arguments.target)):
+        raise ValueError("say what to measure: give --family, such as reshaped_only_rhs")
+    values = {name.lower(): list(map(parse_value, text.split(","))) for name, text in texts.items()}
+    spaces = [config for name in names for config in lab.space(name, **values)]
+    return spaces + [lab.config(text) for text in arguments.config]
+
+
+def points(arguments: Namespace) -> tuple[list[Problem], list[Config]]:
+    configs = _configs(arguments)
+    if arguments.op is None and {config.op for config in configs} == {"matmul"}:
+        arguments.op = "matmul"
+    problems = options.problems(arguments)
+    if configs and not any(c.suits(p) for c in configs for p in dict.fromkeys(problems)):
+        first = configs[0]
+        raise ValueError(
+            f"{first.family} runs none of these shapes, such as {problems[0]}: "
+            f"use another family, or --op {first.op} --dtype {first.dtypes[0]}"
+        )
+    return problems, configs

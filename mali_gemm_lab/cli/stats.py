@@ -1,0 +1,97 @@
+"""Registers, occupancy and spills from Mesa's Mali compiler. Needs no board."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.cli import configs, options
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_REASONS_SHOWN = 8
+_TITLES = {"instructions_per_k": "instructions/k", "fmas_per_k": "fmas/k", "loads_per_k": "loads/k"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_shapes(parser, optional=True)
+    configs.add_arguments(parser)
+    parser.add_argument("--target", default="g610", help="the Mali to build for; default: g610")
+    parser.add_argument("--release", default="24.04", help="of ACL, whose choice is the default")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for one build")
+    parser.add_argument("--disassembly", action="store_true", help="print each kernel's code too")
+    parser.add_argument("--recorded", action="store_true", help="read the lab's shipped figures")
+    parser.add_argument("--out", metavar="FILE.csv", help="write the figures there too")
+    parser.add_argument("--install", action="store_true", help="set the compiler up, with no root")
+    parser.add_argument("--mirror", help="for --install: a Debian mirror, where apt knows none")
+
+
+def run(arguments: Namespace) -> None:
+    from mali_gemm_lab.compiler.install import install
+    from mali_gemm_lab.compiler.targets import mesa_target
+
+    target = mesa_target(arguments.target)
+    options.check_writable(arguments.out)
+    if arguments.mirror and not arguments.install:
+        raise ValueError("--mirror says where to install from: give --install too")
+    if arguments.shapes is None and not arguments.install:
+        raise ValueError("say what to build: give shapes, such as 196x256x2304, or --install")
+    asked = _asked(arguments, target) if arguments.shapes is not None else []
+    if arguments.install:
+        installation = install(arguments.mirror)
+        print(f"Mesa {installation.version} is ready in {installation.root}")
+    if asked:
+        _report(_figures(asked, target, arguments), arguments)
+
+
+def _asked(arguments: Namespace, target: str) -> list[tuple[list[Problem], list[Config]]]:
+    """With no configs, each shape gets ACL's choice."""
+    problems, chosen = configs.points(arguments)
+    if chosen:
+        return [(problems, chosen)]
+    return [
+        ([problem], [lab.decide(problem, f"Mali-{target}", arguments.release).config])
+        for problem in dict.fromkeys(problems)
+    ]
+
+
+def _figures(
+    asked: list[tuple[list[Problem], list[Config]]], target: str, arguments: Namespace
+) -> pd.DataFrame:
+    import pandas as pd
+
+    keywords = {"disassembly": arguments.disassembly, "recorded": arguments.recorded}
+    if arguments.timeout is not None:
+        keywords["timeout_s"] = arguments.timeout
+    frames = [lab.compile_stats(*pair, target, **keywords) for pair in asked]
+    return pd.concat(frames, ignore_index=True)
+
+
+def _report(frame: pd.DataFrame, arguments: Namespace) -> None:
+    from mali_gemm_lab.compiler.stats import credit
+
+    if arguments.out:
+        lab.formats.write_results(frame, arguments.out)
+    shapes = frame[["m", "n", "k", "batch"]].astype(str).agg("x".join, axis=1)
+    shown = frame.assign(shape=shapes.str.removesuffix("x1"))
+    if arguments.disassembly:
+        for row in shown[shown["status"] == "ok"].itertuples():
+            part = "" if row.disassembly else ", inner loop only"
+            print(f"{row.config} on {row.shape}{part}:\n{row.disassembly or row.inner_loop}\n")
+    several = len(frame[list(PROBLEM_FIELDS)].drop_duplicates()) > 1
+    figures = ["registers", "occupancy", "spills", *_TITLES]
+    table = shown[["shape", "dtype"] * several + ["status", *figures, "config"]]
+    table = table.astype(dict.fromkeys(figures, float)).rename(columns=_TITLES)
+    print(credit(frame))
+    print(table.to_string(index=False, float_format="{:.4g}".format, na_rep="-"))
+    remarks = frame[frame["reason"] != ""].groupby(["status", "reason"]).size()
+    for (status, reason), count in remarks.nlargest(_REASONS_SHOWN).items():
+        print(f"  {count:,} {status}: {' '.join(reason.split())[:300]}")
+    if stand_ins := sorted(set(",".join(frame["emulated"]).split(",")) - {""}):
+        print(f"  Some figures are those of the lab's stand-in for: {', '.join(stand_ins)}")
+    if arguments.out:
+        print(f"Wrote {len(frame):,} rows to {arguments.out}")

@@ -1,0 +1,70 @@
+"""The outcome of building one kernel, and the cache that keeps it."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mali_gemm_lab.compiler.installation import folder
+from mali_gemm_lab.compiler.report import Figures
+from mali_gemm_lab.core.plan import Program
+
+_FORMAT = 1  # raise it when the reader changes what it finds
+_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+
+
+@lru_cache(maxsize=64)
+def _code(source: str) -> str:
+    return _COMMENT.sub(" ", source)
+
+
+class Request(NamedTuple):
+    program: Program
+    kernel: str
+
+    @property
+    def key(self) -> str:
+        """Comments take no part, so that rewording one leaves the recorded figures valid."""
+        parts = (_code(self.program.source), *self.program.options, self.kernel)
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:20]
+
+
+@dataclass(frozen=True)
+class Build:
+    status: str  # ok, build_failed, crashed or timeout
+    version: str
+    reason: str = ""
+    figures: Figures | None = None
+    limit_s: float = 0  # the limit that a timeout ran into
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Build":
+        return cls(**fields | {"figures": fields["figures"] and Figures(**fields["figures"])})
+
+
+class BuildCache:
+    """A file for each build, so that several programs can share the cache with no lock."""
+
+    def __init__(self, version: str, target: str) -> None:
+        self._folder = folder() / f"builds-{_FORMAT}" / version / target
+
+    def get(self, request: Request) -> Build | None:
+        try:
+            return Build.from_json(json.loads(self._file(request).read_bytes()))
+        except (OSError, ValueError, TypeError, KeyError):
+            return None  # absent or damaged: building again mends both
+
+    def put(self, request: Request, build: Build) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=self._folder)
+        with os.fdopen(descriptor, "w") as file:
+            json.dump(asdict(build), file)
+        Path(draft).replace(self._file(request))
+
+    def _file(self, request: Request) -> Path:
+        return self._folder / f"{request.key}.json"

@@ -1,0 +1,73 @@
+"""Read what Mesa prints while it builds: each kernel's statistics and its inner loop."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from mali_gemm_lab.compiler.listing import Loop, loops, opcodes
+
+_STATISTICS = re.compile(r"^MESA_SHADER_KERNEL shader: (.*)$", re.MULTILINE)
+# The disassembly follows the last block of the last of Mesa's intermediate forms.
+_END_OF_BLOCK = re.compile(r"^\} ?(?:->|from) .*\n", re.MULTILINE)
+_LOADS = ("LOAD", "LD_", "TEX")
+
+
+@dataclass(frozen=True)
+class Figures:
+    registers: int
+    occupancy: float
+    spills: int
+    fills: int
+    arrays_in_memory: bool  # private arrays that never reached registers, which is no spill
+    disassembly: str
+    loop: str  # the innermost loop with the most multiplications, if there is one
+    nested: bool  # that loop lies in another, so its passes need not be steps of K
+    instructions: int  # these four count one pass of the loop
+    float_fmas: int
+    integer_multiplies: int
+    loads: int
+
+
+def read_report(report: str) -> list[Figures]:
+    """One for each kernel, in the order of the build."""
+    parts = _STATISTICS.split(report)
+    return [_figures(*pair) for pair in zip(parts[::2], parts[1::2], strict=False)]
+
+
+def _figures(dump: str, statistics: str) -> Figures:
+    def stated(pattern: str) -> int:
+        if match := re.search(pattern, statistics):
+            return int(match[1])
+        raise ValueError(f"this Mesa prints statistics that the lab cannot read: {statistics}")
+
+    spills = stated(r"(\d+):\d+ spills:fills")
+    lines = [line.rstrip() for line in _END_OF_BLOCK.split(dump)[-1].strip("\n").splitlines()]
+    every = loops(lines)
+
+    def counted(loop: Loop) -> Counter[str]:
+        return Counter(opcodes(lines[loop.first : loop.last + 1]))
+
+    def multiplications(loop: Loop) -> tuple[int, int]:
+        return counted(loop)["FMA"], _integer_multiplies(counted(loop))
+
+    innermost = [loop for loop in every if not any(map(loop.holds, every))]
+    inner = max(innermost, key=multiplications, default=Loop(0, -1))
+    counts = counted(inner)
+    return Figures(
+        registers=stated(r"(\d+) registers used"),
+        occupancy=min(stated(r"(\d+) threads") / 2, 1),
+        spills=spills,
+        fills=stated(r"\d+:(\d+) spills:fills"),
+        arrays_in_memory=spills == 0 and stated(r"(\d+) spill cost") > 0,
+        disassembly="\n".join(lines),
+        loop="\n".join(lines[inner.first : inner.last + 1]),
+        nested=any(loop.holds(inner) for loop in every),
+        instructions=counts.total(),
+        float_fmas=counts["FMA"],
+        integer_multiplies=_integer_multiplies(counts),
+        loads=sum(count for opcode, count in counts.items() if opcode.startswith(_LOADS)),
+    )
+
+
+def _integer_multiplies(counts: Counter[str]) -> int:
+    return counts["IDPADD"] + counts["IDP"] + counts["IMUL"]

@@ -1,0 +1,190 @@
+"""The frame of compiler figures."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+from tqdm import tqdm
+
+from mali_gemm_lab import families
+from mali_gemm_lab.analysis.parameters import parameter_table
+from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
+from mali_gemm_lab.compiler.installation import COMPILER, INSTALL_COMMAND, installed
+from mali_gemm_lab.compiler.recorded import recorded_build
+from mali_gemm_lab.compiler.targets import as_on_a_board, mesa_target, mock_device
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.errors import ConfigRefused
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_problems
+from mali_gemm_lab.core.values import as_flag, as_float
+
+CAVEAT = "Mesa's figures, not those of Arm's compiler, and never a time"
+NOT_RECORDED = "not_recorded"
+DEFAULT_LIMIT_S = 30
+MAX_POINTS = 20_000
+FIGURES = {
+    "registers": "Int64", "occupancy": "float64", "spills": "Int64", "fills": "Int64",
+    "instructions_per_k": "float64", "fmas_per_k": "float64", "loads_per_k": "float64",
+}  # fmt: skip
+_AFTER_PARAMETERS = {
+    "target": str, "status": str, "reason": str, **FIGURES, "emulated": str, "compiler": str,
+    "compiler_version": str,
+}  # fmt: skip
+_LISTINGS = {"inner_loop": str, "disassembly": str}
+
+Configs = Config | str | Iterable[Config | str]
+
+
+class Point(NamedTuple):
+    """A problem and a config, with the build of their multiply kernel or why they have none."""
+
+    problem: Problem
+    config: Config
+    request: Request | None = None
+    refusal: str = ""
+    k_step: int = 0
+    emulated: str = ""
+
+
+def compile_stats(
+    problem: Problem | Iterable[Problem],
+    configs: Configs,
+    target: str = "g610",
+    *,
+    timeout_s: float = DEFAULT_LIMIT_S,
+    disassembly: bool = False,
+    recorded: bool = False,
+) -> pd.DataFrame:
+    """Registers, occupancy, spills and the inner loop of each config's multiply kernel.
+
+    These are Mesa's figures, not those of Arm's compiler, and never a time. Rows keep the order
+    given. `timeout_s` limits one build, and `disassembly` adds the columns `inner_loop` and
+    `disassembly`. `recorded` reads the figures that ship with the lab, and needs no compiler.
+    """
+    target, limit_s = mesa_target(target), as_float("timeout_s", timeout_s)
+    if limit_s <= 0:
+        raise ValueError(f"timeout_s={timeout_s} leaves no time: give seconds above zero")
+    points = plan_points(as_problems(problem), families.as_configs(configs), target)
+    if as_flag("recorded", recorded):
+        found = {request: recorded_build(request, target) for request in requests_of(points)}
+        return stats_frame(points, found, target, disassembly)
+    builds = {}
+    with tqdm(total=len(requests_of(points)), unit="build", delay=2, leave=False) as bar:
+        for request, build in build_points(points, target, limit_s):
+            builds[request] = build
+            bar.update()
+    return stats_frame(points, builds, target, disassembly)
+
+
+def plan_points(problems: Iterable[Problem], configs: list[Config], target: str) -> list[Point]:
+    distinct = list(dict.fromkeys(problems))
+    if (count := len(distinct) * len(configs)) > MAX_POINTS:
+        raise ValueError(
+            f"{count:,} builds exceed the limit of {MAX_POINTS:,}: give fewer shapes or configs"
+        )
+    return [plan_point(problem, config, target) for problem in distinct for config in configs]
+
+
+def plan_point(problem: Problem, config: Config, target: str) -> Point:
+    try:
+        plan = families.plan(
+            as_on_a_board(config, target), Job.measuring(problem), mock_device(target)
+        )
+    except ConfigRefused as refusal:
+        return Point(problem, config, refusal="; ".join(refusal.reasons))
+    multiply = next(launch for launch in plan.launches if launch.k_step)
+    request = Request(multiply.program, multiply.kernel)
+    return Point(problem, config, request, "", multiply.k_step, ",".join(plan.emulated))
+
+
+def requests_of(points: Iterable[Point]) -> list[Request]:
+    return list(dict.fromkeys(point.request for point in points if point.request))
+
+
+def build_points(
+    points: Iterable[Point],
+    target: str,
+    limit_s: float = DEFAULT_LIMIT_S,
+    give_up: Callable[[], bool] = bool,
+) -> Iterable[tuple[Request, Build]]:
+    if (installation := installed()) is None:
+        raise ValueError(
+            f"Mesa's Mali compiler is not installed: run `{INSTALL_COMMAND}`. Or read the figures "
+            "that ship with the lab, with recorded=True or --recorded"
+        )
+    # Only here: it needs Linux, and the recorded figures do not.
+    from mali_gemm_lab.compiler.pool import build_all
+
+    return build_all(requests_of(points), installation, target, limit_s, give_up)
+
+
+def known_builds(points: Iterable[Point], target: str) -> dict[Request, Build | None]:
+    """What is cached or recorded. This starts no compiler."""
+    installation = installed()
+    cache = BuildCache(installation.version, target) if installation else None
+    return {
+        request: (cache and cache.get(request)) or recorded_build(request, target)
+        for request in requests_of(points)
+    }
+
+
+def stats_frame(
+    points: list[Point],
+    builds: Mapping[Request, Build | None],
+    target: str,
+    disassembly: bool = False,
+) -> pd.DataFrame:
+    types = _AFTER_PARAMETERS | (_LISTINGS if disassembly else {})
+    blank = {name: "" if kind is str else None for name, kind in types.items()}
+    rows = [
+        blank
+        | {"target": target, "compiler": COMPILER, "emulated": point.emulated}
+        | _cells(point, builds.get(point.request) if point.request else None)
+        for point in points
+    ]
+    problems = pd.DataFrame([point.problem.columns() for point in points], columns=PROBLEM_FIELDS)
+    parameters = parameter_table(str(point.config) for point in points)
+    # A user's parameter may be called `spills`, and must not replace that column.
+    parameters.columns = [f"config_{name}" if name in types else name for name in parameters]
+    figures = pd.DataFrame(rows, columns=list(types)).astype(types)
+    return pd.concat([problems, parameters, figures], axis="columns")
+
+
+def credit(stats: pd.DataFrame) -> str:
+    """The sentence that goes wherever these figures are shown."""
+    versions = sorted({version.partition("-")[0] for version in stats["compiler_version"]} - {""})
+    compiler = " ".join([COMPILER, *versions])
+    return f"{compiler} for {', '.join(stats['target'].unique())}: {CAVEAT}."
+
+
+def _cells(point: Point, build: Build | None) -> dict[str, Any]:
+    if point.request is None:
+        return {"status": "refused", "reason": point.refusal}
+    if build is None:
+        reason = f"no figures are recorded for this kernel: run `{INSTALL_COMMAND}` to build it"
+        return {"status": NOT_RECORDED, "reason": reason}
+    cells = {"status": build.status, "reason": build.reason, "compiler_version": build.version}
+    if (figures := build.figures) is None:
+        return cells
+    notes = {
+        "Mesa keeps a private array in memory, which it counts as no spill": (
+            figures.arrays_in_memory
+        ),
+        "the kernel has no loop": not figures.loop,
+        "the inner loop lies in another, so it has no figures per K step": figures.nested,
+    }
+    steps = point.k_step if figures.loop and not figures.nested else math.nan
+    fmas = figures.integer_multiplies if point.problem.quantized else figures.float_fmas
+    return cells | {
+        "reason": "; ".join(note for note, holds in notes.items() if holds),
+        "registers": figures.registers,
+        "occupancy": figures.occupancy,
+        "spills": figures.spills,
+        "fills": figures.fills,
+        "instructions_per_k": figures.instructions / steps,
+        "fmas_per_k": fmas / steps,
+        "loads_per_k": figures.loads / steps,
+        "inner_loop": figures.loop,
+        "disassembly": figures.disassembly,
+    }
