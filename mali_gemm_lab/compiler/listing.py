@@ -8,6 +8,11 @@ _TO_CLAUSE = re.compile(r"(?:JUMP|BRANCH)\S* .*\bclause_(\d+)$")
 _BY_OFFSET = re.compile(r"BRANCH\S* .*\boffset:(-\d+)$")
 # Bifrost marks an instruction with its unit, * or +. Valhall only indents it.
 _INSTRUCTION = re.compile(r"\s+[*+]?([A-Z][A-Z0-9_]*)\b")
+# Mesa prints the indent alone for a Valhall instruction that it cannot decode, such as a signed
+# shift. It still runs, and branches still count it.
+_UNDECODED = re.compile(r"^ {3}$", re.MULTILINE)
+_FIRST_CLAUSE = re.compile(r"^(?=clause_0:$)", re.MULTILINE)
+_END_OF_BLOCK = re.compile(r"^\}.*\n", re.MULTILINE)
 
 
 class Loop(NamedTuple):
@@ -18,6 +23,15 @@ class Loop(NamedTuple):
 
     def holds(self, other: "Loop") -> bool:
         return self != other and self.first <= other.first and other.last <= self.last
+
+
+def disassembly(dump: str) -> list[str]:
+    """The lines that follow the last block of the last of Mesa's intermediate forms."""
+    if _FIRST_CLAUSE.search(dump):
+        code = _FIRST_CLAUSE.split(dump)[-1]
+    else:
+        code = _UNDECODED.sub("   UNDECODED", _END_OF_BLOCK.split(dump)[-1])
+    return [line.rstrip() for line in code.strip("\n").splitlines()]
 
 
 def opcodes(lines: list[str]) -> list[str]:

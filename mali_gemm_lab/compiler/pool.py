@@ -50,7 +50,7 @@ def build_all(
         try:
             reply = process.build(request.program, limit_s, unwanted)
             idle.put(process)
-            build = _read(reply, request.kernel, version)
+            build = _read(reply, request.kernel, version, target)
         except TimedOut:
             reason = f"no result within {limit_s:g} s, which heavy spilling causes: raise the limit"
             build = Build("timeout", version, reason, limit_s=limit_s)
@@ -82,13 +82,13 @@ def _take(idle: queue.LifoQueue[CompilerProcess]) -> CompilerProcess | None:
     return process
 
 
-def _read(reply: Reply, kernel: str, version: str) -> Build:
+def _read(reply: Reply, kernel: str, version: str, target: str) -> Build:
     if reply.error:
         return Build("build_failed", version, reply.log.strip() or f"OpenCL error {reply.error}")
     if kernel not in reply.kernels:
         names = ", ".join(filter(None, reply.kernels)) or "none"
         return Build("build_failed", version, f"no kernel is called {kernel}; there is {names}")
-    figures = read_report(reply.report)
+    figures = read_report(reply.report, target)
     if len(figures) != len(reply.kernels):
         return Build("build_failed", version, f"Mesa gave no figures: {reply.report[-200:]}")
     return Build("ok", version, figures=figures[reply.kernels.index(kernel)])

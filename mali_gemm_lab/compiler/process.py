@@ -55,7 +55,7 @@ class CompilerProcess:
         self, installation: Installation, target: str, give_up: Callable[[], bool] = bool
     ) -> None:
         """Starts it and waits until it is ready."""
-        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 (closed in `close`)
+        self._output = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed in `close`)
         library = installation.library_cache(target)
         # Mesa reports nothing on a kernel that it finds in its cache. So the cache is a copy with
         # the builtins alone, in a working folder that is gone before the first build.
@@ -91,7 +91,8 @@ class CompilerProcess:
     def build(self, program: Program, limit_s: float, give_up: Callable[[], bool] = bool) -> Reply:
         """Raises Ended."""
         assert self._process.stdin is not None
-        self._output.truncate(0)
+        self._output.seek(0)  # the process shares this position
+        self._output.truncate()
         request = {"source": program.source, "options": " ".join(program.options)}
         with suppress(BrokenPipeError):  # the missing reply tells of a crash
             self._process.stdin.write(json.dumps(request).encode() + b"\n")

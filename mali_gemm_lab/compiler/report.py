@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from mali_gemm_lab.compiler.listing import Loop, loops, opcodes
+from mali_gemm_lab.compiler.listing import Loop, disassembly, loops, opcodes
 
 _STATISTICS = re.compile(r"^MESA_SHADER_KERNEL shader: (.*)$", re.MULTILINE)
-# The disassembly follows the last block of the last of Mesa's intermediate forms.
-_END_OF_BLOCK = re.compile(r"^\} ?(?:->|from) .*\n", re.MULTILINE)
 _LOADS = ("LOAD", "LD_", "TEX")
+# Every thread of these has 64 registers, so Mesa's "1 threads" is all that they can run.
+_NEVER_HALVED = ("g71", "g72")
 
 
 @dataclass(frozen=True)
@@ -28,34 +28,36 @@ class Figures:
     loads: int
 
 
-def read_report(report: str) -> list[Figures]:
+def read_report(report: str, target: str) -> list[Figures]:
     """One for each kernel, in the order of the build."""
     parts = _STATISTICS.split(report)
-    return [_figures(*pair) for pair in zip(parts[::2], parts[1::2], strict=False)]
+    return [_figures(*pair, target) for pair in zip(parts[::2], parts[1::2], strict=False)]
 
 
-def _figures(dump: str, statistics: str) -> Figures:
+def _figures(dump: str, statistics: str, target: str) -> Figures:
     def stated(pattern: str) -> int:
         if match := re.search(pattern, statistics):
             return int(match[1])
         raise ValueError(f"this Mesa prints statistics that the lab cannot read: {statistics}")
 
     spills = stated(r"(\d+):\d+ spills:fills")
-    lines = [line.rstrip() for line in _END_OF_BLOCK.split(dump)[-1].strip("\n").splitlines()]
+    lines = disassembly(dump)
     every = loops(lines)
 
     def counted(loop: Loop) -> Counter[str]:
         return Counter(opcodes(lines[loop.first : loop.last + 1]))
 
     def multiplications(loop: Loop) -> tuple[int, int]:
-        return counted(loop)["FMA"], _integer_multiplies(counted(loop))
+        # Beside FMAs, integer multiplies only make addresses. Of equals, the tail comes last.
+        counts = counted(loop)
+        return (counts["FMA"], 0) if counts["FMA"] else (0, _integer_multiplies(counts))
 
     innermost = [loop for loop in every if not any(map(loop.holds, every))]
     inner = max(innermost, key=multiplications, default=Loop(0, -1))
     counts = counted(inner)
     return Figures(
         registers=stated(r"(\d+) registers used"),
-        occupancy=min(stated(r"(\d+) threads") / 2, 1),
+        occupancy=1.0 if target in _NEVER_HALVED else min(stated(r"(\d+) threads") / 2, 1.0),
         spills=spills,
         fills=stated(r"\d+:(\d+) spills:fills"),
         arrays_in_memory=spills == 0 and stated(r"(\d+) spill cost") > 0,
@@ -70,4 +72,5 @@ def _figures(dump: str, statistics: str) -> Figures:
 
 
 def _integer_multiplies(counts: Counter[str]) -> int:
-    return counts["IDPADD"] + counts["IDP"] + counts["IMUL"]
+    """Beside dot products, an IMUL makes an address. With none, the two uses look alike."""
+    return counts["IDPADD"] + counts["IDP"] or counts["IMUL"]
