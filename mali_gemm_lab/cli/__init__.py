@@ -35,6 +35,7 @@ COMMANDS = {
     "report": report,
     "merge": merge,
 }
+_STORING = ("sweep", "tune")
 USERS_MISTAKE = 2
 INTERRUPTED = 130
 
@@ -74,6 +75,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"mali-gemm-lab: {error}", file=sys.stderr)
         return USERS_MISTAKE
     except KeyboardInterrupt:
-        print("mali-gemm-lab: interrupted; results so far are in the store", file=sys.stderr)
+        kept = "; results so far are in the store" if arguments.command in _STORING else ""
+        print(f"mali-gemm-lab: interrupted{kept}", file=sys.stderr)
         return INTERRUPTED
     return status or 0

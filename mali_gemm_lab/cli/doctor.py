@@ -69,6 +69,15 @@ def _show_devices(process: AbstractContextManager[Child], remeasure: bool) -> li
     return found
 
 
+def _show_compiler() -> None:
+    from mali_gemm_lab.compiler.installation import INSTALL_COMMAND, installed
+
+    if found := installed():
+        _say(f"\nMesa's Mali compiler: {found.version}, in {found.root}")
+    else:
+        _say(f"\nMesa's Mali compiler: not installed; it is optional, with `{INSTALL_COMMAND}`")
+
+
 def run(arguments: Namespace) -> int:
     limit_s = arguments.timeout
     if not 0 < limit_s <= _LONGEST_TIMEOUT_S:
@@ -85,6 +94,7 @@ def run(arguments: Namespace) -> int:
     for node in present:
         access = "you may open it" if node.usable else "YOU MAY NOT OPEN IT"
         _say(f"  {node.path}: {node.kernel_driver}, {node.mode}, group {node.group}; {access}")
+    _show_compiler()
 
     fatal = [driver for driver in drivers if driver.fatal]
     sound = [driver.library for driver in drivers if driver.platforms]

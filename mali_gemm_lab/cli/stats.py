@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import configs, options
-from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from mali_gemm_lab.compiler.stats import Point
 
 _REASONS_SHOWN = 8
 _TITLES = {"instructions_per_k": "instructions/k", "fmas_per_k": "fmas/k", "loads_per_k": "loads/k"}
@@ -32,43 +33,41 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from mali_gemm_lab.compiler.install import install
+    from mali_gemm_lab.compiler.stats import DEFAULT_LIMIT_S, stats_of
     from mali_gemm_lab.compiler.targets import mesa_target
 
     target = mesa_target(arguments.target)
     options.check_writable(arguments.out)
-    if arguments.mirror and not arguments.install:
+    if arguments.mirror is not None and not arguments.install:
         raise ValueError("--mirror says where to install from: give --install too")
     if arguments.shapes is None and not arguments.install:
         raise ValueError("say what to build: give shapes, such as 196x256x2304, or --install")
-    asked = _asked(arguments, target) if arguments.shapes is not None else []
+    points = _points(arguments, target) if arguments.shapes is not None else []
     if arguments.install:
         installation = install(arguments.mirror)
         print(f"Mesa {installation.version} is ready in {installation.root}")
-    if asked:
-        _report(_figures(asked, target, arguments), arguments)
+    if arguments.shapes is not None:
+        frame = stats_of(
+            points,
+            target,
+            timeout_s=DEFAULT_LIMIT_S if arguments.timeout is None else arguments.timeout,
+            disassembly=arguments.disassembly,
+            recorded=arguments.recorded,
+        )
+        _report(frame, arguments)
 
 
-def _asked(arguments: Namespace, target: str) -> list[tuple[list[Problem], list[Config]]]:
+def _points(arguments: Namespace, target: str) -> list[Point]:
     """With no configs, each shape gets ACL's choice."""
+    from mali_gemm_lab.compiler.stats import plan_point, plan_points
+
     problems, chosen = configs.points(arguments)
     if chosen:
-        return [(problems, chosen)]
+        return plan_points(problems, chosen, target)
     return [
-        ([problem], [lab.decide(problem, f"Mali-{target}", arguments.release).config])
+        plan_point(problem, lab.decide(problem, f"Mali-{target}", arguments.release).config, target)
         for problem in dict.fromkeys(problems)
     ]
-
-
-def _figures(
-    asked: list[tuple[list[Problem], list[Config]]], target: str, arguments: Namespace
-) -> pd.DataFrame:
-    import pandas as pd
-
-    keywords = {"disassembly": arguments.disassembly, "recorded": arguments.recorded}
-    if arguments.timeout is not None:
-        keywords["timeout_s"] = arguments.timeout
-    frames = [lab.compile_stats(*pair, target, **keywords) for pair in asked]
-    return pd.concat(frames, ignore_index=True)
 
 
 def _report(frame: pd.DataFrame, arguments: Namespace) -> None:

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-import os
 import re
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -15,12 +15,13 @@ from mali_gemm_lab.compiler.report import Figures
 from mali_gemm_lab.core.plan import Program
 
 _FORMAT = 2  # raise it when the reader changes what it finds
-_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+# In a string or after //, /* opens no comment.
+_COMMENT = re.compile(r'/\*.*?\*/|(//[^\n]*|"(?:\\.|[^"\\\n])*")', re.DOTALL)
 
 
 @lru_cache(maxsize=64)
 def _code(source: str) -> str:
-    return _COMMENT.sub(" ", source)
+    return _COMMENT.sub(lambda match: match[1] or " ", source)
 
 
 class Request(NamedTuple):
@@ -44,7 +45,8 @@ class Build:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Build":
-        return cls(**fields | {"figures": fields["figures"] and Figures(**fields["figures"])})
+        figures: Any = fields["figures"] and Figures(**fields["figures"])
+        return cls(**fields | {"figures": figures})
 
 
 class BuildCache:
@@ -60,11 +62,13 @@ class BuildCache:
             return None  # absent or damaged: building again mends both
 
     def put(self, request: Request, build: Build) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=self._folder)
-        with os.fdopen(descriptor, "w") as file:
-            json.dump(asdict(build), file)
-        Path(draft).replace(self._file(request))
+        """In a home that is full or read-only, the figures are still good, but not kept."""
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
+                draft = Path(scratch) / "draft"
+                draft.write_text(json.dumps(asdict(build)), encoding="utf-8")
+                draft.replace(self._file(request))
 
     def _file(self, request: Request) -> Path:
         return self._folder / f"{request.key}.json"

@@ -47,6 +47,8 @@ class Installation:
         """All of it: the user's own Mesa and OpenCL variables would change the figures."""
         return {
             "LD_PRELOAD": "libpanfrost_noop_drm_shim.so",
+            # On a board, the loader would else ask the board's own index, and find Arm's driver.
+            "LD_LIBRARY_PATH": "/usr/lib/aarch64-linux-gnu",
             "PAN_GPU_ID": GPU_IDS[target],
             "RUSTICL_ENABLE": "panfrost",
             "OCL_ICD_VENDORS": "libRusticlOpenCL.so.1",

@@ -2,10 +2,8 @@
 
 import atexit
 import os
-import queue
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
@@ -15,10 +13,12 @@ from mali_gemm_lab.compiler.report import read_report
 
 _MOST_PROCESSES = 4  # each holds about 300 MB
 _BUILDS_PER_PROCESS = 4  # fewer do not repay its start
+_ZEROING = ": if an array has an initialiser, such as {0}, fill it in a loop instead"
 
-_idle: defaultdict[tuple[Installation, str, str], queue.LifoQueue[CompilerProcess]] = defaultdict(
-    queue.LifoQueue
-)
+_Kind = tuple[Installation, str, str]  # with its version and target
+
+_idle: dict[CompilerProcess, _Kind] = {}  # the longest idle first
+_idle_lock = threading.Lock()
 
 
 def build_all(
@@ -27,10 +27,10 @@ def build_all(
     target: str,
     limit_s: float,
     give_up: Callable[[], bool] = bool,
-) -> Iterator[tuple[Request, Build]]:
+) -> Generator[tuple[Request, Build], None, None]:
     """Yields builds as they end, cached ones first, and stops early once `give_up()` holds."""
     version = installation.version
-    cache, idle = BuildCache(version, target), _idle[installation, version, target]
+    cache, kind = BuildCache(version, target), (installation, version, target)
     missing = []
     for request in dict.fromkeys(requests):
         build = cache.get(request)
@@ -46,16 +46,17 @@ def build_all(
     def build_one(request: Request) -> Build:
         if unwanted():
             raise Abandoned
-        process = _take(idle) or CompilerProcess(installation, target, unwanted)
+        process = _take(kind) or CompilerProcess(installation, target, unwanted)
         try:
             reply = process.build(request.program, limit_s, unwanted)
-            idle.put(process)
+            _rest(process, kind)
             build = _read(reply, request.kernel, version, target)
         except TimedOut:
             reason = f"no result within {limit_s:g} s, which heavy spilling causes: raise the limit"
             build = Build("timeout", version, reason, limit_s=limit_s)
         except Crashed as crash:
-            build = Build("crashed", version, f"Mesa's compiler crashed ({crash})")
+            remedy = _ZEROING if "export failed" in str(crash) else ""
+            build = Build("crashed", version, f"Mesa's compiler crashed ({crash}){remedy}")
             if not crash.own_fault:
                 return build
         cache.put(request, build)
@@ -73,13 +74,20 @@ def build_all(
             left.set()
 
 
-def _take(idle: queue.LifoQueue[CompilerProcess]) -> CompilerProcess | None:
-    try:
-        while not (process := idle.get_nowait()).alive:
+def _take(kind: _Kind) -> CompilerProcess | None:
+    with _idle_lock:
+        for process in [process for process in reversed(_idle) if _idle[process] == kind]:
+            del _idle[process]
+            if process.alive:
+                return process
             process.close()
-    except queue.Empty:
-        return None
-    return process
+    return None
+
+
+def _rest(process: CompilerProcess, kind: _Kind) -> None:
+    with _idle_lock:
+        _idle[process] = kind
+    close_idle(keep=_MOST_PROCESSES)
 
 
 def _read(reply: Reply, kernel: str, version: str, target: str) -> Build:
@@ -87,7 +95,9 @@ def _read(reply: Reply, kernel: str, version: str, target: str) -> Build:
         return Build("build_failed", version, reply.log.strip() or f"OpenCL error {reply.error}")
     if kernel not in reply.kernels:
         names = ", ".join(filter(None, reply.kernels)) or "none"
-        return Build("build_failed", version, f"no kernel is called {kernel}; there is {names}")
+        return Build(
+            "build_failed", version, f"no kernel is called {kernel}; the source has {names}"
+        )
     figures = read_report(reply.report, target)
     if len(figures) != len(reply.kernels):
         return Build("build_failed", version, f"Mesa gave no figures: {reply.report[-200:]}")
@@ -95,7 +105,9 @@ def _read(reply: Reply, kernel: str, version: str, target: str) -> Build:
 
 
 @atexit.register
-def close_idle() -> None:
-    for idle in list(_idle.values()):
-        while process := _take(idle):
+def close_idle(keep: int = 0) -> None:
+    with _idle_lock:
+        while len(_idle) > keep:
+            process = next(iter(_idle))
+            del _idle[process]
             process.close()

@@ -1,6 +1,7 @@
 """One compiler process, which serves builds until it crashes or is closed."""
 
 import json
+import re
 import resource
 import select
 import shutil
@@ -20,6 +21,13 @@ _START_LIMIT_S = 300
 _CACHE_WRITE_LIMIT_S = 20
 _POLL_S = 0.1
 _LAST_WORDS = 200
+# The emulator's note of a signal, and Mesa's of the cache that it is denied.
+_NO_NEWS = ("qemu: uncaught", "Failed to create cache for shader cache")
+# After either come a backtrace and further panics, which say no more.
+_FIRST_FAULT = re.compile(r"^(?:MESA: error: |thread .* panicked at .*\n)(.+)", re.MULTILINE)
+_OWN_FAULTS = {
+    signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV, signal.SIGTRAP,
+}  # fmt: skip
 
 
 class Reply(NamedTuple):
@@ -36,10 +44,11 @@ class Ended(Exception):
 class Crashed(Ended):
     def __init__(self, code: int, output: str) -> None:
         cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
-        lines = [line for line in output.splitlines() if line and not line.startswith("qemu:")]
-        super().__init__(": ".join([str(cause), *lines[-1:]])[:_LAST_WORDS])
+        lines = [line for line in output.splitlines() if line and not line.startswith(_NO_NEWS)]
+        words = _FIRST_FAULT.findall(output)[:1] or lines[-1:]
+        super().__init__(": ".join([str(cause), *words])[:_LAST_WORDS])
         # Another signal came from outside, and says nothing about the kernel.
-        self.own_fault = -code in (signal.SIGABRT, signal.SIGSEGV, signal.SIGILL, signal.SIGTRAP)
+        self.own_fault = -code in _OWN_FAULTS
 
 
 class TimedOut(Ended):
@@ -48,6 +57,12 @@ class TimedOut(Ended):
 
 class Abandoned(Ended):
     pass
+
+
+class NotStarted(ValueError):
+    def __init__(self, target: str, cause: Exception) -> None:
+        self.fault = f"Mesa's compiler did not start for {target} ({cause})"
+        super().__init__(f"{self.fault}: run `{INSTALL_COMMAND}` to mend it")
 
 
 class CompilerProcess:
@@ -61,19 +76,16 @@ class CompilerProcess:
         # the builtins alone, in a working folder that is gone before the first build.
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             cache = Path(scratch) / "cache"
-            if library.is_dir():
+            with suppress(OSError):  # absent or another user's: the start is only slower
                 shutil.copytree(library, cache)
             try:
                 self._start(installation, target, cache)
                 self.version: str = self._reply(_START_LIMIT_S, give_up)["version"]
             except (OSError, Crashed, TimedOut) as error:
                 self._output.close()
-                raise ValueError(
-                    f"Mesa's compiler did not start for {target} ({error}): "
-                    f"run `{INSTALL_COMMAND}` to mend it"
-                ) from None
+                raise NotStarted(target, error) from None
             if cache.is_dir() and not library.is_dir():
-                _keep(cache, library)
+                _keep(cache, library, give_up)
 
     def _start(self, installation: Installation, target: str, cache: Path) -> None:
         self._process = subprocess.Popen(
@@ -126,11 +138,11 @@ class CompilerProcess:
             pass
 
 
-def _keep(cache: Path, library: Path) -> None:
+def _keep(cache: Path, library: Path, give_up: Callable[[], bool]) -> None:
     """Mesa writes its cache in the background, under another name until the file is whole."""
     deadline = time.monotonic() + _CACHE_WRITE_LIMIT_S
     while all(entry.suffix for entry in cache.glob("*/*/*")):
-        if time.monotonic() > deadline:
+        if give_up() or time.monotonic() > deadline:
             return
         time.sleep(_POLL_S)
     # Without it a start is only slower, and another process may have been first.

@@ -1,16 +1,17 @@
 """The frame of compiler figures."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import pandas as pd
-from tqdm import tqdm
 
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
 from mali_gemm_lab.compiler.installation import COMPILER, INSTALL_COMMAND, installed
+from mali_gemm_lab.compiler.progress import progress_bar
 from mali_gemm_lab.compiler.recorded import recorded_build
 from mali_gemm_lab.compiler.targets import as_on_a_board, mesa_target, mock_device
 from mali_gemm_lab.core.config import Config
@@ -62,19 +63,39 @@ def compile_stats(
     given. `timeout_s` limits one build, and `disassembly` adds the columns `inner_loop` and
     `disassembly`. `recorded` reads the figures that ship with the lab, and needs no compiler.
     """
-    target, limit_s = mesa_target(target), as_float("timeout_s", timeout_s)
-    if limit_s <= 0:
-        raise ValueError(f"timeout_s={timeout_s} leaves no time: give seconds above zero")
+    target = mesa_target(target)
     points = plan_points(as_problems(problem), families.as_configs(configs), target)
+    return stats_of(points, target, timeout_s=timeout_s, disassembly=disassembly, recorded=recorded)
+
+
+def stats_of(
+    points: list[Point],
+    target: str,
+    *,
+    timeout_s: float = DEFAULT_LIMIT_S,
+    disassembly: bool = False,
+    recorded: bool = False,
+) -> pd.DataFrame:
+    """As `compile_stats`, for points that need not pair every problem with every config."""
+    limit_s, disassembly = as_float("timeout_s", timeout_s), as_flag("disassembly", disassembly)
+    if limit_s <= 0:
+        raise ValueError(f"a timeout of {limit_s:g} s leaves no time: give seconds above zero")
     if as_flag("recorded", recorded):
         found = {request: recorded_build(request, target) for request in requests_of(points)}
         return stats_frame(points, found, target, disassembly)
     builds = {}
-    with tqdm(total=len(requests_of(points)), unit="build", delay=2, leave=False) as bar:
-        for request, build in build_points(points, target, limit_s):
+    # Large tiles spill and build slowly. Begun last, one would leave the other processes idle.
+    arriving = build_points(sorted(points, key=_tile_size, reverse=True), target, limit_s)
+    total = len(requests_of(points))
+    with closing(arriving), progress_bar(total, only_if_slow=True, unit="build") as bar:
+        for request, build in arriving:
             builds[request] = build
             bar.update()
     return stats_frame(points, builds, target, disassembly)
+
+
+def _tile_size(point: Point) -> int:
+    return math.prod(getattr(point.config, name, None) or 1 for name in ("m0", "n0", "k0"))
 
 
 def plan_points(problems: Iterable[Problem], configs: list[Config], target: str) -> list[Point]:
@@ -107,7 +128,7 @@ def build_points(
     target: str,
     limit_s: float = DEFAULT_LIMIT_S,
     give_up: Callable[[], bool] = bool,
-) -> Iterable[tuple[Request, Build]]:
+) -> Generator[tuple[Request, Build], None, None]:
     if (installation := installed()) is None:
         raise ValueError(
             f"Mesa's Mali compiler is not installed: run `{INSTALL_COMMAND}`. Or read the figures "

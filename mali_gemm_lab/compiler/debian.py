@@ -1,0 +1,152 @@
+"""Fetch and unpack Debian's packages with an apt that leaves the machine's own state alone."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+_SUITE = "trixie"
+_BACKPORTS = f"{_SUITE}-backports"
+_PACKAGES = ("mesa-opencl-icd", "mesa-drm-shim", "python3-minimal", "libpython3-stdlib")
+_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_32_BIT = ("armel", "armhf", "i386")  # Debian's qemu for these runs no 64-bit program
+# The machine's settings stay in force for its proxy. Its hooks and pins are for its own packages.
+_CLEARED = (
+    "APT::Update::Pre-Invoke", "APT::Update::Post-Invoke", "APT::Update::Post-Invoke-Success",
+    "APT::Architectures", "APT::Default-Release", "Acquire::IndexTargets::deb::Contents-deb",
+    "Acquire::IndexTargets::deb::DEP-11", "Acquire::IndexTargets::deb::CNF",
+    "Acquire::IndexTargets::deb::DEP-11-icons", "Acquire::IndexTargets::deb::DEP-11-icons-small",
+    "APT::Install::Pre-Invoke", "APT::Install::Post-Invoke-Success", "AptCli::Hooks",
+)  # fmt: skip
+
+Tell = Callable[[float], object]  # takes the fraction of a step that is done
+
+
+def check_machine() -> None:
+    if not all(map(shutil.which, ("apt-get", "dpkg"))):
+        raise ValueError(
+            "installing the compiler takes apt-get and dpkg: use Debian, Ubuntu or a container of "
+            "one. The recorded figures need neither"
+        )
+    if (host := _host()) in _32_BIT:
+        raise ValueError(
+            f"the compiler needs a 64-bit system, and this is {host}: use another machine, "
+            "or the recorded figures"
+        )
+    if not _KEYRING.is_file():
+        raise ValueError(
+            f"Debian's packages cannot be verified without {_KEYRING}: "
+            "install the package debian-archive-keyring"
+        )
+
+
+def find_mirror(given: str | None) -> str:
+    if given is not None:
+        if not re.fullmatch(r"[a-z+]+:[^\s\[\]#]+", given.strip()):
+            raise ValueError(f"{given!r} is no address: give a Debian mirror's, ending in /debian")
+        return given.strip()
+    # Other makers' repositories are often called /debian too, but their lists name their maker.
+    fetched = _index_targets("$(REPO_URI) $(LABEL)")
+    guesses = [] if fetched else _index_targets("$(REPO_URI) $(COMPONENT)", "--no-release-info")
+    for lines, pattern in (
+        (fetched, r"(\S+) Debian"),
+        (guesses, r"(\S+/debian(?:\.list)?/?) main"),
+    ):
+        for line in lines:
+            if (match := re.fullmatch(pattern, line)) and not line.startswith("cdrom:"):
+                return match[1]
+    raise ValueError("apt knows no Debian mirror here: name one with --mirror ADDRESS")
+
+
+def _index_targets(shape: str, *options: str) -> list[str]:
+    return _output("apt-get", "indextargets", *options, "--format", shape).splitlines()
+
+
+def _host() -> str:
+    return _output("dpkg", "--print-architecture").strip()
+
+
+def _output(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise ValueError(f"{command[0]} failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+class Apt:
+    """An apt with its own sources, lists and downloads, all in `work`."""
+
+    def __init__(self, work: Path, mirror: str) -> None:
+        self._work, self._mirror = work, mirror
+        self._host = _host()
+        # From a file: address apt reads packages where they lie, and would download none.
+        source = re.sub("^file:", "copy:", mirror)
+        architectures = sorted({"arm64", self._host})
+        for name in ("lists", "archives"):
+            (work / name / "partial").mkdir(parents=True)
+        (work / "status").touch()
+        (work / "cleared.conf").write_text("".join(f"#clear {name};\n" for name in _CLEARED))
+        (work / "sources.list").write_text(
+            "".join(
+                f"deb [arch={','.join(architectures)} signed-by={_KEYRING}] {source} {suite} main\n"
+                for suite in (_SUITE, _BACKPORTS)
+            )
+        )
+        settings = {
+            "Dir::State": work, "Dir::State::lists": work / "lists",
+            "Dir::State::status": work / "status", "Dir::Cache": work,
+            "Dir::Cache::archives": work / "archives", "Dir::Log": work,
+            "Dir::Etc::SourceList": work / "sources.list", "Dir::Etc::SourceParts": "/dev/null",
+            "Dir::Etc::Preferences": "/dev/null", "Dir::Etc::PreferencesParts": "/dev/null",
+            "APT::Architecture": "arm64", "APT::Architectures": ",".join(architectures),
+            "APT::Update::Error-Mode": "any", "APT::Status-Fd": 1, "Acquire::Languages": "none",
+            "Acquire::Retries": 2,
+        }  # fmt: skip
+        self._command = ["apt-get", "-q", "-c", str(work / "cleared.conf")]
+        self._command += [f"-o{name}={value}" for name, value in settings.items()]
+
+    def update(self, tell: Tell) -> None:
+        self._run(["update"], tell)
+
+    def download_mesa(self, tell: Tell) -> None:
+        options = ["--yes", "--download-only", "--no-install-recommends", "-t", _BACKPORTS]
+        self._run(["install", *options, *_PACKAGES], tell)
+
+    def download_emulator(self, tell: Tell) -> None:
+        self._run(["download", f"qemu-user:{self._host}"], tell)
+
+    def unpack(self, root: Path, tell: Tell) -> None:
+        packages = sorted((self._work / "archives").glob("*.deb"))
+        for done, package in enumerate(packages):
+            _output("dpkg", "--extract", package, root)
+            tell(done / len(packages) / 2)
+        (root / "lib").symlink_to("usr/lib")
+        # The package holds an emulator for each of some thirty processors.
+        [emulators] = self._work.glob("qemu-user_*.deb")
+        wanted = 'dpkg --fsys-tarfile "$1" | tar -x -C "$2" ./usr/bin/qemu-aarch64'
+        _output("sh", "-c", wanted, "sh", emulators, root)
+
+    def _run(self, arguments: Sequence[str], tell: Tell) -> None:
+        errors = []
+        with subprocess.Popen(
+            [*self._command, *arguments], cwd=self._work, stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
+        ) as apt:  # fmt: skip
+            try:
+                for line in apt.stdout or ():
+                    if progress := re.match(r"dlstatus:\d+:([\d.]+)", line):
+                        tell(float(progress[1]) / 100)
+                    elif line.startswith("E: "):
+                        errors.append(line.removeprefix("E: ").strip())
+            except BaseException:
+                # A notebook interrupts Python alone, and apt would write on.
+                apt.kill()
+                apt.wait()
+                raise
+        if apt.returncode:
+            cause = " ".join(errors[:2]) or f"exit status {apt.returncode}"
+            raise ValueError(
+                f"apt could not get Debian {_SUITE} from {self._mirror} ({cause}): "
+                "check the network, update debian-archive-keyring, or give --mirror ADDRESS"
+            )
