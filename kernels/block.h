@@ -10,13 +10,13 @@
         EACH(j, width) row.s[j] = j < (available) ? (from)[j] : 0; \
     }
 
-/* Write a block of `height` rows of `width`; AT(strip, vector) is the place of each vector. */
-#define STORE_ROWS(block, height, width, to, AT, strip) \
-    EACH(i, height) STORE_AS(T, width, block[i].v, to + AT(strip, i));
+/* Write a block of `height` rows of `width`; PLACE(strip, vector) is the place of each vector. */
+#define STORE_ROWS(block, height, width, to, PLACE, strip) \
+    EACH(i, height) STORE_AS(T, width, block[i].v, to + PLACE(strip, i));
 
-#define STORE_COLUMNS(block, height, width, to, AT, strip) \
-    EACH(j, width) {                                       \
-        ROW(T, height) column;                             \
-        EACH(i, height) column.s[i] = block[i].s[j];       \
-        STORE_AS(T, height, column.v, to + AT(strip, j));  \
+#define STORE_COLUMNS(block, height, width, to, PLACE, strip) \
+    EACH(j, width) {                                          \
+        ROW(T, height) column;                                \
+        EACH(i, height) column.s[i] = block[i].s[j];          \
+        STORE_AS(T, height, column.v, to + PLACE(strip, j));  \
     }

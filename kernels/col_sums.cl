@@ -14,9 +14,11 @@ kernel void gemmlowp_matrix_b_reduction(global const T *restrict src, global uin
     const Span cols = span_first(x, N0, n);
     src += z * k * src_pitch + cols.start;
 
-    ROW(uint, N0) sums = {0};
+    ROW(uint, N0) sums;
+    sums.v = 0;
     int p = 0;
-    for (; p <= k - 4; p += 4) EACH(q, 4) sums.v += CONVERT(uint, N0, LOAD(N0, src + (p + q) * src_pitch));
+    for (; p <= k - 4; p += 4)
+        EACH(q, 4) sums.v += CONVERT(uint, N0, LOAD(N0, src + (p + q) * src_pitch));
     for (; p < k; ++p) sums.v += CONVERT(uint, N0, LOAD(N0, src + p * src_pitch));
 
     sums.v *= (uint)scalar;

@@ -12,7 +12,7 @@
 #endif
 #else
 #define RHS_PARAM global const T *restrict rhs
-#define PIXEL(y, x) LOAD(4, rhs + (y) * rhs_pitch + 4 * (x))
+#define PIXEL(y, x) LOAD_OPERAND(1, 4, AT(rhs, (y) * rhs_pitch + 4 * (x)))
 #endif
 
 #if RHS_IMAGE
@@ -22,6 +22,7 @@
 #define LOAD_RHS(width, y, x) PASTE(PIXELS_, width)(y, (x) >> 2)
 #define LOAD_RHS_ALONG_K(y, x) LOAD_RHS(K0, y, x)
 #else
-#define LOAD_RHS(width, y, x) LOAD(width, rhs + (y) * rhs_pitch + (x))
-#define LOAD_RHS_ALONG_K(y, x) LOAD_K0_WHOLE(rhs + (y) * rhs_pitch + (x))
+#define RHS_PLACE(y, x) AT(rhs, (y) * rhs_pitch + (x))
+#define LOAD_RHS(width, y, x) LOAD_OPERAND(ALIGNED_RHS, width, RHS_PLACE(y, x))
+#define LOAD_RHS_ALONG_K(y, x) LOAD_K0_WHOLE(ALIGNED_RHS, RHS_PLACE(y, x))
 #endif

@@ -19,7 +19,7 @@ kernel void gemmlowp_mm_native(OPERAND_PARAMS, STAGE_PARAMS) {
         LOAD_RHS_TILE(K0, p, LOAD_RHS)
         MULTIPLY_TILES(K0)
     }
-    for (; p < k; ++p) {
+    if (!ALIGNED_K) for (; p < k; ++p) {
         LOAD_LHS_TILE(1, p)
         LOAD_RHS_TILE(1, p, LOAD_RHS)
         MULTIPLY_ADD_TILES(1)

@@ -17,8 +17,8 @@ kernel void gemmlowp_mm_reshaped_lhs_nt_rhs_t(OPERAND_PARAMS, STAGE_PARAMS) {
 
     for (int p = 0; p < k; p += K0, lhs += LHS_STEP, rhs += RHS_STEP) {
         ROW(T, K0) a[M0], b[N0];
-        EACH(i, M0) a[i].v = LOAD(K0, lhs + LHS_AT(0, i));
-        EACH(j, N0) b[j].v = LOAD(K0, rhs + RHS_AT(0, j));
+        EACH(i, M0) a[i].v = LOAD_LHS(K0, LHS_AT(0, i));
+        EACH(j, N0) b[j].v = LOAD_OPERAND(1, K0, AT(rhs, RHS_AT(0, j)));
         MULTIPLY_TILES(K0)
     }
     const Span rows = span_last(y, M0, m), cols = span_last(x, N0, n);

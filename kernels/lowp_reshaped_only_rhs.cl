@@ -10,7 +10,7 @@
 #define LOAD_TILES(depth)        \
     LOAD_LHS_TILE(depth, p)      \
     ROW(T, depth) b[N0];         \
-    EACH(j, N0) b[j].v = LOAD(depth, rhs + RHS_AT(0, j));
+    EACH(j, N0) b[j].v = LOAD_OPERAND(1, depth, AT(rhs, RHS_AT(0, j)));
 
 kernel void gemmlowp_mm_reshaped_only_rhs_t(OPERAND_PARAMS, STAGE_PARAMS) {
     const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
@@ -26,7 +26,7 @@ kernel void gemmlowp_mm_reshaped_only_rhs_t(OPERAND_PARAMS, STAGE_PARAMS) {
         LOAD_TILES(K0)
         MULTIPLY_TILES(K0)
     }
-    for (; p < k; ++p, ++rhs) {
+    if (!ALIGNED_K) for (; p < k; ++p, ++rhs) {
         LOAD_TILES(1)
         MULTIPLY_ADD_TILES(1)
     }

@@ -16,8 +16,8 @@ kernel void gemmlowp_mm_reshaped_only_rhs_mmul(OPERAND_PARAMS, STAGE_PARAMS) {
     EACH(i, M0) sums[i].v = 0;
 
     for (int p = 0; p < k; p += 16, rhs += 4 * RHS_STEP) {
-        EACH(i, M0) from_a[i] = LOAD(4, lhs + LHS_ROW(z, rows.start + i) + p + 4 * lane_col);
-        EACH(j, N0) from_b[j] = LOAD(4, rhs + RHS_AT(0, j));
+        EACH(i, M0) from_a[i] = LOAD_LHS(4, LHS_ROW(z, rows.start + i) + p + 4 * lane_col);
+        EACH(j, N0) from_b[j] = LOAD_OPERAND(1, 4, AT(rhs, RHS_AT(0, j)));
         MMUL_SHARE(M0, N0)
         MMUL_TILE(sums)
     }

@@ -26,6 +26,6 @@ kernel void mat_mul_native_quantized(OPERAND_PARAMS, STAGE_PARAMS) {
 
     int p = 0;
     for (; p <= k - K0; p += K0) { MULTIPLY_STEPS(K0, MULTIPLY_TILES) }
-    for (; p < k; ++p) { MULTIPLY_STEPS(1, MULTIPLY_ADD_TILES) }
+    if (!ALIGNED_K) for (; p < k; ++p) { MULTIPLY_STEPS(1, MULTIPLY_ADD_TILES) }
     FINISH_TILE_WITH(sums, z, rows, cols, row_sums[i], col_sums.v)
 }

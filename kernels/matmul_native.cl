@@ -6,15 +6,24 @@
 #include "multiply.h"
 #include "tile_loads.h"
 
-#define LOAD_RHS_BUFFER(width, y, x) LOAD(width, rhs_buffer + (y) * rhs_pitch + (x))
+#define LOAD_RHS_BUFFER(width, y, x) \
+    LOAD_OPERAND(ALIGNED_RHS, width, AT(rhs_buffer, (y) * rhs_pitch + (x)))
 
 #if ADJ_RHS
 #define LOAD_RHS_STEP(width, y, x) LOAD_RHS_ALONG_K(y, x)
-#define MULTIPLY_TILES(depth) \
-    EACH(i, M0) EACH(j, N0) EACH(q, depth) sums[i].s[j] = add_product(sums[i].s[j], A(i, q), B(j, q));
 #else
 #define LOAD_RHS_STEP LOAD_RHS
+#endif
+
+#if !ADJ_RHS
 #define MULTIPLY_TILES(depth) EACH(q, depth) EACH(i, M0) add_scaled_row(&sums[i], A(i, q), b[q].v);
+#elif HALVES_IN_PAIRS
+#define COLUMN(j) b[j].v
+#define MULTIPLY_TILES(depth) ADD_DOT_PRODUCTS(depth, COLUMN)
+#else
+#define MULTIPLY_TILES(depth)              \
+    EACH(i, M0) EACH(j, N0) EACH(q, depth) \
+        sums[i].s[j] = add_product(sums[i].s[j], A(i, q), B(j, q));
 #endif
 
 kernel void mat_mul_native(OPERAND_PARAMS, EPILOGUE_PARAMS, global const T *rhs_buffer) {
@@ -31,7 +40,7 @@ kernel void mat_mul_native(OPERAND_PARAMS, EPILOGUE_PARAMS, global const T *rhs_
         LOAD_RHS_TILE(K0, p, LOAD_RHS_STEP)
         MULTIPLY_TILES(K0)
     }
-    for (; p < k; ++p) {
+    if (!ALIGNED_K) for (; p < k; ++p) {
         LOAD_LHS_TILE(1, p)
         LOAD_RHS_TILE(1, p, LOAD_RHS_BUFFER)
         MULTIPLY_TILES(1)

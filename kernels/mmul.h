@@ -28,7 +28,8 @@
     barrier(CLK_LOCAL_MEM_FENCE);
 
 INLINE SUM mmul_stand_in(local const Lane *a, local const Lane *b, int item, SUM sum) {
-    EACH(t, 4) sum = ADD_LANE_PRODUCT(sum, a[item / 4 * 4 + t], b[item / 16 * 16 + 4 * t + item % 4]);
+    EACH(t, 4)
+        sum = ADD_LANE_PRODUCT(sum, a[item / 4 * 4 + t], b[item / 16 * 16 + 4 * t + item % 4]);
     return sum;
 }
 #define MMUL(i, j, sum) mmul_stand_in(all_a[i], all_b[j], item, sum)

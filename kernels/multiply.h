@@ -10,3 +10,25 @@ INLINE void add_scaled_row(Sums *sums, REAL a, VECTOR(REAL, N0) b) {
 INLINE SUM add_product(SUM sum, REAL a, REAL b) {
     return FLOAT_STAGES ? sum + (SUM)(a * b) : fma((SUM)a, (SUM)b, sum);
 }
+
+/* A Mali's FMA takes two halves, and Mesa pairs only those that the source does. */
+#define HALVES_IN_PAIRS (MESA && F16 && !EMULATE_F16 && !FLOAT_STAGES && N0 % 2 == 0)
+
+/* Add to each sum the dot product of `depth` steps of its row, A(i, q), and its COLUMN(j). */
+#if HALVES_IN_PAIRS
+#define ADD_DOT_PRODUCTS(depth, COLUMN)                                                    \
+    EACH(pair, N0 / 2) {                                                                   \
+        const ROW(half, depth) even = {COLUMN(2 * pair)}, odd = {COLUMN(2 * pair + 1)};    \
+        EACH(q, depth) EACH(i, M0) {                                                       \
+            half2 *sum = (half2 *)&sums[i] + pair;                                         \
+            *sum = fma((half2)A(i, q), (half2)(even.s[q], odd.s[q]), *sum);                \
+        }                                                                                  \
+    }
+#else
+#define ADD_DOT_PRODUCTS(depth, COLUMN)                                                    \
+    EACH(j, N0) {                                                                          \
+        const ROW(REAL, depth) column = {COLUMN(j)};                                       \
+        EACH(i, M0) EACH(q, depth)                                                         \
+            sums[i].s[j] = add_product(sums[i].s[j], A(i, q), column.s[q]);                \
+    }
+#endif

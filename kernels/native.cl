@@ -17,15 +17,15 @@ kernel void gemm_mm_native(OPERAND_PARAMS, EPILOGUE_PARAMS) {
     int p = 0;
     for (; p <= k - K0; p += K0) {
         ROW(REAL, K0) a[M0];
-        EACH(i, M0) a[i].v = LOAD(K0, lhs + LHS_ROW(z, rows.start + i) + p);
+        EACH(i, M0) a[i].v = LOAD_LHS(K0, LHS_ROW(z, rows.start + i) + p);
         EACH(q, K0) {
             const VECTOR(REAL, N0) b = LOAD_RHS(N0, rhs_y + p + q, cols.start);
             EACH(i, M0) add_scaled_row(&sums[i], a[i].s[q], b);
         }
     }
-    for (; p < k; ++p) {
+    if (!ALIGNED_K) for (; p < k; ++p) {
         const VECTOR(REAL, N0) b = LOAD_RHS(N0, rhs_y + p, cols.start);
-        EACH(i, M0) add_scaled_row(&sums[i], LOAD(1, lhs + LHS_ROW(z, rows.start + i) + p), b);
+        EACH(i, M0) add_scaled_row(&sums[i], LOAD_LHS(1, LHS_ROW(z, rows.start + i) + p), b);
     }
     FINISH_TILE(sums, z, rows, cols)
 }

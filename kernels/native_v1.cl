@@ -23,6 +23,6 @@ kernel void KERNEL(OPERAND_PARAMS, EPILOGUE_PARAMS) {
 
     int p = 0;
     for (; p <= k - K0; p += K0) { MULTIPLY_STEPS(K0) }
-    for (; p < k; ++p) { MULTIPLY_STEPS(1) }
+    if (!ALIGNED_K) for (; p < k; ++p) { MULTIPLY_STEPS(1) }
     FINISH_TILE(sums, z, rows, cols)
 }

@@ -1,5 +1,6 @@
 /* One small use of each optional capability, to learn whether a device really has it.
- * Build   one of -DHALF -DIMAGE -DDOT8_KHRONOS -DDOT8_ARM -DDOT8_ARM_ACCUMULATE -DMMUL -DNON_UNIFORM.
+ * Build   one of -DHALF -DIMAGE -DDOT8_KHRONOS -DDOT8_ARM -DDOT8_ARM_ACCUMULATE -DMMUL
+ *         -DNON_UNIFORM.
  * Layout  `in` is two rows of small whole numbers, a and b, each `pitch` long; dst has 16 cells.
  * Launch  16 work-items in one group; for NON_UNIFORM, in groups of 6. */
 #if defined(HALF)

@@ -41,7 +41,7 @@
 /* For a vector whose lanes are used one by one. On a CPU, LLVM would split the load and put the
  * pieces together again as gathers, many times slower. */
 #if POINTER_LOADS && !EMULATE_F16 && K0 >= 4
-#define LOAD_K0_WHOLE(from) LOAD_KEPT(T, K0, from)
+#define LOAD_K0_WHOLE(aligned, from) LOAD_KEPT(T, K0, from)
 #else
-#define LOAD_K0_WHOLE(from) LOAD(K0, from)
+#define LOAD_K0_WHOLE(aligned, from) LOAD_OPERAND(aligned, K0, from)
 #endif

@@ -6,6 +6,9 @@
 #include "multiply.h"
 #include "packed.h"
 
+#define A(i, q) a[i].s[q]
+#define COLUMN(j) LOAD_RHS_ALONG_K(rhs_y, rhs_x + RHS_AT(0, j))
+
 kernel void gemm_mm_reshaped(OPERAND_PARAMS, EPILOGUE_PARAMS) {
     const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
     if (OUTSIDE_GRID(x, y, z)) return;
@@ -19,17 +22,14 @@ kernel void gemm_mm_reshaped(OPERAND_PARAMS, EPILOGUE_PARAMS) {
     for (int p = 0; p < k; p += K0, lhs += LHS_STEP, rhs_x += RHS_STEP) {
 #if LHS_TRANSPOSE
         EACH(q, K0) {
-            const ROW(REAL, M0) a = {LOAD(M0, lhs + LHS_AT(0, q))};
+            const ROW(REAL, M0) a = {LOAD_LHS(M0, LHS_AT(0, q))};
             const VECTOR(REAL, N0) b = LOAD_RHS(N0, rhs_y, rhs_x + RHS_AT(0, q));
             EACH(i, M0) add_scaled_row(&sums[i], a.s[i], b);
         }
 #else
         ROW(REAL, K0) a[M0];
-        EACH(i, M0) a[i].v = LOAD(K0, lhs + LHS_AT(0, i));
-        EACH(j, N0) {
-            const ROW(REAL, K0) b = {LOAD_RHS_ALONG_K(rhs_y, rhs_x + RHS_AT(0, j))};
-            EACH(i, M0) EACH(q, K0) sums[i].s[j] = add_product(sums[i].s[j], a[i].s[q], b.s[q]);
-        }
+        EACH(i, M0) a[i].v = LOAD_LHS(K0, LHS_AT(0, i));
+        ADD_DOT_PRODUCTS(K0, COLUMN)
 #endif
     }
     const Span rows = span_last(y, M0, m), cols = span_last(x, N0, n);

@@ -7,18 +7,15 @@
 #include "multiply.h"
 #include "packed.h"
 
+#define A(i, q) a[i].s[q]
+#define COLUMN(j) LOAD_RHS_ALONG_K(rhs_y, rhs_x + RHS_AT(0, j))
 #if RHS_TRANSPOSE
-#define MULTIPLY_STEP(a)                                                       \
-    EACH(j, N0) {                                                              \
-        const ROW(REAL, K0) b = {LOAD_RHS_ALONG_K(rhs_y, rhs_x + RHS_AT(0, j))};\
-        EACH(i, M0) EACH(q, K0)                                                \
-            sums[i].s[j] = add_product(sums[i].s[j], a[i].s[q], b.s[q]);       \
-    }
+#define MULTIPLY_STEP ADD_DOT_PRODUCTS(K0, COLUMN)
 #else
-#define MULTIPLY_STEP(a)                                                       \
+#define MULTIPLY_STEP                                                          \
     EACH(q, K0) {                                                              \
         const VECTOR(REAL, N0) b = LOAD_RHS(N0, rhs_y, rhs_x + RHS_AT(0, q));  \
-        EACH(i, M0) add_scaled_row(&sums[i], a[i].s[q], b);                    \
+        EACH(i, M0) add_scaled_row(&sums[i], A(i, q), b);                      \
     }
 #endif
 
@@ -35,26 +32,26 @@ kernel void gemm_mm_reshaped_only_rhs(OPERAND_PARAMS, EPILOGUE_PARAMS) {
     ROW(REAL, K0) a[M0];
     int p = 0;
     for (; p <= k - K0; p += K0, rhs_x += RHS_STEP) {
-        EACH(i, M0) a[i].v = LOAD(K0, lhs + LHS_ROW(z, rows.start + i) + p);
-        MULTIPLY_STEP(a)
+        EACH(i, M0) a[i].v = LOAD_LHS(K0, LHS_ROW(z, rows.start + i) + p);
+        MULTIPLY_STEP
     }
 #if RHS_TRANSPOSE && RHS_IMAGE
-    if (p < k) {
+    if (!ALIGNED_K && p < k) {
         EACH(q, K0) EACH(i, M0) {
-            const REAL element = LOAD(1, lhs + LHS_ROW(z, rows.start + i) + min(p + q, k - 1));
+            const REAL element = LOAD_LHS(1, LHS_ROW(z, rows.start + i) + min(p + q, k - 1));
             a[i].s[q] = p + q < k ? element : 0;
         }
-        MULTIPLY_STEP(a)
+        MULTIPLY_STEP
     }
 #else
-    for (; p < k; ++p, rhs_x += RHS_TRANSPOSE ? 1 : RHS_AT(0, 1)) {
+    if (!ALIGNED_K) for (; p < k; ++p, rhs_x += RHS_TRANSPOSE ? 1 : RHS_AT(0, 1)) {
         RowN b;
 #if RHS_TRANSPOSE
         EACH(j, N0) b.s[j] = LOAD_RHS(1, rhs_y, rhs_x + RHS_AT(0, j));
 #else
         b.v = LOAD_RHS(N0, rhs_y, rhs_x);
 #endif
-        EACH(i, M0) add_scaled_row(&sums[i], LOAD(1, lhs + LHS_ROW(z, rows.start + i) + p), b.v);
+        EACH(i, M0) add_scaled_row(&sums[i], LOAD_LHS(1, LHS_ROW(z, rows.start + i) + p), b.v);
     }
 #endif
     FINISH_TILE(sums, z, rows, cols)

@@ -16,7 +16,7 @@ kernel void gemm_mm_reshaped_only_rhs_nt_mmul(OPERAND_PARAMS, EPILOGUE_PARAMS) {
     EACH(i, M0) sums[i].v = 0;
 
     for (int p = 0; p < k; p += 4) {
-        EACH(i, M0) from_a[i] = LOAD(1, lhs + LHS_ROW(z, rows.start + i) + p + lane_col);
+        EACH(i, M0) from_a[i] = LOAD_LHS(1, LHS_ROW(z, rows.start + i) + p + lane_col);
         const RowN b = {LOAD_RHS(N0, rhs_y, (p + lane_row) * RHS_STEP + RHS_AT(x % H0, 0))};
         EACH(j, N0) from_b[j] = b.s[j];
         MMUL_SHARE(M0, N0)

@@ -9,7 +9,7 @@
 #include "packed.h"
 
 #define MULTIPLY_STEPS(width)                                      \
-    const ROW(REAL, width) a = {LOAD(width, lhs)};                 \
+    const ROW(REAL, width) a = {LOAD_LHS(width, 0)};               \
     EACH(q, width / M0) {                                          \
         const RowN b = {LOAD_RHS(N0, rhs_y, rhs_x)};               \
         EACH(i, M0) ARITHMETIC(&sums[i], a.s[q * M0 + i], b);      \

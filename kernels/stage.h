@@ -22,7 +22,8 @@ INLINE Ints rescale(Uints x, Ints multiplier, Ints shift) {
     const Ints left = max(-shift, (Ints)0), right = max(shift, (Ints)0);
     const VECTOR(long, N0) product =
         CONVERT(long, N0, AS_INTS(x << AS_UINTS(left))) * CONVERT(long, N0, multiplier);
-    const Ints high = CONVERT(int, N0, min((product + (1L << 30)) >> 31, (VECTOR(long, N0))INT_MAX));
+    const Ints high =
+        CONVERT(int, N0, min((product + (1L << 30)) >> 31, (VECTOR(long, N0))INT_MAX));
     const Ints mask = AS_INTS(((Uints)1 << AS_UINTS(right)) - 1u);
     const Ints threshold = (mask >> 1) - (high >> 31);
     /* A sign bit stands for remainder > threshold: Oclgrind widens a true vector lane to 255. */

@@ -1,6 +1,10 @@
 /* Which M0 x N0 block of dst a work-item owns, and how it is stored. */
 #include "vector.h"
 
+#ifndef ALIGNED_N
+#define ALIGNED_N 0
+#endif
+
 /* Along one axis: a block computes its lines from `start`, and stores the first `count`. */
 typedef struct { int start, count; } Span;
 
@@ -30,22 +34,23 @@ INLINE Span span_back(int index, int block, int extent) {
 }
 
 /* Global sizes are rounded up, so some work-items own nothing. */
-#define OUTSIDE_GRID(x, y, z) ((x) >= (n + N0 - 1) / N0 || (y) >= (m + M0 - 1) / M0 || (z) >= batches)
+#define OUTSIDE_GRID(x, y, z) \
+    ((x) >= (n + N0 - 1) / N0 || (y) >= (m + M0 - 1) / M0 || (z) >= batches)
 
 /* Store the part of `tile` that the spans own. */
-#define STORE_TILE(tile, z, rows, cols)                                              \
-    if (cols.count == N0) {                                                          \
-        EACH(i, M0) if (i < rows.count)                                              \
-            STORE(N0, tile[i].v, dst + DST_ROW(z, rows.start + i) + cols.start);     \
-    } else {                                                                         \
-        /* Shifting lanes down keeps indices constant without a branch per cell. */  \
-        for (int col = cols.start; col < cols.start + cols.count; ++col) {           \
-            EACH(i, M0) {                                                            \
-                if (i < rows.count)                                                  \
-                    STORE(1, tile[i].s[0], dst + DST_ROW(z, rows.start + i) + col);  \
-                EACH(j, N0 - 1) tile[i].s[j] = tile[i].s[j + 1];                     \
-            }                                                                        \
-        }                                                                            \
+#define STORE_TILE(tile, z, rows, cols)                                                       \
+    if (ALIGNED_N || cols.count == N0) {                                                      \
+        EACH(i, M0) if (i < rows.count)                                                       \
+            STORE_RESULT(tile[i].v, AT(dst, DST_ROW(z, rows.start + i) + cols.start));        \
+    } else {                                                                                  \
+        /* Shifting lanes down keeps indices constant without a branch per cell. */           \
+        for (int col = cols.start; col < cols.start + cols.count; ++col) {                    \
+            EACH(i, M0) {                                                                     \
+                if (i < rows.count)                                                           \
+                    STORE(1, tile[i].s[0], AT(dst, DST_ROW(z, rows.start + i) + col));        \
+                EACH(j, N0 - 1) tile[i].s[j] = tile[i].s[j + 1];                              \
+            }                                                                                 \
+        }                                                                                     \
     }
 
 /* The same for one row of N0, in the kernels that have no tile. */

@@ -4,12 +4,12 @@
 #if ADJ_LHS
 #define LOAD_LHS_TILE(depth, p)  \
     ROW(OPERAND, M0) a[depth];   \
-    EACH(q, depth) a[q].v = LOAD(M0, lhs + (z * k + (p) + q) * m + rows.start);
+    EACH(q, depth) a[q].v = LOAD_LHS(M0, (z * k + (p) + q) * m + rows.start);
 #define A(i, q) a[q].s[i]
 #else
 #define LOAD_LHS_TILE(depth, p)  \
     ROW(OPERAND, depth) a[M0];   \
-    EACH(i, M0) a[i].v = LOAD(depth, lhs + LHS_ROW(z, rows.start + i) + (p));
+    EACH(i, M0) a[i].v = LOAD_LHS(depth, LHS_ROW(z, rows.start + i) + (p));
 #define A(i, q) a[i].s[q]
 #endif
 

@@ -1,5 +1,6 @@
 /* Vectors of any width from 1 to 16, and the one place that spells their loads and stores.
- * Build   -DPOINTER_LOADS: 1 reads through a vector pointer, 0 with vloadn as ACL does. */
+ * Build   -DPOINTER_LOADS: 1 reads through a vector pointer, 0 with vloadn as ACL does.
+ *         -DMESA: for Mesa's Mali compiler, which needs the spellings of mesa.h. */
 #define PASTE_TOKENS(a, b) a##b
 #define PASTE(a, b) PASTE_TOKENS(a, b)
 #define INLINE static inline __attribute__((always_inline))
@@ -46,3 +47,11 @@
 #define STORE_16 STORE_EVEN
 #define LOAD_AS(type, width, from) PASTE(LOAD_, width)(type, width, from)
 #define STORE_AS(type, width, value, to) PASTE(STORE_, width)(type, width, value, to)
+
+/* The operands' addresses and loads. `index` is a sum, whose terms join the pointer one by one.
+ * `aligned` is 1 where the address is known to be a multiple of the vector's size. */
+#define AT(base, index) (base + index)
+#define LOAD_OPERAND(aligned, width, from) LOAD(width, from)
+#define STORE_RESULT(value, to) STORE(N0, value, to)
+
+#include "mesa.h"

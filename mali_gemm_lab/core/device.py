@@ -38,6 +38,11 @@ class DeviceInfo:
         return "Mali-" in self.name
 
     @property
+    def is_panfrost(self) -> bool:
+        """Whether this is a Mali under Mesa's driver, and not Arm's."""
+        return "(Panfrost)" in self.name
+
+    @property
     def has_f16(self) -> bool:
         return "cl_khr_fp16" in self.extensions
 

@@ -26,14 +26,19 @@ def findings(name, tmp_path):
     return log.read_text()
 
 
-@pytest.mark.parametrize("name", [*ALLOWED, *OWN_CONFIGS, "addressing"])
+@pytest.mark.parametrize("name", [*ALLOWED, *OWN_CONFIGS, "addressing", "mesa"])
 def test_no_invalid_access_and_no_race(name, tmp_path):
     assert findings(name, tmp_path) == ""
 
 
 @pytest.mark.parametrize(
     ("fault", "words"),
-    [("read", "Invalid read"), ("write", "Invalid write"), ("race", "data race")],
+    [
+        ("read", "Invalid read"),
+        ("write", "Invalid write"),
+        ("race", "data race"),
+        ("misaligned", "not aligned"),
+    ],
 )
 def test_a_faulty_kernel_is_caught(fault, words, tmp_path):
     assert words in findings(fault, tmp_path)

@@ -1,5 +1,8 @@
 """Descriptions of Malis, for plans that are inspected or compiled but never run."""
 
+import copy
+from dataclasses import replace
+
 from mali_gemm_lab import families
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
@@ -28,3 +31,10 @@ NEWEST = mali(MMUL, KHRONOS_DOT, ARM_DOT_ACC, ARM_DOT)
 
 def plan_for(config, problem, device=NEWEST):
     return families.plan(families.as_configs(config)[0], Job.measuring(problem), device)
+
+
+def with_mesas_spellings(device):
+    """The same real device, which the families take for a Mali under Mesa's driver."""
+    disguised = copy.copy(device)
+    disguised.info = replace(device.info, name=f"{device.name} (Panfrost)", kind="gpu")
+    return disguised

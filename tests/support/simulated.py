@@ -17,6 +17,7 @@ from tests.support.acl_limits import (
     objections,
     random_config,
 )
+from tests.support.malis import with_mesas_spellings
 from tests.support.operands import assert_same, operands
 from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS
 from tests.support.products import check_product
@@ -24,6 +25,7 @@ from tests.support.products import check_product
 FAULTS = {
     "read": "dst[get_global_id(0)] = a[get_global_id(0) + 1];",
     "write": "dst[get_global_id(0) + 1] = 0;",
+    "misaligned": "dst[get_global_id(0)] = (*(global int2 *)(a + 1)).s0;",
     "race": "dst[0] = get_global_id(0);",
 }
 _EITHER_WAY = ("rhs_transpose", "rhs_image")
@@ -67,6 +69,25 @@ def run_family(family, device):
             check_product(config, problem, device)
 
 
+def run_as_for_mesa(family, device):
+    """Shapes that whole blocks cover along all of m, n and k, or along all but one."""
+    rng, device = random.Random(family), with_mesas_spellings(device)
+    step = k_multiple(family)
+    ragged = itertools.cycle([(16, 16, 5 * step), (11, 16, 32), (16, 18, 32)])
+    for index, (form, fields) in enumerate(forms(family)):
+        half = "f16" in form["kernel"] if "kernel" in form else index % 3 == 1
+        fields = fields | {"second_type": half, "bias": index % 2}
+        blocks = {"m0": 4, "n0": 4, "k0": 4}
+        blocks = {name: v for name, v in blocks.items() if v in ALLOWED[family].get(name, ())}
+        blocks |= {"mixed_precision": False} if "mixed_precision" in ALLOWED[family] else {}
+        whole = example_problem(family, 16, 16, 32, 2, **fields)
+        config = random_config(rng, family, whole, **blocks, **form)
+        shapes = [next(ragged) for _ in range(1 if "kernel" in form else 3)]
+        for problem in (whole, *(example_problem(family, *s, 2, **fields) for s in shapes)):
+            if not objections(config, problem):
+                check_product(config, problem, device)
+
+
 def run_addressing(device):
     planes = (3, 3, 2)
     a, b = operands(9, 7, 5, batch=3, rhs_batch=2)
@@ -90,6 +111,9 @@ if __name__ == "__main__":
     elif name in OWN_CONFIGS:
         for config, problem in itertools.product(OWN_CONFIGS[name], AWKWARD_PROBLEMS):
             check_product(config, problem, simulator)
+    elif name == "mesa":
+        for family in ALLOWED:
+            run_as_for_mesa(family, simulator)
     elif name == "addressing":
         run_addressing(simulator)
     else:

@@ -51,11 +51,12 @@ class Operands:
             "RHS_IMAGE": False,
         }
         self.emulated: tuple[str, ...] = ()
-        self._through_image = False
+        self._through_image = self._rhs_in_whole_blocks = False
 
     def pad_rhs_rows(self, n0: int) -> "Operands":
         """ACL pads B so that the last block can load a whole vector."""
         self.b = self.rhs = replace(self.b, pitch=round_up(self.job.problem.n, n0))
+        self._rhs_in_whole_blocks = True
         return self
 
     def pack_lhs(self, packing: LhsPacking) -> "Operands":
@@ -70,6 +71,7 @@ class Operands:
     def pack_rhs(self, packing: RhsPacking, image: bool = False) -> "Operands":
         problem = self.job.problem
         self.rhs = packing.buffer(self.job.rhs_batch, problem.n, problem.k, self.job.element)
+        self._rhs_in_whole_blocks = True
         if image:
             self.read_rhs_as_image()
         self.launches.insert(0, packing.launch(self.b, self.rhs, self.device, rhs_phase(self.job)))
@@ -103,6 +105,8 @@ class Operands:
     ) -> Launch:
         """`macros` and the arguments `ending` are those of the epilogue or output stage."""
         macros = macros | self.macros | multiply.macros
+        if self.device.is_panfrost:
+            macros = self._alignment(macros) | macros
         return Launch(
             multiply.kernel,
             program(multiply.file, self.device, macros),
@@ -113,6 +117,19 @@ class Operands:
             needs_local_size=multiply.needs_local_size,
             k_step=multiply.k_step or int(macros.get("K0", 0)),
         )
+
+    def _alignment(self, macros: Macros) -> Macros:
+        """The promises of kernels/operands.h. Only Mesa gains enough to repay the extra builds."""
+        problem, lhs_packed = self.job.problem, self.lhs is not self.a
+        # The kernels with no K0 load at most four steps of K at once.
+        m0, n0, k0 = (int(macros.get(name, 4)) for name in ("M0", "N0", "K0"))
+        along_m, along_n, along_k = problem.m % m0 == 0, problem.n % n0 == 0, problem.k % k0 == 0
+        return {
+            "ALIGNED_K": along_k and not lhs_packed,
+            "ALIGNED_N": along_n,
+            "ALIGNED_LHS": lhs_packed or (along_m if problem.adj_lhs else along_k),
+            "ALIGNED_RHS": self._rhs_in_whole_blocks or (along_k if problem.adj_rhs else along_n),
+        }
 
     def _arguments(self, dst: Buffer) -> tuple[str | Image | int, ...]:
         """The values of OPERAND_PARAMS, in kernels/operands.h."""

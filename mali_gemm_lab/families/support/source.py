@@ -38,7 +38,7 @@ def build_options(device: DeviceInfo, macros: Macros) -> tuple[str, ...]:
 def program(file: str, device: DeviceInfo, macros: Macros) -> Program:
     """Only the files that a family declares are covered by its `kernel_hash`."""
     # CPU compilers keep vloadn as a call or split it; they do well with a plain vector pointer.
-    spelling: Macros = {"POINTER_LOADS": device.kind == "cpu"}
+    spelling: Macros = {"POINTER_LOADS": device.kind == "cpu", "MESA": device.is_panfrost}
     return Program(kernel_source(file), build_options(device, macros | spelling))
 
 
