@@ -1,8 +1,8 @@
 """Pictures of results: a frame in, matplotlib Axes out."""
 
 from mali_gemm_lab.plots.anatomy import work_items
-from mali_gemm_lab.plots.cells import heatmap_cells
 from mali_gemm_lab.plots.comparisons import comparison
+from mali_gemm_lab.plots.compiled import heatmap_cells
 from mali_gemm_lab.plots.crossings import thresholds
 from mali_gemm_lab.plots.decisions import decision_map
 from mali_gemm_lab.plots.drawing import heatmap

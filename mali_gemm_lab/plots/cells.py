@@ -67,17 +67,16 @@ def geometric_mean(values: pd.Series) -> float:
         return float(values.iloc[0] if len(values) == 1 else np.exp(np.log(values).mean()))
 
 
-def heatmap_cells(
+def timed_cells(
     frame: pd.DataFrame,
     x: str,
     y: str,
     value: str = "gflops",
     target: str | None = None,
     heuristic: Heuristic | None = None,
-    *,
     release: str | None = None,
 ) -> Cells:
-    """The cells that `heatmap` draws for the same arguments."""
+    """The cells of a results frame, with no compiler's figures."""
     rows, cases, choices = compare(frame, target, heuristic, release)
     _check(rows, x, y, value)
     timed = rows["time_us"].where(rows["status"] == "ok")

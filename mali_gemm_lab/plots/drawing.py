@@ -16,12 +16,15 @@ from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.plots import marks, wording
-from mali_gemm_lab.plots.cells import Cells, heatmap_cells, lower_is_better
+from mali_gemm_lab.plots import compiled_wording, marks, wording
+from mali_gemm_lab.plots.cells import Cells, lower_is_better
+from mali_gemm_lab.plots.compiled import CompiledCells, by_figure, heatmap_cells
+from mali_gemm_lab.plots.fronts import draw_fronts
 
 _TITLE_PT, _TICK_PT, _NOTE_PT = 10.5, 9, 8
 _CHARACTER_WIDTH = 0.56  # of the font's size, on average
 _LOG_SCALE_FROM = 50  # the ratio of the largest value to the smallest
+_FULL_SCALES = {"registers": 64}
 
 
 def heatmap(
@@ -34,6 +37,7 @@ def heatmap(
     ax: Axes | None = None,
     *,
     release: str | None = None,
+    stats: pd.DataFrame | bool | None = None,
 ) -> Axes:
     """Colour each cell by `value` in its fastest checked row, and mark the choice and the best.
 
@@ -41,14 +45,19 @@ def heatmap(
     share a cell are averaged geometrically. `target` and `release` default to the frame's, and
     `heuristic` takes the place of ACL's rules. A given `ax` is cleared first; its figure should
     have `layout="constrained"`, which makes room for the caption.
+
+    `stats` adds the borders of half occupancy and of spills, and lets `value` be a compiler's
+    figure, such as `registers`. It is a frame from `lab.compile_stats`, or True for the figures
+    that are cached or recorded for the target. Such a frame can also be drawn alone, as `frame`.
     """
-    cells = heatmap_cells(frame, x, y, value, target, heuristic, release=release)
+    cells = heatmap_cells(frame, x, y, value, target, heuristic, release=release, stats=stats)
     return draw(cells, ax)
 
 
 def draw(cells: Cells, ax: Axes | None = None) -> Axes:
     """Draw what `heatmap_cells` returned."""
-    caption = wording.caption(cells)
+    words: Any = compiled_wording if isinstance(cells, CompiledCells) else wording
+    caption = words.caption(cells)
     if ax is None:
         from matplotlib import pyplot  # only here: callers with their own Axes need no backend
 
@@ -57,8 +66,8 @@ def draw(cells: Cells, ax: Axes | None = None) -> Axes:
         _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
     ax.clear()
     width_pt, height_pt = _room_pt(ax)
-    heading = wrapped(wording.title(cells), width_pt, _TITLE_PT)
-    warning = wrapped([wording.warning(cells)], width_pt, _NOTE_PT * 1.1)
+    heading = wrapped(words.title(cells), width_pt, _TITLE_PT)
+    warning = wrapped([words.warning(cells)], width_pt, _NOTE_PT * 1.1)
     caption = wrapped(caption, width_pt, _NOTE_PT, indent=" " * 8)
     around_pt = 70 + 14 * len(heading) + 11 * (len(warning) + len(caption))
     cell_pt = (max(width_pt - 40, 1) / len(cells.xs), max(height_pt - around_pt, 1) / len(cells.ys))
@@ -67,6 +76,7 @@ def draw(cells: Cells, ax: Axes | None = None) -> Axes:
     mark_choices = marks.draw_borders if cells.over_problems else marks.outline_choices
     entries = [
         *mark_choices(ax, cells, cell_pt),
+        *(draw_fronts(ax, cells, cell_pt) if isinstance(cells, CompiledCells) else []),
         *marks.mark_best(ax, cells, cell_pt),
         *marks.shade_states(ax, cells),
     ]
@@ -125,9 +135,13 @@ def _colours(ax: Axes, cells: Cells) -> AxesImage:
     low, high = (values.min(), values.max()) if len(values) else (0, 1)
     logarithmic = low > 0 and high / low >= _LOG_SCALE_FROM
     lower_better = lower_is_better(cells.value)
+    colours = "viridis_r" if lower_better else "viridis"  # bright is always good
+    if by_figure(cells):  # other colours, since a figure is neither good nor bad
+        colours, logarithmic = "cividis", False
+        low, high = 0, max(high, _FULL_SCALES.get(cells.value, 1))
     image = ax.imshow(
         table["value"].to_numpy(dtype=float).reshape(len(cells.ys), len(cells.xs)),
-        cmap="viridis_r" if lower_better else "viridis",  # bright is always good
+        cmap=colours,
         norm=(LogNorm if logarithmic else Normalize)(low, high),
         origin="lower",
         aspect="auto",

@@ -13,8 +13,9 @@ from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from mali_gemm_lab.plots import wording
+from mali_gemm_lab.plots import compiled_wording, wording
 from mali_gemm_lab.plots.cells import Cells, geometric_mean
+from mali_gemm_lab.plots.compiled import CompiledCells, by_figure
 
 # Okabe and Ito's vermilion: in no part of viridis, and clear on a light or a dark page.
 # Okabe and Ito's, which stay apart with every common colour blindness.
@@ -51,17 +52,21 @@ def shade_states(ax: Axes, cells: Cells) -> list[Artist]:
             ax.add_collection(
                 PolyCollection(squares, facecolor="none", edgecolor=GREY, linewidth=0.3)
             )
-        entries.append(Patch(facecolor=page, edgecolor=GREY, label="not measured"))
+        label = "no figures" if by_figure(cells) else "not measured"
+        entries.append(Patch(facecolor=page, edgecolor=GREY, label=label))
     return entries
 
 
 def outline_choices(ax: Axes, cells: Cells, cell_pt: tuple[float, float]) -> list[Artist]:
     counts = cells.choices.loc[cells.choices["cell"] >= 0, "cell"].value_counts()
     width = float(np.clip(min(cell_pt) / 10, 1, 2.5))
+    # A compiler's borders take the cell's edge, so the outline moves in.
+    dx, dy = (min(1.6 * width / side, 0.2) * isinstance(cells, CompiledCells) for side in cell_pt)
     for (x, y), count in zip(_centres(cells, counts.index), counts, strict=True):
         ax.add_patch(
             Rectangle(
-                (x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor=ACCENT, linewidth=width,
+                (x - 0.5 + dx, y - 0.5 + dy), 1 - 2 * dx, 1 - 2 * dy,
+                fill=False, edgecolor=ACCENT, linewidth=width,
                 path_effects=_halo(width + 2), clip_on=False, zorder=4, gid="choice",
             )
         )  # fmt: skip
@@ -121,7 +126,7 @@ def write_values(ax: Axes, cells: Cells, image: AxesImage, cell_pt: tuple[float,
             for cell, text in texts.items():
                 _write(ax, cells, image, cell, text, size)
             return
-    if cells.over_problems:
+    if cells.over_problems and not by_figure(cells):
         letters = wording.regions(cells)[0]
         for letter, members in letters.groupby(letters):
             centres = _centres(cells, members.index)
@@ -130,6 +135,8 @@ def write_values(ax: Axes, cells: Cells, image: AxesImage, cell_pt: tuple[float,
 
 
 def _cell_texts(cells: Cells) -> dict[int, str]:
+    if isinstance(cells, CompiledCells) and by_figure(cells):
+        return compiled_wording.cell_texts(cells)
     emulated = set(cells.row_cells[cells.shown.index[cells.shown["emulated"] != ""]])
     texts = {}
     for cell, row in cells.table[cells.table["value"].notna()].iterrows():

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mali_gemm_lab.plots import wording
-from mali_gemm_lab.plots.cells import heatmap_cells
+from mali_gemm_lab.plots.cells import timed_cells
 from mali_gemm_lab.plots.drawing import write_above
 from mali_gemm_lab.plots.marks import ACCENT, BLUE
 
@@ -13,7 +13,7 @@ _MOST_BARS = 16
 
 def race(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """One problem's fastest configs and ACL's choice. A config with no time shows its status."""
-    cells = heatmap_cells(frame, "n", "m")
+    cells = timed_cells(frame, "n", "m")
     if len(cells.choices) > 1:
         raise ValueError(f"a race has one problem, not {len(cells.choices)}: select its rows")
     ranked = cells.rows.sort_values("gflops", ascending=False).drop_duplicates("config")

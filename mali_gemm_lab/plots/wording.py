@@ -12,6 +12,7 @@ from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics.names import is_that_mali
 from mali_gemm_lab.plots.cells import Cells, geometric_mean
+from mali_gemm_lab.plots.compiled import by_figure
 
 _AXES = {
     "m": "M (rows of the result)",
@@ -33,6 +34,15 @@ _QUANTITIES = {
     "speedup": ("Speed-up over the choice", "×"),
     "clock_mhz": ("Clock", "MHz"),
     "temperature_c": ("Temperature", "°C"),
+}
+FIGURE_NAMES = {
+    "registers": "Registers",
+    "occupancy": "Occupancy",
+    "spills": "Spills",
+    "fills": "Fills",
+    "instructions_per_k": "Instructions per K step",
+    "fmas_per_k": "FMAs per K step",
+    "loads_per_k": "Loads per K step",
 }
 # ACL clamps these to the shape, so they vary between problems that one leaf answers.
 _CLAMPED = re.compile(r",[hv]0=\d+|[hv]0=\d+,?")
@@ -66,7 +76,9 @@ def _subject(cells: Cells) -> str:
         return re.sub(r"(?<=\d)x", "×", str(problem_of(first)))
     varying = [name for name in problems if problems[name].nunique() > 1]
     subject = f"{len(problems)} problems"
-    if cells.table["expected"].max() == len(problems):
+    if by_figure(cells):
+        pass  # figures are never averaged
+    elif cells.table["expected"].max() == len(problems):
         subject = f"geometric mean of {subject}"
     elif cells.table["problems"].max() > 1:
         subject += " (geometric mean within a cell)"
@@ -128,13 +140,17 @@ def regions(cells: Cells) -> tuple[pd.Series, dict[str, str]]:
 
 
 def caption(cells: Cells) -> list[str]:
-    lines = [*_choice_lines(cells), *_best_lines(cells)]
-    if cells.left_out:
-        lines.append(f"Left out: {cells.left_out} rows of families with no {cells.x} or {cells.y}.")
-    return lines
+    return [*_choice_lines(cells), *_best_lines(cells), *left_out(cells)]
+
+
+def left_out(cells: Cells) -> list[str]:
+    line = f"Left out: {cells.left_out} rows of families with no {cells.x} or {cells.y}."
+    return [line] if cells.left_out else []
 
 
 def _quantity(cells: Cells) -> tuple[str, str]:
+    if by_figure(cells):
+        return FIGURE_NAMES[cells.value], ""
     if cells.value != "gflops":
         return _QUANTITIES.get(cells.value, (cells.value, ""))
     integer = cells.rows["dtype"].str.startswith("qasymm8")

@@ -13,6 +13,8 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.plots.wording import number
 from mali_gemm_lab.widgets import markup
 
+_OTHERS_LISTED = 12
+
 
 def gap(frame: pd.DataFrame) -> str:
     """One problem's frame: how far ACL's choice is from the best config in it."""
@@ -33,8 +35,8 @@ def gap(frame: pd.DataFrame) -> str:
     return f"{takes}. The best, {row['best_config']}, {faster}.{stand_ins}"
 
 
-def row_details(row: Any, device: DeviceInfo | None) -> str:
-    """HTML for a row of the results frame. `device` is None for a recorded one."""
+def row_details(row: Any, device: DeviceInfo | None, compiled: str = "") -> str:
+    """HTML for a result. `device` is None for a recorded one; `compiled` follows the times."""
     whose = "  (ACL's choice)" if row["acl_choice"] else ""
     html = markup.paragraph(f"{row['config']}{whose}", "heading")
     if row["status"] == "ok":
@@ -42,6 +44,7 @@ def row_details(row: Any, device: DeviceInfo | None) -> str:
     else:
         status = row["status"].replace("_", " ").capitalize()
         html += markup.paragraph(f"{status}: {row['reason']}".removesuffix(": "), "note")
+    html += compiled
     try:
         config, job = families.config(row["config"]), Job.measuring(problem_of(row))
         plan = families.plan(config, job, device or DeviceInfo(name=row["device"]))
@@ -57,6 +60,22 @@ def row_details(row: Any, device: DeviceInfo | None) -> str:
         source = markup.preformatted(launch.program.source)
         html += markup.folded(f"Build options and source of {launch.name}", options + source)
     return html
+
+
+def cell_details(rows: pd.DataFrame, device: DeviceInfo | None, compiled: str) -> str:
+    """The first row in full, with the HTML `compiled`, and the next in brief."""
+    if rows.empty:
+        return markup.paragraph("No config in this cell was measured.", "note")
+    html = row_details(rows.iloc[0], device, compiled)
+    others = [
+        (
+            row.config + "  (ACL's choice)" * row.acl_choice,
+            f"{number(row.time_us)} µs" if row.status == "ok" else row.status,
+            row.reason,
+        )
+        for row in rows.iloc[1 : 1 + _OTHERS_LISTED].itertuples()
+    ]
+    return html + (markup.table(others, ["Next in this cell", "", ""]) if others else "")
 
 
 def _figures(row: Any) -> list[tuple[str, str]]:

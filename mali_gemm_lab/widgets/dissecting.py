@@ -1,5 +1,6 @@
 """The Inside view: a kernel's packed operands and its work-items' blocks, as its sizes move."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mali_gemm_lab import families
+from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import ceil_div
@@ -17,7 +19,8 @@ from mali_gemm_lab.plots import layouts
 from mali_gemm_lab.plots.anatomy import LARGEST_SIZE, Anatomy, WorkItem
 from mali_gemm_lab.widgets import calls, markup
 from mali_gemm_lab.widgets.background import Work
-from mali_gemm_lab.widgets.pickers import dropdown
+from mali_gemm_lab.widgets.listings import ListingPanel, subject_of
+from mali_gemm_lab.widgets.pickers import dropdown, set_options
 from mali_gemm_lab.widgets.view import View
 
 _FIRST_PROBLEM = Problem(11, 10, 6)
@@ -36,7 +39,10 @@ _EDGES = {
 
 
 def inside(problem: Problem = _FIRST_PROBLEM, config: Config | str = _FIRST_CONFIG) -> View:
-    """A live `lab.plots.kernel_layout`. The arguments are the controls' first values."""
+    """A live `lab.plots.kernel_layout`, with the figures and disassembly of Mesa's compiler.
+
+    The arguments are the controls' first values.
+    """
     return Inside(Anatomy(problem, config))
 
 
@@ -52,6 +58,9 @@ class Inside(View):
         ]
         first = anatomy.config.family
         self.family = dropdown("Family", sorted({*names, first}), first)
+        self.dtype = dropdown("Type", anatomy.config.dtypes, anatomy.problem.dtype)
+        self.target = dropdown("Target", list(GPU_IDS), "g610")
+        self.compiled = ListingPanel()
         self.sizes = {
             name: ipywidgets.IntSlider(
                 getattr(anatomy.problem, name), 1, LARGEST_SIZE, **markup.labelled(name.upper())
@@ -61,10 +70,12 @@ class Inside(View):
         self.controls: dict[str, Any] = {}
         self._parameters = ipywidgets.VBox()
         self.arrange(
-            ["Kernel", self.family, self._parameters, "Shape", *self.sizes.values()], measures=False
-        )
+            ["Kernel", self.family, self.dtype, self._parameters, "Shape", *self.sizes.values(),
+             "Mesa's compiler", self.target],
+            below=[self.compiled], measures=False,
+        )  # fmt: skip
         self.pane.on_click(self._clicked)
-        self.watch(*self.sizes.values())
+        self.watch(*self.sizes.values(), self.dtype, self.target)
         self.family.observe(lambda _: self._list_parameters(self._values()), "value")
         self._list_parameters(anatomy.config.parameters())
 
@@ -87,6 +98,7 @@ class Inside(View):
                     plain[name] if fixed else value, disabled=fixed, **markup.labelled(_FLAGS[name])
                 )
         with self.changing():
+            set_options(self.dtype, family.dtypes)
             old, self.controls = self.controls, controls
             self._parameters.children = list(controls.values())
             for control in old.values():
@@ -103,21 +115,39 @@ class Inside(View):
     def csv(self) -> str:
         return self.frame.to_csv(index=False)
 
+    def stop(self) -> None:
+        super().stop()
+        self.compiled.background.stop()
+
+    def wait(self, timeout_s: float | None = None) -> pd.DataFrame:
+        began = time.monotonic()
+        super().wait(timeout_s)
+        self.compiled.background.wait(timeout_s and timeout_s - (time.monotonic() - began))
+        return self.frame
+
+    def clear(self) -> None:
+        super().clear()
+        self.compiled.show(None)
+
     def update(self, work: Work) -> None:
         family, first = families.family_named(self.family.value), self._first
-        fields: dict[str, Any] = {"dtype": family.dtypes[0], "op": family.op}
+        fields: dict[str, Any] = {"op": family.op}
         if family.suits(first.problem):
             fields = first.problem.columns()
+        fields["dtype"] = self.dtype.value
         problem = Problem(**fields | {name: slider.value for name, slider in self.sizes.items()})
         same = first.config.family == family.family
         config = families.config(first.config if same else family, **self._values())
         anatomy, cell = Anatomy(problem, config), self._cell
         lit = anatomy.owner(*cell)
+        subject = subject_of(problem, config, self.target.value)
+        self.compiled.show(subject)
         code = calls.script(
             f"problem = {calls.problem_call(problem)}",
             f"config = lab.config({str(config)!r})",
             "frame = lab.plots.work_items(problem, config)",
             f"lab.plots.kernel_layout(problem, config, cell={cell})",
+            f"stats = {subject.call()}",
         )
 
         def paint(figure: Figure) -> None:

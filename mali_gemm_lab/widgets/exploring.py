@@ -12,11 +12,11 @@ from mali_gemm_lab import families, heuristics
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
-from mali_gemm_lab.plots import wording
-from mali_gemm_lab.plots.cells import Cells, heatmap_cells
+from mali_gemm_lab.plots.cells import Cells
+from mali_gemm_lab.plots.compiled import heatmap_cells
 from mali_gemm_lab.plots.drawing import draw
 from mali_gemm_lab.sweeps.setup import StoreChoice
-from mali_gemm_lab.widgets import calls, details, markup
+from mali_gemm_lab.widgets import borders, calls, details, markup
 from mali_gemm_lab.widgets.background import Work
 from mali_gemm_lab.widgets.pickers import (
     RulesPicker,
@@ -30,7 +30,6 @@ from mali_gemm_lab.widgets.spaces import SpacePicker
 from mali_gemm_lab.widgets.view import View
 
 _FIRST_PROBLEM = Problem(196, 384, 64)  # a layer of MobileNetV2
-_OTHERS_LISTED = 12
 
 
 def explore(
@@ -71,19 +70,21 @@ class Explore(View):
         self.rules = RulesPicker(target, release)
         self.space = space
         self.x, self.y = dropdown("Across", []), dropdown("Up", [])
+        self.figures = borders.FigurePicker()
         self.details = ipywidgets.HTML().add_class("mgl-details")
         self._shown: tuple[Cells, Any] | None = None
+        self._lack = ipywidgets.HTML()  # why the compiler's figures are missing
         self._selected: dict[str, Any] = {}
         self._listing, self._axes_of = False, ""
         self._axes_asked: list[str] = []
         self.source = SourcePicker(device, store)
         self.arrange(
             ["Shape", self.shape, self.dtype, "Device and rules", self.source, self.rules,
-             "Configs", self.space, "Heatmap", self.x, self.y],
-            below=[self.details],
+             "Configs", self.space, "Heatmap", self.x, self.y, self.figures],
+            below=[self._lack, self.details],
         )  # fmt: skip
         self.pane.on_click(self._clicked)
-        self.watch(self.shape, self.rules)
+        self.watch(self.shape, self.rules, self.figures)
         self.space.observe(self._list_axes, "value")
         for axis in (self.x, self.y):
             axis.observe(self._axis_chosen, "value")
@@ -154,31 +155,40 @@ class Explore(View):
         question = Question([problem], families.space(family, **values), *self.rules.value)
         device = source.info if isinstance(source, DeviceSource) else None
         grid = [source.blank(question)] if isinstance(source, DeviceSource) else []
+        target = str(question.target)
+        overlay = self.figures.overlay(target)
         code = calls.script(
             *calls.definitions(question.configs),
             f"problem = {calls.problem_call(problem)}",
             f"configs = {_space_call(family, values)}",
             f"frame = {source.call(question, 'problem', 'configs')}",
-            calls.call("lab.plots.heatmap", "frame", x=x, y=y),
+            calls.call("lab.plots.heatmap", "frame", x=x, y=y, **overlay.keywords),
         )
 
         def show(frame: pd.DataFrame) -> None:
             if isinstance(source, Recording) and not (frame["family"] == family).any():
                 raise ValueError(f"{source.lacks(question, frame)} Choose other values.")
             rows = [blank[~blank["config"].isin(frame["config"])] for blank in grid]
-            cells = heatmap_cells(pd.concat([part for part in (*rows, frame) if len(part)]), x, y)
+            whole = pd.concat([part for part in (*rows, frame) if len(part)])
+            cells = heatmap_cells(whole, x, y, **overlay.keywords)
             self.publish(frame, code, lambda fig: draw(cells, fig.subplots()), details.gap(frame))
-            self._shown = cells, device
+            self._shown, self._lack.value = (cells, device), markup.paragraph(overlay.note, "note")
             self._describe()
 
         frame = self.sweep(work, source, question, show)
         if isinstance(source, Recording) and problem != asked:
             nearest = f"{source.name} lacks {asked}, so this is its nearest shape, {problem}."
             self.note(f"{nearest} {source.lacks(question, frame)}")
+        if overlay.keywords and self._shown:
+            try:
+                if borders.build_missing(self._shown[0], target, work, self.bar):
+                    show(frame)
+            except (ValueError, OSError) as error:  # the times stand without the compiler
+                self._lack.value = markup.paragraph(str(error), "note")
 
     def clear(self) -> None:
         super().clear()
-        self._shown, self.details.value = None, ""
+        self._shown, self.details.value, self._lack.value = None, "", ""
 
     def _clicked(self, _ax: Axes, x: float, y: float) -> None:
         if self._shown and (cell := (cells := self._shown[0]).at(x, y)) is not None:
@@ -194,27 +204,13 @@ class Explore(View):
         cells, device = shown
         x, y = self._selected.get(cells.x), self._selected.get(cells.y)
         if x not in cells.xs or y not in cells.ys:
-            hint = "Click a cell for its time and spread, launches, build options and source."
+            hint = "Click a cell for its time, registers, launches, build options and source."
             self.details.value = markup.paragraph(hint)
             return
         j, i = cells.xs.index(x), cells.ys.index(y)
         self.pane.outline(figure.axes[0], j - 0.5, i - 0.5, j + 0.5, i + 0.5)
-        self.details.value = _cell_details(cells.rows_in(i * len(cells.xs) + j), device)
-
-
-def _cell_details(rows: pd.DataFrame, device: Any) -> str:
-    if rows.empty:
-        return markup.paragraph("No config in this cell was measured.", "note")
-    html = details.row_details(rows.iloc[0], device)
-    others = [
-        (
-            row.config + "  (ACL's choice)" * row.acl_choice,
-            f"{wording.number(row.time_us)} µs" if row.status == "ok" else row.status,
-            row.reason,
-        )
-        for row in rows.iloc[1 : 1 + _OTHERS_LISTED].itertuples()
-    ]
-    return html + (markup.table(others, ["Next in this cell", "", ""]) if others else "")
+        rows, target = cells.rows_in(i * len(cells.xs) + j), cells.choices["target"].iloc[0]
+        self.details.value = details.cell_details(rows, device, borders.cell_figures(rows, target))
 
 
 def _usual_family(problem: Problem) -> str | None:

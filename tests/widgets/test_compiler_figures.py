@@ -1,0 +1,170 @@
+import threading
+from types import SimpleNamespace
+
+import pytest
+from matplotlib import pyplot
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.compiler import installation
+from mali_gemm_lab.compiler import stats as compiler
+from mali_gemm_lab.sweeps.runner import local_runner
+from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.widgets import compiling
+from mali_gemm_lab.widgets.background import Work
+from tests.plots.builds import invented, record
+from tests.widgets.test_explore import RECORDING, SMALL, click
+
+
+@pytest.fixture
+def mesa(monkeypatch):
+    """An installed compiler with no recordings. It builds only while `may_build` is set."""
+    mesa = SimpleNamespace(cache={}, started=threading.Event(), may_build=threading.Event())
+    mesa.may_build.set()
+
+    def build_points(points, target, give_up):
+        for request in compiler.requests_of(points):
+            mesa.started.set()
+            while not mesa.may_build.wait(0.01):
+                if give_up():
+                    return
+            mesa.cache[request, target] = invented(request, "the <whole> kernel")
+            yield request, mesa.cache[request, target]
+
+    def known_builds(points, target):
+        return {r: mesa.cache.get((r, target)) for r in compiler.requests_of(points)}
+
+    monkeypatch.setattr(installation, "installed", lambda: True)
+    monkeypatch.setattr(compiler, "build_points", build_points)
+    monkeypatch.setattr(compiler, "known_builds", known_builds)
+    return mesa
+
+
+def caption(figure):
+    [text] = [text for text in figure.axes[0].texts if text.get_gid() == "caption"]
+    return " ".join(text.get_text().split())
+
+
+def shown(view):
+    view.wait()
+    assert not view.error
+    return caption(view.pane.figure)
+
+
+def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatch):
+    record(monkeypatch)
+    view = lab.widgets.explore(device=RECORDING)
+    assert "12 cells with figures: half occupancy in 9; spills in 3" in shown(view)
+    assert "<td>52</td><td>half</td>" in click(view, 16, 1)
+
+    view.figures.colour.value = "registers"
+    view.wait()
+    exec(view.code, {})
+    assert caption(pyplot.gcf()) == shown(view)
+    assert pyplot.gca().get_title() == view.pane.alt
+    assert view.pane.alt.startswith("Registers")
+    pyplot.close("all")
+
+    view.figures.colour.value, view.figures.borders.value = "gflops", False
+    assert "Mesa" not in shown(view)
+    assert "stats" not in view.code
+
+
+@pytest.mark.parametrize(("target", "note"), [("g78", "has no g78"), ("g76", "stats --install")])
+def test_a_target_with_no_figures_gives_a_note(no_opencl, target, note):
+    view = lab.widgets.explore(device=RECORDING, target=target)
+    view.figures.colour.value = "spills"
+    assert "Best cell" in shown(view)
+    assert note in view._lack.value
+    assert "Median time" in click(view, 8, 0)
+
+
+def test_explore_builds_after_timing_and_can_be_stopped(opencl, mesa, tmp_path):
+    mesa.may_build.clear()
+    configs = lab.space("reshaped_only_rhs", m0=[1, 2], n0=[4, 8], k0=4)
+    view = lab.widgets.explore(SMALL, configs=configs, store=tmp_path / "store.db")
+    assert mesa.started.wait(300)
+    assert list(view.frame["status"]) == ["ok"] * 5
+    view.stop()
+    assert "5 cells with no figures" in shown(view)
+
+    mesa.may_build.set()
+    view.run()
+    assert "5 cells with figures" in shown(view)
+    assert "Done: 5 of 5" in view.bar.status.value
+
+
+def test_a_compiler_that_fails_leaves_the_times(no_opencl, mesa, monkeypatch):
+    def build_points(*_arguments, **_keywords):
+        raise ValueError("it did not start")
+
+    monkeypatch.setattr(compiler, "build_points", build_points)
+    view = lab.widgets.explore(device=RECORDING)
+    assert "Best cell" in shown(view)
+    assert "it did not start" in view._lack.value
+
+
+def test_a_build_gives_way_to_a_timing_and_then_goes_on(mesa):
+    runner, waiting, builds = local_runner(None, Stop()), threading.Event(), {}
+    points = [compiler.plan_point(SMALL, lab.config("native"), "g52")]
+
+    def build():
+        def tell(text):
+            return "waits" in text and waiting.set()
+
+        builds.update(compiling.build_between_timings(points, "g52", Work(), tell))
+
+    mesa.may_build.clear()
+    (thread := threading.Thread(target=build, daemon=True)).start()
+    assert mesa.started.wait(60)
+    with runner.reserved(Stop()):
+        assert waiting.wait(60)
+        mesa.may_build.set()
+        assert not mesa.cache
+    thread.join(60)
+    assert list(builds) == [points[0].request]
+
+
+def test_inside_draws_at_once_and_fills_in_the_build(mesa):
+    mesa.may_build.clear()
+    view = lab.widgets.inside()
+    assert mesa.started.wait(60)
+    view.controls["m0"].value, view.dtype.value, view.target.value = 8, "f16", "g52"
+    assert view.snapshot().data
+    assert view.frame["rows"].max() == 8
+
+    mesa.may_build.set()
+    view.wait()
+    figures, listing = view.compiled.figures.value, view.compiled.listing.value
+    assert "on 256x256x256 f16, for g52" in figures
+    assert "<td>53</td><td>half</td>" in figures
+    assert "never a time" in figures
+    assert "FMA &lt;r0&gt;" in listing
+    assert "the &lt;whole&gt; kernel" in listing
+
+
+def test_inside_names_the_sibling_that_it_shows_or_says_how_to_install(monkeypatch):
+    record(monkeypatch, lambda request: {"-DH0=1", "-DM0=4"} <= set(request.program.options))
+    view = lab.widgets.inside()
+    view.wait()
+    figures = view.compiled.figures.value
+    assert "reshaped(m0=4,n0=4,k0=4) on 256x256x256" in figures
+    assert "This is not the sliders" in figures
+    exec(view.code, names := {})
+    pyplot.close("all")
+    assert f"<td>{names['stats']['registers'].item()}</td>" in figures
+
+    view.controls["m0"].value = 5
+    view.wait()
+    assert "<td>" not in view.compiled.figures.value
+    assert "stats --install" in view.compiled.figures.value
+    assert not view.compiled.listing.value
+
+
+@pytest.mark.parametrize("target", ["g52", "g610"])
+def test_the_views_first_settings_are_recorded(no_opencl, target):
+    explore, inside = lab.widgets.explore(device=RECORDING, target=target), lab.widgets.inside()
+    inside.target.value = target
+    inside.wait()
+    assert "12 cells with figures" in shown(explore)
+    assert "Registers" in inside.compiled.figures.value
+    assert "This is not the sliders" not in inside.compiled.figures.value
