@@ -70,7 +70,7 @@ def _choice_lines(cells: CompiledCells) -> list[str]:
     if (made["cell"] < 0).any():
         lines.append(f"    Not outlined where its family has no {cells.x} or {cells.y}.")
     elif cells.chosen["registers"].isna().all():
-        lines.append("    It has no figures here: those in its cell are another config's.")
+        lines.append("    Its place is marked, but this map has no figures for that very config.")
     return lines
 
 

@@ -56,13 +56,15 @@ def build_between_timings(
     return builds
 
 
-def figures_html(stats: pd.DataFrame) -> str:
+def figures_html(stats: pd.DataFrame, narrow: bool = False) -> str:
     """The one row of a `compile_stats` frame, or why it has no figures, and the credit."""
     row: Any = stats.iloc[0]
     if row["status"] == "ok":
         texts = {name: figure_text(row[name]) for name in FIGURE_NAMES}
         texts["occupancy"] = "half" if row["occupancy"] < 1 else "full"
-        html = markup.table([list(texts.values())], list(FIGURE_NAMES.values()))
+        names, values = list(FIGURE_NAMES.values()), list(texts.values())
+        pairs = zip(names, values, strict=True)
+        html = markup.table(pairs) if narrow else markup.table([values], names)
         if row["emulated"]:
             stand_in = f"Mesa lacks {row['emulated']}: the figures are a stand-in's."
             html += markup.paragraph(stand_in, "note")

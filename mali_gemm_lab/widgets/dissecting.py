@@ -71,8 +71,8 @@ class Inside(View):
         self._parameters = ipywidgets.VBox()
         self.arrange(
             ["Kernel", self.family, self.dtype, self._parameters, "Shape", *self.sizes.values(),
-             "Mesa's compiler", self.target],
-            below=[self.compiled], measures=False,
+             "Mesa's compiler", self.target, self.compiled.figures, self.compiled.status],
+            below=[self.compiled.listing], measures=False,
         )  # fmt: skip
         self.pane.on_click(self._clicked)
         self.watch(*self.sizes.values(), self.dtype, self.target)

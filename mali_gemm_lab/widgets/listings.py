@@ -52,21 +52,21 @@ def subject_of(drawn: Problem, config: Config, target: str) -> Subject:
     return Subject(point, config, target, can_build)
 
 
-class ListingPanel(ipywidgets.VBox):
-    """It has a thread of its own, so that no picture waits for a build."""
+class ListingPanel:
+    """Three widgets, filled by a thread of their own, so that no picture waits for a build."""
 
     def __init__(self) -> None:
         self.figures, self.status, self.listing = (ipywidgets.HTML() for _ in range(3))
-        super().__init__([self.figures, self.status, self.listing])
-        self.add_class("mgl-compiled")
+        self.listing.add_class("mgl-compiled")
         self._subject: Subject | None = None
+        self._work = Work()
         self.background = Background(self._run)
 
     def show(self, subject: Subject | None) -> None:
         """A build goes on for as long as its subject stays."""
-        if subject != self._subject:
-            self._subject = subject
-            self.background.start(Work(delay_s=SETTLE_S))
+        if subject != self._subject or self._work.due:
+            self._subject, self._work = subject, Work(delay_s=SETTLE_S)
+            self.background.start(self._work)
 
     def _run(self, work: Work) -> None:
         self._tell("")
@@ -97,7 +97,7 @@ class ListingPanel(ipywidgets.VBox):
 
     def _fill(self, subject: Subject, build: Build | None) -> None:
         point, target = subject.point, subject.target
-        html = markup.paragraph(f"{point.config} on {point.problem}, for {target}", "heading")
+        html = markup.paragraph(f"On {point.problem}, for {target}: {point.config}", "subject")
         if point.config != subject.asked:
             html += markup.paragraph(
                 "This is not the sliders' config, which is not recorded, but the same blocks with "
@@ -108,13 +108,14 @@ class ListingPanel(ipywidgets.VBox):
         builds = {point.request: build} if point.request else {}
         stats = compiler.stats_frame([point], builds, target, disassembly=True)
         if not (subject.can_build and point.request and build is None):
-            html += compiling.figures_html(stats)
+            html += compiling.figures_html(stats, narrow=True)
         loop, whole = stats.loc[0, "inner_loop"], stats.loc[0, "disassembly"]
         listing = ""
         if loop:
             steps = f"{point.k_step} step{'s' * (point.k_step != 1)} of K"
             counted = stats["instructions_per_k"].notna().all()
-            listing = markup.paragraph("The inner loop" + f": {steps}" * int(counted), "heading")
+            heading = f"The inner loop of {point.config} for {target}"
+            listing = markup.paragraph(f"{heading}: {steps}" if counted else heading, "heading")
             listing += markup.preformatted(str(loop))
         if whole:
             listing += markup.folded("The whole kernel", markup.preformatted(str(whole)))

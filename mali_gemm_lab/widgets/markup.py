@@ -6,7 +6,7 @@ from typing import Literal
 
 import ipywidgets
 
-Kind = Literal["heading", "hint", "result", "note", "error"]
+Kind = Literal["heading", "subject", "hint", "result", "note", "error"]
 SIDEBAR_PX = 360
 
 

@@ -135,7 +135,7 @@ def test_inside_draws_at_once_and_fills_in_the_build(mesa):
     mesa.may_build.set()
     view.wait()
     figures, listing = view.compiled.figures.value, view.compiled.listing.value
-    assert "on 256x256x256 f16, for g52" in figures
+    assert "On 256x256x256 f16, for g52" in figures
     assert "<td>53</td><td>half</td>" in figures
     assert "never a time" in figures
     assert "FMA &lt;r0&gt;" in listing
@@ -147,7 +147,7 @@ def test_inside_names_the_sibling_that_it_shows_or_says_how_to_install(monkeypat
     view = lab.widgets.inside()
     view.wait()
     figures = view.compiled.figures.value
-    assert "reshaped(m0=4,n0=4,k0=4) on 256x256x256" in figures
+    assert "for g610: reshaped(m0=4,n0=4,k0=4)<" in figures
     assert "This is not the sliders" in figures
     exec(view.code, names := {})
     pyplot.close("all")
