@@ -136,7 +136,7 @@ def test_inside_draws_at_once_and_fills_in_the_build(mesa):
     view.wait()
     figures, listing = view.compiled.figures.value, view.compiled.listing.value
     assert "On 256x256x256 f16, for g52" in figures
-    assert "<td>53</td><td>half</td>" in figures
+    assert "<td>Registers</td><td>53</td>" in figures
     assert "never a time" in figures
     assert "FMA &lt;r0&gt;" in listing
     assert "the &lt;whole&gt; kernel" in listing
