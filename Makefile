@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: lab test lint bench
+.PHONY: lab test lint bench stats record-stats mali
 
 lab: $(VENV)/.lab ## Install, and open JupyterLab on the first notebook
 	$(BIN)/mali-gemm-lab open $(LAB_OPTIONS)
@@ -19,6 +19,18 @@ lint: $(VENV)/.lint ## Check style, types and layers
 
 bench: $(VENV)/.bench ## Compare the kernels with this device's libraries
 	$(BIN)/python benchmarks/gemm.py
+
+stats: $(VENV)/.test ## Put every family and ACL's choices to Mesa's Mali compiler
+	$(BIN)/mali-gemm-lab stats --install
+	MALI_GEMM_LAB_REAL_COMPILER=1 $(BIN)/pytest tests/compiler/test_real_compiler.py
+	$(BIN)/python benchmarks/mali_compiler.py
+
+record-stats: $(VENV)/.lab ## Renew data/compiler, after a kernel's code has changed
+	$(BIN)/mali-gemm-lab stats --install
+	$(BIN)/python benchmarks/record_compiler.py
+
+mali: $(VENV)/.lab ## On a Mali: check every family, and compare its driver with Mesa's figures
+	$(BIN)/python benchmarks/on_a_mali.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

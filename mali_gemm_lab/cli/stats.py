@@ -12,7 +12,7 @@ from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mali_gemm_lab.compiler.stats import Point
+    from mali_gemm_lab.compiler.points import Point
 
 _REASONS_SHOWN = 8
 _TITLES = {"instructions_per_k": "instructions/k", "fmas_per_k": "fmas/k", "loads_per_k": "loads/k"}
@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from mali_gemm_lab.compiler.install import install
-    from mali_gemm_lab.compiler.stats import DEFAULT_LIMIT_S, stats_of
+    from mali_gemm_lab.compiler.stats import stats_of
     from mali_gemm_lab.compiler.targets import mesa_target
 
     target = mesa_target(arguments.target)
@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> None:
         frame = stats_of(
             points,
             target,
-            timeout_s=DEFAULT_LIMIT_S if arguments.timeout is None else arguments.timeout,
+            timeout_s=arguments.timeout,
             disassembly=arguments.disassembly,
             recorded=arguments.recorded,
         )
@@ -59,7 +59,7 @@ def run(arguments: Namespace) -> None:
 
 def _points(arguments: Namespace, target: str) -> list[Point]:
     """With no configs, each shape gets ACL's choice."""
-    from mali_gemm_lab.compiler.stats import plan_point, plan_points
+    from mali_gemm_lab.compiler.points import plan_point, plan_points
 
     problems, chosen = configs.points(arguments)
     if chosen:

@@ -3,7 +3,7 @@
 import atexit
 import os
 import threading
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
@@ -13,6 +13,7 @@ from mali_gemm_lab.compiler.report import read_report
 
 _MOST_PROCESSES = 4  # each holds about 300 MB
 _BUILDS_PER_PROCESS = 4  # fewer do not repay its start
+_MORE_TIME = "give a longer timeout_s or --timeout"
 _ZEROING = ": if an array has an initialiser, such as {0}, fill it in a loop instead"
 
 _Kind = tuple[Installation, str, str]  # with its version and target
@@ -22,17 +23,16 @@ _idle_lock = threading.Lock()
 
 
 def build_all(
-    requests: Iterable[Request],
+    limits_s: Mapping[Request, float],
     installation: Installation,
     target: str,
-    limit_s: float,
     give_up: Callable[[], bool] = bool,
 ) -> Generator[tuple[Request, Build], None, None]:
     """Yields builds as they end, cached ones first, and stops early once `give_up()` holds."""
     version = installation.version
     cache, kind = BuildCache(version, target), (installation, version, target)
     missing = []
-    for request in dict.fromkeys(requests):
+    for request, limit_s in limits_s.items():
         build = cache.get(request)
         if build and (build.status != "timeout" or build.limit_s >= limit_s):
             yield request, build
@@ -46,13 +46,14 @@ def build_all(
     def build_one(request: Request) -> Build:
         if unwanted():
             raise Abandoned
+        limit_s = limits_s[request]
         process = _take(kind) or CompilerProcess(installation, target, unwanted)
         try:
             reply = process.build(request.program, limit_s, unwanted)
             _rest(process, kind)
             build = _read(reply, request.kernel, version, target)
         except TimedOut:
-            reason = f"no result within {limit_s:g} s, which heavy spilling causes: raise the limit"
+            reason = f"no result within {limit_s:g} s, as heavy spilling causes: {_MORE_TIME}"
             build = Build("timeout", version, reason, limit_s=limit_s)
         except Crashed as crash:
             remedy = _ZEROING if "export failed" in str(crash) else ""

@@ -3,27 +3,24 @@
 import math
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
-from mali_gemm_lab.compiler.installation import COMPILER, INSTALL_COMMAND, installed
+from mali_gemm_lab.compiler.installation import COMPILER, INSTALL_COMMAND, Installation, installed
+from mali_gemm_lab.compiler.points import Point, plan_points, requests_of, time_limits
 from mali_gemm_lab.compiler.progress import progress_bar
 from mali_gemm_lab.compiler.recorded import recorded_build
-from mali_gemm_lab.compiler.targets import as_on_a_board, mesa_target, mock_device
+from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.errors import ConfigRefused
-from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_problems
 from mali_gemm_lab.core.values import as_flag, as_float
 
 CAVEAT = "Mesa's figures, not those of Arm's compiler, and never a time"
 NOT_RECORDED = "not_recorded"
-DEFAULT_LIMIT_S = 30
-MAX_POINTS = 20_000
 FIGURES = {
     "registers": "Int64", "occupancy": "float64", "spills": "Int64", "fills": "Int64",
     "instructions_per_k": "float64", "fmas_per_k": "float64", "loads_per_k": "float64",
@@ -37,31 +34,21 @@ _LISTINGS = {"inner_loop": str, "disassembly": str}
 Configs = Config | str | Iterable[Config | str]
 
 
-class Point(NamedTuple):
-    """A problem and a config, with the build of their multiply kernel or why they have none."""
-
-    problem: Problem
-    config: Config
-    request: Request | None = None
-    refusal: str = ""
-    k_step: int = 0
-    emulated: str = ""
-
-
 def compile_stats(
     problem: Problem | Iterable[Problem],
     configs: Configs,
     target: str = "g610",
     *,
-    timeout_s: float = DEFAULT_LIMIT_S,
+    timeout_s: float | None = None,
     disassembly: bool = False,
     recorded: bool = False,
 ) -> pd.DataFrame:
     """Registers, occupancy, spills and the inner loop of each config's multiply kernel.
 
     These are Mesa's figures, not those of Arm's compiler, and never a time. Rows keep the order
-    given. `timeout_s` limits one build, and `disassembly` adds the columns `inner_loop` and
-    `disassembly`. `recorded` reads the figures that ship with the lab, and needs no compiler.
+    given. `timeout_s` limits one build; left out, it is short only for a map's tiles that cannot
+    fit in the registers. `disassembly` adds the columns `inner_loop` and `disassembly`.
+    `recorded` reads the figures that ship with the lab, and needs no compiler.
     """
     target = mesa_target(target)
     points = plan_points(as_problems(problem), families.as_configs(configs), target)
@@ -72,21 +59,22 @@ def stats_of(
     points: list[Point],
     target: str,
     *,
-    timeout_s: float = DEFAULT_LIMIT_S,
+    timeout_s: float | None = None,
     disassembly: bool = False,
     recorded: bool = False,
 ) -> pd.DataFrame:
     """As `compile_stats`, for points that need not pair every problem with every config."""
-    limit_s, disassembly = as_float("timeout_s", timeout_s), as_flag("disassembly", disassembly)
-    if limit_s <= 0:
-        raise ValueError(f"a timeout of {limit_s:g} s leaves no time: give seconds above zero")
+    disassembly = as_flag("disassembly", disassembly)
+    if timeout_s is not None and as_float("timeout_s", timeout_s) <= 0:
+        raise ValueError(f"a timeout of {timeout_s:g} s leaves no time: give seconds above zero")
+    shipped = {request: recorded_build(request, target) for request in requests_of(points)}
     if as_flag("recorded", recorded):
-        found = {request: recorded_build(request, target) for request in requests_of(points)}
-        return stats_frame(points, found, target, disassembly)
-    builds = {}
-    # Large tiles spill and build slowly. Begun last, one would leave the other processes idle.
-    arriving = build_points(sorted(points, key=_tile_size, reverse=True), target, limit_s)
-    total = len(requests_of(points))
+        return stats_frame(points, shipped, target, disassembly)
+    # One version of Mesa always makes the same code of one source. Recordings lack most of it.
+    version = None if disassembly else _installation().version
+    builds = {r: build for r, build in shipped.items() if build and build.version == version}
+    arriving = build_points([p for p in points if p.request not in builds], target, timeout_s)
+    total = len(shipped) - len(builds)
     with closing(arriving), progress_bar(total, only_if_slow=True, unit="build") as bar:
         for request, build in arriving:
             builds[request] = build
@@ -94,60 +82,40 @@ def stats_of(
     return stats_frame(points, builds, target, disassembly)
 
 
-def _tile_size(point: Point) -> int:
-    return math.prod(getattr(point.config, name, None) or 1 for name in ("m0", "n0", "k0"))
-
-
-def plan_points(problems: Iterable[Problem], configs: list[Config], target: str) -> list[Point]:
-    distinct = list(dict.fromkeys(problems))
-    if (count := len(distinct) * len(configs)) > MAX_POINTS:
-        raise ValueError(
-            f"{count:,} builds exceed the limit of {MAX_POINTS:,}: give fewer shapes or configs"
-        )
-    return [plan_point(problem, config, target) for problem in distinct for config in configs]
-
-
-def plan_point(problem: Problem, config: Config, target: str) -> Point:
-    try:
-        plan = families.plan(
-            as_on_a_board(config, target), Job.measuring(problem), mock_device(target)
-        )
-    except ConfigRefused as refusal:
-        return Point(problem, config, refusal="; ".join(refusal.reasons))
-    multiply = next(launch for launch in plan.launches if launch.k_step)
-    request = Request(multiply.program, multiply.kernel)
-    return Point(problem, config, request, "", multiply.k_step, ",".join(plan.emulated))
-
-
-def requests_of(points: Iterable[Point]) -> list[Request]:
-    return list(dict.fromkeys(point.request for point in points if point.request))
-
-
-def build_points(
-    points: Iterable[Point],
-    target: str,
-    limit_s: float = DEFAULT_LIMIT_S,
-    give_up: Callable[[], bool] = bool,
-) -> Generator[tuple[Request, Build], None, None]:
+def _installation() -> Installation:
     if (installation := installed()) is None:
         raise ValueError(
             f"Mesa's Mali compiler is not installed: run `{INSTALL_COMMAND}`. Or read the figures "
             "that ship with the lab, with recorded=True or --recorded"
         )
+    return installation
+
+
+def build_points(
+    points: Iterable[Point],
+    target: str,
+    limit_s: float | None = None,
+    give_up: Callable[[], bool] = bool,
+) -> Generator[tuple[Request, Build], None, None]:
+    installation = _installation()
     # Only here: it needs Linux, and the recorded figures do not.
     from mali_gemm_lab.compiler.pool import build_all
 
-    return build_all(requests_of(points), installation, target, limit_s, give_up)
+    return build_all(time_limits(points, limit_s), installation, target, give_up)
 
 
 def known_builds(points: Iterable[Point], target: str) -> dict[Request, Build | None]:
     """What is cached or recorded. This starts no compiler."""
     installation = installed()
     cache = BuildCache(installation.version, target) if installation else None
-    return {
-        request: (cache and cache.get(request)) or recorded_build(request, target)
-        for request in requests_of(points)
-    }
+
+    def known(request: Request) -> Build | None:
+        cached = cache.get(request) if cache else None
+        if cached and cached.status != "timeout":
+            return cached
+        return recorded_build(request, target) or cached
+
+    return {request: known(request) for request in requests_of(points)}
 
 
 def stats_frame(

@@ -5,7 +5,8 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.compiler import progress
-from mali_gemm_lab.compiler.stats import MAX_POINTS, credit
+from mali_gemm_lab.compiler.points import MAX_POINTS
+from mali_gemm_lab.compiler.stats import credit
 from mali_gemm_lab.compiler.targets import GPU_IDS
 from tests.support.mesa_reports import source
 from tests.support.mesa_stand_in import CASES, PROBLEM, VERSION, replayed

@@ -9,8 +9,9 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.compiler import pool
 from mali_gemm_lab.compiler.builds import Request
 from mali_gemm_lab.compiler.installation import default_place, folder
+from mali_gemm_lab.compiler.points import plan_points, time_limits
 from mali_gemm_lab.compiler.process import CompilerProcess
-from mali_gemm_lab.compiler.stats import build_points, known_builds, plan_points
+from mali_gemm_lab.compiler.stats import build_points, known_builds
 from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.core.plan import Program
 from tests.support.mesa_reports import replies
@@ -187,3 +188,17 @@ def test_a_broken_installation_says_why_and_how_to_mend_it(mesa):
 def test_the_cache_key_ignores_block_comments_and_no_code(template, matters):
     first, second = (Request(Program(template.format(word)), "gemm").key for word in "xy")
     assert (first != second) == matters
+
+
+def test_only_a_map_hurries_the_tiles_that_cannot_fit():
+    def limits(dtype, m0, limit_s=None):
+        configs = lab.space("native", m0=m0, n0=[2, 4, 8, 16], k0=4)
+        points = plan_points([lab.Problem(64, 64, 64, dtype=dtype)], configs, "g610")
+        found = time_limits(points, limit_s)
+        return {(point.config.m0, point.config.n0): found[point.request] for point in points}
+
+    hurried = {tile for tile, limit in limits("f32", [3, 4, 8]).items() if limit < 60}
+    assert hurried == {(4, 16), (8, 8), (8, 16)}
+    assert {tile for tile, limit in limits("f16", [3, 4, 8]).items() if limit < 60} == {(8, 16)}
+    assert min(limits("f32", [8]).values()) >= 60
+    assert set(limits("f32", [3, 4, 8], 33).values()) == {33}
