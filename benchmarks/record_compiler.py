@@ -11,8 +11,8 @@ from mali_kernels import RAGGED, WHOLE, acl_choices
 from tqdm import tqdm
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.compiler.recorded import RECORDED_TARGETS, write_recording
 from mali_gemm_lab.compiler.points import plan_point, requests_of
+from mali_gemm_lab.compiler.recorded import RECORDED_TARGETS, write_recording
 from mali_gemm_lab.compiler.stats import build_points
 
 LIMIT_S = 400
