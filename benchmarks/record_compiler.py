@@ -53,9 +53,19 @@ def choices(target):
             yield problem, lab.decide(problem, target).config
 
 
+def first_views(target):
+    """What the notebooks show before any control moves, where the grids lack it."""
+    explored = lab.Problem(196, 384, 64)
+    yield explored, lab.decide(explored, target).config
+    for m0, n0 in product(range(2, 9), (2, 3, 4, 8, 16)):
+        if m0 * n0 <= 48:
+            yield WHOLE, lab.config("reshaped(k0=4,v0=2,h0=2,rhs_interleave=1)", m0=m0, n0=n0)
+
+
 if __name__ == "__main__":
     for target in RECORDED_TARGETS:
-        points = [plan_point(*pair, target) for pair in (*choices(target), *grids())]
+        pairs = (*choices(target), *grids(), *first_views(target))
+        points = [plan_point(*pair, target) for pair in pairs]
         arriving = build_points(points, target, LIMIT_S)
         builds = dict(tqdm(arriving, target, len(requests_of(points)), mininterval=5))
         write_recording({request: builds[request] for request in requests_of(points)}, target)

@@ -8,7 +8,8 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
 from mali_gemm_lab.compiler import stats as compiler
-from mali_gemm_lab.compiler.stats import FIGURES, MAX_POINTS, NOT_RECORDED, Point
+from mali_gemm_lab.compiler.points import MAX_POINTS, Point, plan_point
+from mali_gemm_lab.compiler.stats import FIGURES, NOT_RECORDED
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 
@@ -76,7 +77,7 @@ def points_of(rows: pd.DataFrame, target: str) -> list[Point]:
     for row in distinct.to_dict("records"):
         with suppress(ValueError):
             config = families.config(row["config"])
-            points.append(compiler.plan_point(problem_of(row), config, target))
+            points.append(plan_point(problem_of(row), config, target))
     return points
 
 

@@ -19,6 +19,7 @@ from mali_gemm_lab.runtime import Device, service
 from mali_gemm_lab.runtime.bench import FINAL_ROUNDS, WARM_UP_S
 from mali_gemm_lab.runtime.discovery import listed_devices
 from mali_gemm_lab.runtime.programs import PROGRAMS_KEPT
+from mali_gemm_lab.sweeps.activity import holding_a_device
 from mali_gemm_lab.sweeps.builders import BUILD_LIMIT_S, Builders
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.worker import POLL_S, Worker, WorkerDied, WorkerHung
@@ -66,7 +67,8 @@ class LocalRunner:
         while not self._turn.acquire(timeout=POLL_S):
             stop.check()
         try:
-            yield self
+            with holding_a_device():
+                yield self
         finally:
             try:
                 self._rest()

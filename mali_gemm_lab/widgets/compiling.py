@@ -1,6 +1,5 @@
 """What the views share of Mesa's compiler: building between timings, and figures as HTML."""
 
-import sys
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -9,20 +8,14 @@ import pandas as pd
 
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.builds import Build, Request
-from mali_gemm_lab.compiler.stats import Point
+from mali_gemm_lab.compiler.points import Point
 from mali_gemm_lab.plots.compiled_wording import figure_text
 from mali_gemm_lab.plots.wording import FIGURE_NAMES
+from mali_gemm_lab.sweeps.activity import device_is_busy
 from mali_gemm_lab.widgets import markup
 from mali_gemm_lab.widgets.background import Work
 
 _POLL_S = 0.1
-
-
-def device_is_busy() -> bool:
-    """Whether any sweep of this program, in a view or in a cell, holds a device."""
-    # Not imported: that needs OpenCL, and until a sweep has imported it nothing is being timed.
-    runners = getattr(sys.modules.get("mali_gemm_lab.sweeps.runner"), "_runners", {})
-    return any(runner._turn.locked() for _, runner in list(runners.values()))
 
 
 def build_between_timings(

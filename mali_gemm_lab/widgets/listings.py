@@ -9,7 +9,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.compiler import installation
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.builds import Build
-from mali_gemm_lab.compiler.stats import Point
+from mali_gemm_lab.compiler.points import Point, plan_point
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.sweeps.stop import Stopped
@@ -43,10 +43,10 @@ class Subject(NamedTuple):
 def subject_of(drawn: Problem, config: Config, target: str) -> Subject:
     """With no compiler, a config that is not recorded gives way to a plain layout that is."""
     problem = replace(drawn, m=_SIZE, n=_SIZE, k=_SIZE, batch=1, name=None)
-    point, can_build = compiler.plan_point(problem, config, target), bool(installation.installed())
+    point, can_build = plan_point(problem, config, target), bool(installation.installed())
     if point.request and not can_build and _known(point, target) is None:
         plain = {name: v for name, v in _PLAIN_LAYOUT.items() if name in config.parameters()}
-        sibling = compiler.plan_point(problem, families.config(config, **plain), target)
+        sibling = plan_point(problem, families.config(config, **plain), target)
         if (build := _known(sibling, target)) and build.figures:
             point = sibling
     return Subject(point, config, target, can_build)

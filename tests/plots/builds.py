@@ -3,6 +3,7 @@
 from mali_gemm_lab import families
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.builds import Build
+from mali_gemm_lab.compiler.points import plan_points, requests_of
 from mali_gemm_lab.compiler.report import Figures
 from mali_gemm_lab.core.problem import as_problems
 
@@ -22,8 +23,8 @@ def invented(request, whole=""):
 
 
 def invented_stats(problems, configs, target="g610"):
-    points = compiler.plan_points(as_problems(problems), families.as_configs(configs), target)
-    builds = {request: invented(request) for request in compiler.requests_of(points)}
+    points = plan_points(as_problems(problems), families.as_configs(configs), target)
+    builds = {request: invented(request) for request in requests_of(points)}
     return compiler.stats_frame(points, builds, target)
 
 

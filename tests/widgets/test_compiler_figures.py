@@ -7,6 +7,7 @@ from matplotlib import pyplot
 import mali_gemm_lab as lab
 from mali_gemm_lab.compiler import installation
 from mali_gemm_lab.compiler import stats as compiler
+from mali_gemm_lab.compiler.points import plan_point, requests_of
 from mali_gemm_lab.sweeps.runner import local_runner
 from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.widgets import compiling
@@ -22,7 +23,7 @@ def mesa(monkeypatch):
     mesa.may_build.set()
 
     def build_points(points, target, give_up):
-        for request in compiler.requests_of(points):
+        for request in requests_of(points):
             mesa.started.set()
             while not mesa.may_build.wait(0.01):
                 if give_up():
@@ -31,7 +32,7 @@ def mesa(monkeypatch):
             yield request, mesa.cache[request, target]
 
     def known_builds(points, target):
-        return {r: mesa.cache.get((r, target)) for r in compiler.requests_of(points)}
+        return {r: mesa.cache.get((r, target)) for r in requests_of(points)}
 
     monkeypatch.setattr(installation, "installed", lambda: True)
     monkeypatch.setattr(compiler, "build_points", build_points)
@@ -105,7 +106,7 @@ def test_a_compiler_that_fails_leaves_the_times(no_opencl, mesa, monkeypatch):
 
 def test_a_build_gives_way_to_a_timing_and_then_goes_on(mesa):
     runner, waiting, builds = local_runner(None, Stop()), threading.Event(), {}
-    points = [compiler.plan_point(SMALL, lab.config("native"), "g52")]
+    points = [plan_point(SMALL, lab.config("native"), "g52")]
 
     def build():
         def tell(text):
