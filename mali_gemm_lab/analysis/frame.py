@@ -55,6 +55,11 @@ def _as_table(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFrame:
         listed = list(rows)
         rows = pd.DataFrame(listed) if listed else pd.DataFrame(columns=REQUIRED_COLUMNS)
     if missing := [name for name in REQUIRED_COLUMNS if name not in rows]:
+        if "device" in missing and "compiler" in rows:
+            raise ValueError(
+                "these are a compiler's figures, with no times: pandas.read_csv reads their file, "
+                "and lab.plots.heatmap draws them"
+            )
         raise ValueError(
             f"these results have no column {', '.join(missing)}: keep the columns of lab.sweep"
         )

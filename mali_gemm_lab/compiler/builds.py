@@ -14,7 +14,7 @@ from mali_gemm_lab.compiler.installation import folder
 from mali_gemm_lab.compiler.report import Figures
 from mali_gemm_lab.core.plan import Program
 
-_FORMAT = 2  # raise it when the reader changes what it finds
+_FORMAT = 3  # raise it when the reader changes what it finds
 # In a string or after //, /* opens no comment.
 _COMMENT = re.compile(r'/\*.*?\*/|(//[^\n]*|"(?:\\.|[^"\\\n])*")', re.DOTALL)
 

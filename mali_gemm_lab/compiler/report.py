@@ -48,9 +48,11 @@ def _figures(dump: str, statistics: str, target: str) -> Figures:
         return Counter(opcodes(lines[loop.first : loop.last + 1]))
 
     def multiplications(loop: Loop) -> tuple[int, int]:
-        # Beside FMAs, integer multiplies only make addresses. Of equals, the tail comes last.
+        # Beside FMAs or dot products, an IMUL makes an address, or belongs to a tail that goes by
+        # bytes. Of equals, the tail comes last.
         counts = counted(loop)
-        return (counts["FMA"], 0) if counts["FMA"] else (0, _integer_multiplies(counts))
+        products = counts["FMA"] + _dot_products(counts)
+        return products, 0 if products else counts["IMUL"]
 
     innermost = [loop for loop in every if not any(map(loop.holds, every))]
     inner = max(innermost, key=multiplications, default=Loop(0, -1))
@@ -73,4 +75,8 @@ def _figures(dump: str, statistics: str, target: str) -> Figures:
 
 def _integer_multiplies(counts: Counter[str]) -> int:
     """Beside dot products, an IMUL makes an address. With none, the two uses look alike."""
-    return counts["IDPADD"] + counts["IDP"] or counts["IMUL"]
+    return _dot_products(counts) or counts["IMUL"]
+
+
+def _dot_products(counts: Counter[str]) -> int:
+    return counts["IDPADD"] + counts["IDP"]

@@ -10,6 +10,7 @@ import pandas as pd
 from mali_gemm_lab.analysis.choices import compare
 from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.analysis.schema import FIXED_COLUMNS, SETUP_COLUMNS
+from mali_gemm_lab.compiler.stats import FIGURES
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic
@@ -46,6 +47,13 @@ class Cells:
     def over_problems(self) -> bool:
         """Whether both axes describe the problem, so that every cell has its own choice."""
         return self.x in _PROBLEM_COLUMNS and self.y in _PROBLEM_COLUMNS
+
+    @property
+    def shows_merged_figure(self) -> bool:
+        """Whether `value` is a compiler's figure that the user has merged into results."""
+        if self.value not in FIGURES or self.value not in self.rows:
+            return False
+        return not self.rows["config"].str.contains(f"[(,]{self.value}=").any()
 
     def at(self, x: float, y: float) -> int | None:
         """The cell under a point in the Axes' data coordinates, such as a click's."""

@@ -62,7 +62,8 @@ def heatmap_cells(
                 f"{value} is a compiler's figure, which results lack: add stats=True, or pass "
                 "the frame of lab.compile_stats as stats"
             )
-        return timed_cells(frame, x, y, value, target, heuristic, release)
+        cells = timed_cells(frame, x, y, value, target, heuristic, release)
+        return replace(cells, best=None) if cells.shows_merged_figure else cells
 
     measure = "gflops" if value in FIGURES else value
     cells = timed_cells(frame, x, y, measure, target, heuristic, release)

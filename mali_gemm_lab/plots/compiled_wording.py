@@ -6,6 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab.compiler.installation import INSTALL_COMMAND
 from mali_gemm_lab.compiler.stats import NOT_RECORDED, credit
+from mali_gemm_lab.heuristics.names import model_name
 from mali_gemm_lab.plots import lookup, wording
 from mali_gemm_lab.plots.compiled import CompiledCells, by_figure
 
@@ -39,7 +40,11 @@ def title(cells: CompiledCells) -> list[str]:
 
 
 def warning(cells: CompiledCells) -> str:
-    return wording.warning(cells) if cells.timed else ""
+    notes = [wording.warning(cells)] if cells.timed else []
+    rules = cells.choices["target"].iloc[0]
+    if rules and model_name(rules) != model_name(f"Mali-{cells.built_for}"):
+        notes.append(f"The figures and borders are for {cells.built_for}, not {rules}")
+    return "; ".join(filter(None, notes))
 
 
 def caption(cells: CompiledCells) -> list[str]:

@@ -30,10 +30,11 @@ _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 def shade_states(ax: Axes, cells: Cells) -> list[Artist]:
     """Cells with no comparable value get a pattern, so that none can pass for a slow one."""
     page = ax.get_facecolor()
+    failure = "failed, or too slow to build" if by_figure(cells) else "failed"
     styles = {
         "partial": ("some problems only", to_rgba(page, 0.72), GREY, ".."),
         "refused": ("refused", to_rgba(GREY, 0.2), GREY, "///"),
-        "failed": ("failed", to_rgba(ACCENT, 0.15), ACCENT, "xxx"),
+        "failed": (failure, to_rgba(ACCENT, 0.15), ACCENT, "xxx"),
     }
     entries: list[Artist] = []
     for state, (label, face, edge, hatch) in styles.items():

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mali_gemm_lab.analysis.frame import problem_of
+from mali_gemm_lab.compiler.stats import CAVEAT
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics.names import is_that_mali
 from mali_gemm_lab.plots.cells import Cells, geometric_mean
@@ -94,7 +95,8 @@ def _subject(cells: Cells) -> str:
 
 def title(cells: Cells) -> list[str]:
     first = cells.choices.iloc[0]
-    lines = [f"{_quantity(cells)[0]}: {_subject(cells)}", f"Measured on {first['device']}"]
+    verb = "Configs timed" if cells.shows_merged_figure else "Measured"
+    lines = [f"{_quantity(cells)[0]}: {_subject(cells)}", f"{verb} on {first['device']}"]
     if first["target"]:
         rules = f"ACL {first['release']}" if cells.rules == "ACL" else cells.rules
         lines.append(f"{rules} rules for {first['target']}")
@@ -197,6 +199,8 @@ def _choice_lines(cells: Cells) -> list[str]:
 
 
 def _best_lines(cells: Cells) -> list[str]:
+    if cells.shows_merged_figure:
+        return [f"{CAVEAT}."]
     if (cells.table["state"] == "unmeasured").all():
         return ["Nothing is measured yet."]
     if cells.best is None:

@@ -30,6 +30,9 @@ def test_a_newcomer_follows_a_work_item_and_sees_the_race(open_notebook):
     expect(story).to_contain_text("2×4 sums")
     assert notebook.pixels() != first
     assert pd.read_csv(notebook.download())["rows"].max() == 2
+    listing = notebook.view.locator(".mgl-compiled")
+    expect(listing).to_contain_text("The inner loop of reshaped(n0=4,k0=4")
+    assert listing.inner_text().count("FMA.f32") == 2 * 4 * 4
 
     race = notebook.page.locator(".mgl-view").nth(1)
     expect(race.locator(".mgl-status")).to_have_text("Done: 5 of 5 points")

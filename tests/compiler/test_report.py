@@ -97,6 +97,11 @@ def test_dot_products_are_counted_without_the_multiplies_of_addresses():
     assert (figures.integer_multiplies, figures.float_fmas, figures.loads) == (2, 0, 3)
 
 
+def test_a_tail_of_byte_multiplies_is_not_taken_for_the_loop_of_dot_products():
+    figures = figures_of("dot_tail", "g610")
+    assert (figures.loop.count("IDP"), figures.integer_multiplies, figures.loads) == (1, 1, 8)
+
+
 def test_mesa_multiplies_each_byte_alone_on_bifrost():
     products, addresses = 2 * 4, 1
     assert figures_of("dot", "g52").integer_multiplies == products + addresses

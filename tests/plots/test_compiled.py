@@ -159,3 +159,28 @@ def test_targets_that_acl_does_not_name_are_drawn(target, release):
 def test_figures_that_do_not_fit_are_refused(frame, keywords, message):
     with pytest.raises(ValueError, match=message):
         heatmap_cells(frame, "n0", "m0", **keywords)
+
+
+def test_figures_merged_into_results_are_credited_and_not_ranked():
+    ax = draw(TIMES.merge(STATS[["config", "registers"]]), value="registers")
+    assert ax.images[0].get_array().round().tolist() == [[24, 28, 36], [28, 36, 52], [36, 52, 64]]
+    assert CAVEAT in caption(ax)
+    assert "Measured" not in ax.get_title()
+    assert not marked(ax, "best")
+
+
+@pytest.mark.parametrize("frame", [TIMES, STATS], ids=["results", "figures"])
+def test_figures_for_another_target_than_the_rules_get_a_banner(frame):
+    def banner(target):
+        ax = draw(frame, stats=STATS, target=target)
+        return " ".join(" ".join(text.get_text() for text in marked(ax, "warning")).split())
+
+    assert "are for g52, not g610" in banner("g610")
+    assert "are for" not in banner("Mali-G52 r1p0")
+
+
+def test_a_file_of_figures_is_told_from_results_and_can_be_drawn(tmp_path):
+    lab.formats.write_results(STATS, path := tmp_path / "stats.csv")
+    with pytest.raises(ValueError, match=r"compiler's figures.*read_csv"):
+        lab.formats.read_results(path)
+    assert caption(draw(pd.read_csv(path))) == caption(draw(STATS))

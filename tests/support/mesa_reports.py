@@ -15,6 +15,7 @@ CASES = {
     "spilling": ("tile", "-DT=float -DM0=12"),
     "image": ("image", ""),
     "dot": ("dot", "-cl-std=CL3.0"),
+    "dot_tail": ("dot_tail", "-cl-std=CL3.0"),
     "nested": ("nested", ""),
     "no_loop": ("no_loop", ""),
     "three_kernels": ("three_kernels", ""),
