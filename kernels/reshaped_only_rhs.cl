@@ -29,14 +29,15 @@ kernel void gemm_mm_reshaped_only_rhs(OPERAND_PARAMS, EPILOGUE_PARAMS) {
     Sums sums[M0];
     EACH(i, M0) sums[i].v = 0;
 
-    ROW(REAL, K0) a[M0];
     int p = 0;
     for (; p <= k - K0; p += K0, rhs_x += RHS_STEP) {
+        ROW(REAL, K0) a[M0];
         EACH(i, M0) a[i].v = LOAD_LHS(K0, LHS_ROW(z, rows.start + i) + p);
         MULTIPLY_STEP
     }
 #if RHS_TRANSPOSE && RHS_IMAGE
     if (!ALIGNED_K && p < k) {
+        ROW(REAL, K0) a[M0];
         EACH(q, K0) EACH(i, M0) {
             const REAL element = LOAD_LHS(1, LHS_ROW(z, rows.start + i) + min(p + q, k - 1));
             a[i].s[q] = p + q < k ? element : 0;
