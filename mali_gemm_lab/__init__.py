@@ -12,7 +12,7 @@ from mali_gemm_lab.families import config, custom_family, space
 # These load on first use, so that importing the lab starts neither matplotlib nor a driver.
 _PACKAGES = ("analysis", "formats", "heuristics", "ops", "plots", "widgets")
 _FUNCTIONS = {
-    "compile_stats": "compiler",
+    "compile_stats": "compiler.stats",
     "decide": "heuristics",
     "device": "runtime",
     "devices": "runtime",

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.families import all_families
 from mali_gemm_lab.heuristics import Heuristic
 
@@ -39,7 +40,7 @@ def regret(
     (chosen_low, chosen_high), (best_low, best_high) = _spread(chosen), _spread(best)
     overlap = (chosen_low <= best_high) & (best_low <= chosen_high)
     stand_ins = zip(_text(chosen["emulated"]), _text(best["emulated"]), strict=True)
-    emulated = [",".join(sorted(set(",".join(pair).split(",")) - {""})) for pair in stand_ins]
+    emulated = [",".join(emulated_in(pair)) for pair in stand_ins]
     return choices.drop(columns=["config", "row", "reason"]).assign(
         heuristic_config=choices["config"],
         heuristic_us=chosen["time_us"],

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import options
+from mali_gemm_lab.cli import options, tables
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.core.result import emulated_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,10 +70,8 @@ def print_summary(frame: pd.DataFrame) -> None:
     for (device, driver), rows in frame.groupby(["device", "driver"], sort=False):
         statuses = ", ".join(f"{n:,} {status}" for status, n in rows.status.value_counts().items())
         print(f"Measured on {device} ({driver}): {statuses}")
-        failures = rows[rows.status != "ok"].groupby(["status", "reason"]).size()
-        for (status, reason), count in failures.nlargest(_REASONS_SHOWN).items():
-            print(f"  {count:,} {status}: {' '.join(reason.split())[:300]}")
-        if stand_ins := sorted({x for text in rows.emulated for x in text.split(",") if x}):
+        tables.print_reasons(rows[rows.status != "ok"], _REASONS_SHOWN)
+        if stand_ins := emulated_in(rows.emulated):
             print(f"  Some rows ran on stand-ins for: {', '.join(stand_ins)}")
         if throttled := rows.throttled.sum():
             print(
@@ -108,8 +107,7 @@ def _print_regret(rows: pd.DataFrame) -> None:
     if table.empty:
         return
     device, target, release = rows.iloc[0][["device", "target", "release"]]
-    shapes = table[["m", "n", "k", "batch"]].astype(str).agg("x".join, axis=1)
-    shown = table.assign(shape=shapes.str.removesuffix("x1"))
+    shown = tables.with_shape(table)
     shown["gain"] = shown.speedup.map("{:.2f}x".format, na_action="ignore").mask(shown.tie, "tie")
     against_acl = ["heuristic_us", "gain"] if target else []
     columns = ["shape", "dtype", "count", "best_us", *against_acl, "best_config"]

@@ -6,8 +6,9 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import configs, options
+from mali_gemm_lab.cli import configs, options, tables
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.core.result import emulated_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,8 +76,7 @@ def _report(frame: pd.DataFrame, arguments: Namespace) -> None:
 
     if arguments.out:
         lab.formats.write_results(frame, arguments.out)
-    shapes = frame[["m", "n", "k", "batch"]].astype(str).agg("x".join, axis=1)
-    shown = frame.assign(shape=shapes.str.removesuffix("x1"))
+    shown = tables.with_shape(frame)
     if arguments.disassembly:
         for row in shown[shown["status"] == "ok"].itertuples():
             part = "" if row.disassembly else ", inner loop only"
@@ -87,10 +87,8 @@ def _report(frame: pd.DataFrame, arguments: Namespace) -> None:
     table = table.astype(dict.fromkeys(figures, float)).rename(columns=_TITLES)
     print(credit(frame))
     print(table.to_string(index=False, float_format="{:.4g}".format, na_rep="-"))
-    remarks = frame[frame["reason"] != ""].groupby(["status", "reason"]).size()
-    for (status, reason), count in remarks.nlargest(_REASONS_SHOWN).items():
-        print(f"  {count:,} {status}: {' '.join(reason.split())[:300]}")
-    if stand_ins := sorted(set(",".join(frame["emulated"]).split(",")) - {""}):
+    tables.print_reasons(frame[frame["reason"] != ""], _REASONS_SHOWN)
+    if stand_ins := emulated_in(frame["emulated"]):
         print(f"  Some figures are those of the lab's stand-in for: {', '.join(stand_ins)}")
     if arguments.out:
         print(f"Wrote {len(frame):,} rows to {arguments.out}")

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from collections import defaultdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
-from mali_gemm_lab.core.config import LOCAL_SIZES, Config
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,24 +87,11 @@ def _loaded(arguments: Namespace) -> Heuristic | None:
 def _with_local_sizes(
     frame: pd.DataFrame, heuristic: Heuristic | None, keywords: dict[str, Any]
 ) -> pd.DataFrame:
-    """A search varies the local size of its leaders only, and ACL may run another config."""
-    import pandas as pd
+    from mali_gemm_lab.sweeps.local_sizes import joined, local_size_sweeps
 
-    from mali_gemm_lab.analysis import problem_of, results_frame
-    from mali_gemm_lab.formats.tuner_ids import FAMILIES
-    from mali_gemm_lab.sweeps.search.space import with_local_size
-
-    problems: dict[Config, list[Problem]] = defaultdict(list)
-    for row in lab.regret(frame, heuristic=heuristic).dropna(subset="best_us").itertuples():
-        if row.heuristic_config and (config := lab.config(row.heuristic_config)).family in FAMILIES:
-            problems[config] += [problem_of(row)] * row.count
-    print(f"Timing the local sizes of the {len(problems)} configs that ACL will run")
-    parts = [
-        lab.sweep(listed, [with_local_size(config, lws) for lws in LOCAL_SIZES], **keywords)
-        for config, listed in problems.items()
-    ]
-    point = ["device", "driver", "protocol", *PROBLEM_FIELDS, "config"]
-    return results_frame(pd.concat([frame, *parts]).drop_duplicates(point, keep="last"))
+    sweeps = local_size_sweeps(frame, heuristic)
+    print(f"Timing the local sizes of the {len(sweeps)} configs that ACL will run")
+    return joined([frame, *(lab.sweep(listed, sizes, **keywords) for listed, sizes in sweeps)])
 
 
 def write(frame: pd.DataFrame, arguments: Namespace) -> None:

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import tempfile
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from mali_gemm_lab.compiler.installation import folder
 from mali_gemm_lab.compiler.report import Figures
 from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.formats.files import write_text
 
 _FORMAT = 3  # raise it when the reader changes what it finds
 # In a string or after //, /* opens no comment.
@@ -63,12 +63,9 @@ class BuildCache:
 
     def put(self, request: Request, build: Build) -> None:
         """In a home that is full or read-only, the figures are still good, but not kept."""
-        with suppress(OSError):
+        with suppress(OSError, ValueError):
             self._folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-                draft = Path(scratch) / "draft"
-                draft.write_text(json.dumps(asdict(build)), encoding="utf-8")
-                draft.replace(self._file(request))
+            write_text(self._file(request), json.dumps(asdict(build)))
 
     def _file(self, request: Request) -> Path:
         return self._folder / f"{request.key}.json"

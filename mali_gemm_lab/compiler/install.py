@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mali_gemm_lab.compiler.debian import Apt, Tell, check_machine, find_mirror
 from mali_gemm_lab.compiler.installation import Installation, default_place, folder, installed
-from mali_gemm_lab.compiler.progress import progress_bar
+from mali_gemm_lab.core.progress import progress_bar
 
 _NEEDED_BYTES = 900 * 2**20
 _FIRST_TARGET = "g610"

@@ -12,11 +12,11 @@ from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
 from mali_gemm_lab.compiler.installation import COMPILER, INSTALL_COMMAND, Installation, installed
 from mali_gemm_lab.compiler.points import Point, plan_points, requests_of, time_limits
-from mali_gemm_lab.compiler.progress import progress_bar
 from mali_gemm_lab.compiler.recorded import recorded_build
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_problems
+from mali_gemm_lab.core.progress import progress_bar
 from mali_gemm_lab.core.values import as_flag, as_float
 
 CAVEAT = "Mesa's figures, not those of Arm's compiler, and never a time"

@@ -44,7 +44,9 @@ def mock_device(target: str) -> DeviceInfo:
 
 def as_on_a_board(config: Config, target: str) -> Config:
     """Mesa lacks Arm's dot8 builtins. Where ACL would call one, Khronos' form takes its place."""
+    if getattr(config, "dot8", False) is not None:
+        return config
     has_dot8 = assumed_facts(resolve_target(f"Mali-{target}"), DEFAULT_RELEASE)["dot8"]
-    if getattr(config, "dot8", False) is None and (has_dot8 or target in ("g720", "g725")):
+    if has_dot8 or target in ("g720", "g725"):
         return replace(config, dot8=True)  # type: ignore[call-arg]
     return config

@@ -1,7 +1,7 @@
 """The outcome of measuring one config on one problem."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Literal
@@ -40,3 +40,8 @@ class Result:
             "launches": json.dumps(dict(self.launches)) if self.launches else "",
             "emulated": ",".join(self.emulated),
         }
+
+
+def emulated_in(cells: Iterable[str]) -> list[str]:
+    """The features that these cells of the column `emulated` name, each once and in order."""
+    return sorted(set(",".join(cells).split(",")) - {""})

@@ -10,6 +10,7 @@ from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormat
 
 from mali_gemm_lab.analysis.comparison import BASES
 from mali_gemm_lab.analysis.frame import problem_of
+from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.plots import sheets
 from mali_gemm_lab.plots.cells import geometric_mean
 from mali_gemm_lab.plots.marks import BLUE, GREY, ORANGE
@@ -124,8 +125,8 @@ def _warning(first: pd.Series, rows: pd.DataFrame) -> str:
         others
     )
     for side in "ab":
-        if emulated := set(",".join(rows[f"{side}_emulated"]).split(",")) - {""}:
-            notes.append(f"* {side.upper()} emulated {', '.join(sorted(emulated))}")
+        if emulated := emulated_in(rows[f"{side}_emulated"]):
+            notes.append(f"* {side.upper()} emulated {', '.join(emulated)}")
     return "; ".join(notes)
 
 

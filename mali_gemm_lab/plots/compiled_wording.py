@@ -6,6 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab.compiler.installation import INSTALL_COMMAND
 from mali_gemm_lab.compiler.stats import NOT_RECORDED, credit
+from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.heuristics.names import model_name
 from mali_gemm_lab.plots import lookup, wording
 from mali_gemm_lab.plots.compiled import CompiledCells, by_figure
@@ -138,8 +139,8 @@ def _credit_lines(cells: CompiledCells) -> list[str]:
     kernels = pd.concat([part for part in (cells.kernels, cells.chosen) if len(part)])
     built = kernels.loc[kernels["status"] == "ok", "emulated"]
     lines = []
-    if stand_ins := set(",".join(built).split(",")) - {""}:
-        what = ", ".join(sorted(stand_ins))
+    if stand_ins := emulated_in(built):
+        what = ", ".join(stand_ins)
         lines.append(f"{'* ' * by_figure(cells)}Mesa lacks {what}: the figures are a stand-in's.")
     if cells.timed and len(built) and lookup.outdated(cells.shown):
         lines.append("The kernels' source has changed since these times were taken.")

@@ -10,6 +10,7 @@ import pandas as pd
 from mali_gemm_lab.analysis import layer_gains, model_totals, problem_of, results_frame
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.formats.files import PathLike, as_path, write_text
 from mali_gemm_lab.heuristics.names import is_that_mali
 from mali_gemm_lab.plots import drawing, gains, page
@@ -89,7 +90,7 @@ def _warnings(rows: pd.DataFrame, device: str, target: str, release: str) -> Ite
             f"nothing about {mali}: measure on the board before you rely on them."
         )
     timed = rows[rows["status"] == "ok"]
-    if emulated := sorted(set(",".join(timed["emulated"].unique()).split(",")) - {""}):
+    if emulated := emulated_in(timed["emulated"].unique()):
         yield (
             f"Some kernels ran on stand-ins for what this device lacks ({', '.join(emulated)}), "
             "which may slow them."

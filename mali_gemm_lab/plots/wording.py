@@ -11,6 +11,7 @@ import pandas as pd
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.compiler.stats import CAVEAT
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.heuristics.names import is_that_mali
 from mali_gemm_lab.plots.cells import Cells, geometric_mean
 from mali_gemm_lab.plots.compiled import by_figure
@@ -117,8 +118,8 @@ def caveat(device: str, target: str, release: str, stand_ins: Iterable[str]) -> 
         notes.append(f"Not a Mali: these times say nothing about {target or 'one'}")
     elif target and not is_that_mali(device, target, release):
         notes.append(f"Another Mali: these times say nothing about {target}")
-    if emulated := set(",".join(stand_ins).split(",")) - {""}:
-        notes.append(f"* emulated {', '.join(sorted(emulated))}")
+    if emulated := emulated_in(stand_ins):
+        notes.append(f"* emulated {', '.join(emulated)}")
     return "; ".join(notes)
 
 

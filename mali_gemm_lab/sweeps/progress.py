@@ -4,8 +4,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from tqdm import tqdm
-
+from mali_gemm_lab.core.progress import progress_bar
 from mali_gemm_lab.sweeps.points import Point
 from mali_gemm_lab.sweeps.session import Session
 
@@ -30,11 +29,7 @@ class ProgressBar(Progress):
 
     def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
         print(message, file=sys.stderr, flush=True)
-        live = sys.stderr.isatty() or "ipykernel" in sys.modules
-        # A log file gets a line now and then, not ten a second.
-        self._bars[session] = tqdm(
-            total=total, initial=done, unit=self._unit, mininterval=0.2 if live else 15
-        )
+        self._bars[session] = progress_bar(total, initial=done, unit=self._unit, miniters=None)
 
     def advance(self, session: Session, points: Iterable[Point], amount: float) -> None:
         self._bars[session].update(amount)

@@ -10,6 +10,7 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.plots import gains
 from mali_gemm_lab.sweeps.candidates import as_searched, family_of
 from mali_gemm_lab.widgets import calls, details, markup
@@ -142,7 +143,7 @@ class Contest(View):
 def stand_ins(frame: pd.DataFrame) -> str:
     """A sentence to follow a gain, if ACL's choice was emulated."""
     cells = frame.loc[frame["acl_choice"] & (frame["status"] == "ok"), "emulated"].unique()
-    names = ", ".join(sorted(set(",".join(cells).split(",")) - {""}))
+    names = ", ".join(emulated_in(cells))
     return names and f" Some of ACL's choices ran on stand-ins ({names}), which may slow them."
 
 

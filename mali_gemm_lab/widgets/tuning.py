@@ -1,7 +1,6 @@
 """The view that goes from a model, through a search, to the files that ACL loads."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,19 +11,16 @@ import pandas as pd
 from matplotlib import rc_context
 
 from mali_gemm_lab import families, formats
-from mali_gemm_lab.analysis import problem_of, results_frame
-from mali_gemm_lab.analysis.regrets import regret
-from mali_gemm_lab.core.config import LOCAL_SIZES, Config
-from mali_gemm_lab.core.problem import NUMPY_TYPES, PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.formats.files import PathLike, as_path
 from mali_gemm_lab.formats.models import MODEL_SUFFIXES
-from mali_gemm_lab.formats.tuner_ids import FAMILIES
 from mali_gemm_lab.formats.tuner_reader import is_tuner_file
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.plots import gains
+from mali_gemm_lab.sweeps.local_sizes import joined, local_size_sweeps
 from mali_gemm_lab.sweeps.progress import Progress
-from mali_gemm_lab.sweeps.search.space import with_local_size
 from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
 from mali_gemm_lab.sweeps.stop import Stopped
 from mali_gemm_lab.sweeps.tuning import run_tune
@@ -233,15 +229,8 @@ class Tune(Model):
     def _local_sizes(
         self, work: Work, source: DeviceSource, frame: pd.DataFrame, file: Heuristic | None
     ) -> pd.DataFrame:
-        """A search varies the local size of its leaders only, and ACL may run another config."""
-        runs: dict[Config, list[Problem]] = defaultdict(list)
-        for row in regret(frame, heuristic=file).dropna(subset="best_us").itertuples():
-            if row.heuristic_config:
-                runs[families.config(row.heuristic_config)] += [problem_of(row)] * row.count
-        runs = {config: listed for config, listed in runs.items() if config.family in FAMILIES}
-        parts = [frame]
-        for done, (config, listed) in enumerate(runs.items()):
-            sizes = [with_local_size(config, lws) for lws in LOCAL_SIZES]
+        runs, parts = local_size_sweeps(frame, file), [frame]
+        for done, (listed, sizes) in enumerate(runs):
             question = Question(listed, sizes, *self.rules.value)
             if work.due or not work.measure:
                 parts.append(source.known(question))
@@ -250,9 +239,7 @@ class Tune(Model):
             parts.append(source.measure(question, Progress(), work))
         if work.superseded:
             raise Stopped
-        point = ["device", "driver", "protocol", *PROBLEM_FIELDS, "config"]
-        rows = pd.concat([part for part in parts if len(part)])
-        return results_frame(rows.drop_duplicates(point, keep="last"))
+        return joined(parts)
 
     def _export(
         self, work: Work, frame: pd.DataFrame, complete: Callable[[Heuristic | None], pd.DataFrame]

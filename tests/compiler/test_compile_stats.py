@@ -4,10 +4,10 @@ import sys
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.compiler import progress
 from mali_gemm_lab.compiler.points import MAX_POINTS
 from mali_gemm_lab.compiler.stats import credit
 from mali_gemm_lab.compiler.targets import GPU_IDS
+from mali_gemm_lab.core import progress
 from tests.support.mesa_reports import source
 from tests.support.mesa_stand_in import CASES, PROBLEM, VERSION, replayed
 

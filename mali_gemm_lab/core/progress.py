@@ -1,4 +1,4 @@
-"""The progress bar of builds and of the installation."""
+"""The progress bar of sweeps, builds and the compiler's installation."""
 
 import sys
 from typing import Any
@@ -16,4 +16,5 @@ def progress_bar(total: float, *, only_if_slow: bool = False, **style: Any) -> t
     if only_if_slow:
         style |= {"delay": max(_QUIET_S, interval_s), "leave": not live}
     # Left to itself, tqdm learns from a run of cached builds to skip the slow ones that follow.
-    return tqdm(total=total, mininterval=interval_s, miniters=0, **style)
+    style.setdefault("miniters", 0)
+    return tqdm(total=total, mininterval=interval_s, **style)
