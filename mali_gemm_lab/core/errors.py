@@ -20,6 +20,10 @@ class NoDevice(RuntimeError):
     """No usable OpenCL device was found."""
 
 
+class MachineFault(OSError):
+    """The machine lacks disk space or memory. It ends a run, and is never a config's result."""
+
+
 def unknown_name(kind: str, name: object, known: Iterable[str]) -> ValueError:
     """The error for a name that is not one of `known`, with the nearest as a hint."""
     names = list(known)
