@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -22,6 +23,16 @@ lab.decide(lab.Problem(4, 4, 4), "g76")
 print(*sorted({"pyopencl", "matplotlib", "IPython", "ipywidgets", "pandas"} & set(sys.modules)))
 """
     assert python(code).strip() == ""
+
+
+def test_nothing_tells_users_to_install_the_lab_from_pypi():
+    """The lab has no name there: it is installed from a clone."""
+    by_name = re.compile(
+        r"(pip[x3]?|uv|uv tool) (install|add) (-\S+ )*\W*mali.gemm.lab(?![\w/-])|mali.gemm.lab\["
+    )
+    patterns = ("*.md", "docs/**/*.md", "notebooks/*.ipynb", "mali_gemm_lab/**/*.py")
+    paths = [path for pattern in patterns for path in CHECKOUT.glob(pattern)]
+    assert [path.name for path in paths if by_name.search(path.read_text(encoding="utf-8"))] == []
 
 
 def test_the_wheel_does_the_main_job_outside_the_checkout(tmp_path):

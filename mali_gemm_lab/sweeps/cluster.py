@@ -22,9 +22,7 @@ def runners(address: str, device: DeviceChoice, stop: Stop | None = None) -> Ite
         from mali_gemm_lab.sweeps.cluster_fleet import Fleet
         from mali_gemm_lab.sweeps.cluster_runner import ClusterRunner
     except ImportError as error:
-        raise ValueError(
-            f"a scheduler needs Dask ({error}): pip install 'mali_gemm_lab[dask]'"
-        ) from None
+        raise ValueError(f"a scheduler needs Dask ({error}): run pip install distributed") from None
     with closing(Fleet(address.strip(), device)) as fleet:
         yield [ClusterRunner(fleet, info) for info in fleet.kinds(stop or Stop())]
 

@@ -242,7 +242,7 @@ def test_what_is_no_address_is_refused(address):
         lab.sweep(shapes(1), SOUND, scheduler=address, store=":memory:")
 
 
-def test_without_dask_the_error_names_the_extra():
+def test_without_dask_the_error_names_the_package():
     script = (
         "import sys; sys.modules['distributed'] = None; from mali_gemm_lab.cli import main;"
         "sys.exit(main('sweep 8x8x8 --family native --store :memory: --scheduler unused'.split()))"
@@ -250,4 +250,4 @@ def test_without_dask_the_error_names_the_extra():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
     assert done.returncode == 2
-    assert "pip install 'mali_gemm_lab[dask]'" in done.stderr
+    assert "pip install distributed" in done.stderr

@@ -19,7 +19,7 @@ def read_model(path: Path, dims: Dims) -> list[Problem]:
     except ImportError as error:
         raise ValueError(
             f"reading {path} needs the {package} package ({error}): "
-            "run pip install 'mali_gemm_lab[models]'"
+            f"run pip install {package}"
         ) from None
     try:
         layers: Layers = import_module(f"{__name__}.{package}_layers").read(path, dims)

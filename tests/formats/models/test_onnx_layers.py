@@ -210,5 +210,5 @@ def test_unreadable_files(save, monkeypatch):
     with pytest.raises(ValueError, match="cannot read"):
         lab.workload(path.with_name("absent.onnx"))
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ValueError, match=r"pip install 'mali_gemm_lab\[models\]'"):
+    with pytest.raises(ValueError, match=r"pip install onnx$"):
         lab.workload(path)
