@@ -12,6 +12,7 @@ from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.formats import cells
 from mali_gemm_lab.formats.files import read_text
+from mali_gemm_lab.formats.models import is_model_file
 from mali_gemm_lab.formats.tuner_ids import GemmId, parse_id, why_left_out
 
 MAX_FILE_MIB = 16
@@ -35,6 +36,8 @@ def is_tuner_file(path: Path) -> bool:
     """By content: ACL calls it acl_tuner.csv, and Arm NN whatever it is told."""
     if not path.is_file():
         return False  # a pipe can be read only once
+    if is_model_file(path):
+        return False  # it is not text, and may be of any size
     text = read_text(path, MAX_FILE_MIB)
     # A shape file may name its rows after ids.
     shapes = cells.find_header(text, lambda row: {"m", "n", "k"} <= set(map(cells.column_key, row)))
@@ -43,6 +46,10 @@ def is_tuner_file(path: Path) -> bool:
 
 def read_tuner_rows(path: Path) -> list[TunerRow]:
     """The rows that ACL would use: of a repeated id, the first."""
+    if is_model_file(path):
+        raise ValueError(
+            f"{path} is a model, not a CLTuner file: give the file that ACL saved for it"
+        )
     text = read_text(path, MAX_FILE_MIB)
     try:
         return _rows(text)

@@ -10,7 +10,7 @@ from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import Problem, as_dtype
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.formats.files import PathLike, as_path
-from mali_gemm_lab.formats.models import MODEL_SUFFIXES, read_model
+from mali_gemm_lab.formats.models import is_model_file, read_model
 from mali_gemm_lab.formats.models.dims import Dims
 from mali_gemm_lab.formats.shapes import read_shapes
 from mali_gemm_lab.formats.tuner_reader import is_tuner_file, read_tuner_shapes
@@ -30,7 +30,7 @@ def workload(source: PathLike, dtype: str | None = None, dims: Dims | None = Non
     path = as_path(source)
     if not isinstance(dims, Mapping | None):
         raise ValueError(f"dims={dims!r} does not name its sizes: write dims={{'seq': 128}}")
-    if path.suffix.lower() in MODEL_SUFFIXES:
+    if is_model_file(path):
         problems = read_model(path, dims or {})
     else:
         problems = _fixed_shapes(source, path)

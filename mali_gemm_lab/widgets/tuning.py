@@ -15,7 +15,6 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.formats.files import PathLike, as_path
-from mali_gemm_lab.formats.models import MODEL_SUFFIXES
 from mali_gemm_lab.formats.tuner_reader import is_tuner_file
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.plots import gains
@@ -159,8 +158,7 @@ class Tune(Model):
         try:
             with self._file(name, notes) as path, warnings_into(notes):
                 problems = formats.workload(path, **given)
-                binary = as_path(path).suffix.lower() in MODEL_SUFFIXES
-                self._from_tuner_file = not binary and is_tuner_file(as_path(path))
+                self._from_tuner_file = is_tuner_file(as_path(path))
         except ValueError as error:
             if not (missing := missing_dims(error)):
                 raise

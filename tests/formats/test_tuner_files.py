@@ -10,6 +10,7 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import results_frame
 from mali_gemm_lab.cli import main
 from mali_gemm_lab.formats.tuner_ids import parse_id
+from mali_gemm_lab.formats.tuner_reader import is_tuner_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -235,3 +236,12 @@ def test_the_export_command_writes_both_kinds_and_spares_its_input(tmp_path):
     assert f"\n{builtin_id(PROBLEMS[0])};4;4;1\n" in tuned.read_text()
     [shapes] = (tmp_path / "finalists").glob("*_shapes.csv")
     assert shapes.read_text() == "49,320,960,1\n"
+
+
+@pytest.mark.parametrize("name", ["net.onnx", "NET.TFLITE"])
+@pytest.mark.parametrize("size", [64, 17 * 2**20])
+def test_a_model_of_any_size_is_not_taken_for_a_tuner_file(name, size, tmp_path):
+    (path := tmp_path / name).write_bytes(b"\xff" * size)
+    assert not is_tuner_file(path)
+    with pytest.raises(ValueError, match="is a model, not a CLTuner file"):
+        lab.formats.verify_tuner(path)

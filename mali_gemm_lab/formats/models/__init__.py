@@ -8,7 +8,11 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.formats.models.dims import Dims
 from mali_gemm_lab.formats.models.layers import Layers
 
-MODEL_SUFFIXES = (".onnx", ".tflite")
+_SUFFIXES = (".onnx", ".tflite")
+
+
+def is_model_file(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES
 
 
 def read_model(path: Path, dims: Dims) -> list[Problem]:
@@ -18,8 +22,7 @@ def read_model(path: Path, dims: Dims) -> list[Problem]:
         import_module(package)
     except ImportError as error:
         raise ValueError(
-            f"reading {path} needs the {package} package ({error}): "
-            f"run pip install {package}"
+            f"reading {path} needs the {package} package ({error}): run pip install {package}"
         ) from None
     try:
         layers: Layers = import_module(f"{__name__}.{package}_layers").read(path, dims)

@@ -1,4 +1,5 @@
 import sys
+import warnings
 
 import numpy as np
 import onnx
@@ -212,3 +213,15 @@ def test_unreadable_files(save, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(ValueError, match=r"pip install onnx$"):
         lab.workload(path)
+
+
+def test_a_model_larger_than_any_tuner_file_is_tuned(save, tmp_path):
+    weights = {"w": ones(16, 32), "unused": ones(17 * 2**18)}
+    model, tuner = save([node("MatMul", "x w")], {"x": (12, 16)}, weights), tmp_path / "tuned.csv"
+    assert model.stat().st_size > 16 * 2**20
+    search = ["--family", "native(m0=2,n0=4,k0=4)", "--target", "g610", "--store", ":memory:"]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # they say that this device is no Mali
+        status = main(["tune", str(model), *search, "--tuner", str(tuner), "--compute-units", "4"])
+    assert status == 0
+    assert "_f32_12_32_16_1_" in tuner.read_text()
