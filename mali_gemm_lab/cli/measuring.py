@@ -58,12 +58,12 @@ def _check_nothing_is_lost(arguments: Namespace) -> None:
         raise ValueError(f"--out writes a CSV, and {out.name} names a store: did you mean --store?")
 
 
-def finish(frame: pd.DataFrame, arguments: Namespace) -> None:
-    if arguments.out:
-        lab.formats.write_results(frame, arguments.out)
+def finish(frame: pd.DataFrame, out: str | None) -> None:
+    if out:
+        lab.formats.write_results(frame, out)
     print_summary(frame)
-    if arguments.out:
-        print(f"Wrote {len(frame):,} rows to {arguments.out}")
+    if out:
+        print(f"Wrote {len(frame):,} rows to {out}")
 
 
 def print_summary(frame: pd.DataFrame) -> None:

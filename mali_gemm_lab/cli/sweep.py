@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import configs, measuring, mlgo_files, options
+from mali_gemm_lab.cli import configs, measuring, mlgo_files, options, outputs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,8 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    problems, chosen = configs.points(arguments)
-    mlgo_files.prepare(arguments)
-    frame = lab.sweep(problems, chosen, **measuring.keywords(arguments))
-    measuring.finish(frame, arguments)
-    mlgo_files.write(frame, arguments)
+    with outputs.untouched_files_reported(arguments):
+        problems, chosen = configs.points(arguments)
+        mlgo_files.prepare(arguments)
+        frame = lab.sweep(problems, chosen, **measuring.keywords(arguments))
+        measuring.finish(frame, arguments.out)
+        mlgo_files.write(frame, arguments)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from mali_gemm_lab import families
-from mali_gemm_lab.cli import measuring, mlgo_files, options, tuner_files
+from mali_gemm_lab.cli import measuring, mlgo_files, options, outputs, tuner_files
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +23,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    with outputs.untouched_files_reported(arguments):
+        _tune(arguments)
+
+
+def _tune(arguments: Namespace) -> None:
     # Imported here, so that the other commands start without the runtime.
     from mali_gemm_lab.sweeps.progress import ProgressBar
     from mali_gemm_lab.sweeps.setup import Setup
@@ -34,7 +39,16 @@ def run(arguments: Namespace) -> None:
     tuner_files.prepare(arguments)
     stop, names = Stop(), mlgo_files.families_to_search(arguments, problems)
     frame = run_tune(problems, arguments.budget, names, setup, ProgressBar("s"), stop)
-    measuring.finish(frame, arguments)
+    if frame.empty and not stop.requested and outputs.requested(arguments):
+        raise ValueError(
+            f"the budget of {arguments.budget:g} s ended before there was any result, so no file "
+            "was written: raise --budget"
+        )
+    out = None if frame.empty else arguments.out
+    unfinished = stop.requested or arguments.tuner  # the local sizes are yet to be timed
+    if out and unfinished and outputs.would_lose_rows(out, frame, problems):
+        out = None
+    measuring.finish(frame, out)
     if stop.requested:
         raise KeyboardInterrupt
     mlgo_files.write(frame, arguments)

@@ -74,7 +74,7 @@ def finish(frame: pd.DataFrame, arguments: Namespace, keywords: dict[str, Any]) 
         frame = _with_local_sizes(frame, _loaded(arguments), keywords)
         if arguments.out:
             lab.formats.write_results(frame, arguments.out)
-            print(f"{arguments.out} now has {len(frame):,} rows")
+            print(f"Wrote {len(frame):,} rows to {arguments.out}, with the local sizes")
         write(frame, arguments)
 
 

@@ -11,7 +11,13 @@ import pandas as pd
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.sweeps import cluster, costs
-from mali_gemm_lab.sweeps.candidates import FamilyChoice, Searched, as_searched, family_of
+from mali_gemm_lab.sweeps.candidates import (
+    Candidates,
+    FamilyChoice,
+    Searched,
+    as_searched,
+    family_of,
+)
 from mali_gemm_lab.sweeps.points import Point
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
 from mali_gemm_lab.sweeps.runner import DeviceChoice
@@ -20,8 +26,8 @@ from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.tuner import Tuner
 
-# For closing the workers and making the frame.
 _ACL_SHARE, _ACL_SHARE_WITH_TARGET = 0.3, 0.6
+# For closing the workers and making the frame.
 _CLOSING_SHARE = 0.03
 _MOST_CLOSING_S = 3.0
 
@@ -81,25 +87,42 @@ def run_tune(
     progress: Progress,
     stop: Stop,
 ) -> pd.DataFrame:
-    """Progress is counted in seconds. Ctrl-C requests `stop`, and the frame is returned."""
+    """Progress is counted in seconds. Ctrl-C requests `stop`, and the frame is returned.
+
+    The frame has every stored row that the search covers, or none if the device never opened.
+    """
     start, budget_s = time.monotonic(), as_float("budget_s", budget_s)
     if not 0 < budget_s < math.inf:
         raise ValueError(f"budget_s={budget_s:g} is no time budget: give a positive number")
     searched = as_searched(families, problems)
     budget = _Budget(stop, start + budget_s - min(_CLOSING_SHARE * budget_s, _MOST_CLOSING_S))
 
+    named = families is not None
+
     def work(session: Session) -> None:
-        _tune_device(session, searched, families is not None, progress, start, budget_s)
+        _tune_device(session, searched, named, progress, start, budget_s)
 
     sessions: list[Session] = []
     try:
-        with suppress(Stopped), setup.sessions(problems, budget) as sessions:
-            cluster.side_by_side(work, sessions, budget)
+        with suppress(Stopped), setup.sessions(problems, budget) as opened:
+            try:
+                cluster.side_by_side(work, opened, budget)
+            except (Stopped, KeyboardInterrupt):
+                # A search that is cut short may have recalled only ACL's families, or nothing.
+                for session in opened:
+                    Candidates(session, _useful(searched, named, session), named)
+                sessions = opened
+                raise
+            sessions = opened
     except KeyboardInterrupt:
         stop.request()
     if not stop.requested:
         _warn_of_unanswered(problems, sessions, budget.due)
     return frame_of(row for session in sessions for row in session.rows())
+
+
+def _useful(searched: Sequence[Searched], named: bool, session: Session) -> list[Searched]:
+    return [item for item in searched if named or family_of(item).made_for(session.survey.device)]
 
 
 def _tune_device(
@@ -119,7 +142,7 @@ def _tune_device(
         progress.advance(session, [point], seconds - shown_s)
         shown_s = seconds
 
-    useful = [item for item in searched if named or family_of(item).made_for(survey.device)]
+    useful = _useful(searched, named, session)
     acls = [item for item in useful if item.in_acl]
     mixed = len(acls) < len(useful) and all(any(i.suits(p) for i in acls) for p in survey.counts)
     tuner = Tuner(session, acls if mixed else useful, named, show)
