@@ -14,6 +14,8 @@ from mali_gemm_lab.heuristics.names import DEFAULT_RELEASE
 
 NO_TARGET = "no target: pass one, such as target='g76'"
 NOT_MEASURED = "the choice was not measured: add it to the sweep"
+# The status of a row that only holds a point's place in a picture, while a sweep fills it in.
+UNMEASURED = "not measured"
 
 
 class Comparison(NamedTuple):
@@ -33,7 +35,7 @@ def compare(
     frame = results_frame(frame)
     cases = case_numbers(frame)
     history = oldest_first(frame)
-    rows = current_rows(history, cases)
+    rows = _rows_that_count(history, cases)
 
     choices = frame.loc[cases.drop_duplicates().index, [*SETUP_COLUMNS, *PROBLEM_FIELDS, "name"]]
     choices = choices.reset_index(drop=True)
@@ -55,6 +57,16 @@ def compare(
 
     cases = cases.loc[rows.index]
     return Comparison(rows, cases, _with_rows(choices, rows, cases))
+
+
+def _rows_that_count(history: pd.DataFrame, cases: pd.Series) -> pd.DataFrame:
+    """An unmeasured row has no source and no date, so it never competes with a result."""
+    waiting = history["status"] == UNMEASURED
+    if not waiting.any():
+        return current_rows(history, cases)
+    rows = pd.concat([current_rows(history[~waiting], cases), history[waiting]])
+    repeated = rows[["config"]].assign(case=cases).duplicated()
+    return rows[~repeated].sort_index()
 
 
 def _whose_rules(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.analysis.choices import UNMEASURED, compare
 from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.analysis.schema import FIXED_COLUMNS, SETUP_COLUMNS
 from mali_gemm_lab.compiler.stats import FIGURES
@@ -16,8 +16,6 @@ from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic
 
 MAX_CELLS = 512 * 512
-# The status of a row that only holds a place on the grid, while a sweep fills it in.
-UNMEASURED = "not measured"
 _PROBLEM_COLUMNS = (*PROBLEM_FIELDS, "name")
 
 

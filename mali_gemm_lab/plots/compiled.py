@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mali_gemm_lab.analysis.choices import UNMEASURED
 from mali_gemm_lab.compiler.stats import FIGURES, NOT_RECORDED
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.names import as_device_name
 from mali_gemm_lab.plots import lookup
-from mali_gemm_lab.plots.cells import UNMEASURED, Cells, timed_cells
+from mali_gemm_lab.plots.cells import Cells, timed_cells
 
 
 @dataclass(frozen=True, eq=False)

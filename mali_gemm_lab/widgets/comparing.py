@@ -121,9 +121,11 @@ class Compare(View):
             else:
                 self._show(compared(frames[0], frames[1], by), code)
 
-        for i in live:
-            self.sweep(work, sources[i], question, partial(show, i))
-        if not live:
+        if live:
+            done = sum(len(self.sweep(work, sources[i], question, partial(show, i))) for i in live)
+            total = sum(side.count(question) for side in sources if isinstance(side, DeviceSource))
+            self.tell_outcome(work, done, total)
+        else:
             show(0, frames[0])
             self.bar.tell(f"{len(frames[0]):,} rows of A, {len(frames[1]):,} of B", 1)
 

@@ -154,7 +154,6 @@ class Explore(View):
             problem = source.nearest(asked)
         question = Question([problem], families.space(family, **values), *self.rules.value)
         device = source.info if isinstance(source, DeviceSource) else None
-        grid = [source.blank(question)] if isinstance(source, DeviceSource) else []
         target = str(question.target)
         overlay = self.figures.overlay(target)
         code = calls.script(
@@ -168,9 +167,10 @@ class Explore(View):
         def show(frame: pd.DataFrame) -> None:
             if isinstance(source, Recording) and not (frame["family"] == family).any():
                 raise ValueError(f"{source.lacks(question, frame)} Choose other values.")
-            rows = [blank[~blank["config"].isin(frame["config"])] for blank in grid]
-            whole = pd.concat([part for part in (*rows, frame) if len(part)])
-            cells = heatmap_cells(whole, x, y, **overlay.keywords)
+            grid = frame
+            if isinstance(source, DeviceSource):
+                grid = source.with_unmeasured(question, frame)
+            cells = heatmap_cells(grid, x, y, **overlay.keywords)
             self.publish(frame, code, lambda fig: draw(cells, fig.subplots()), details.gap(frame))
             self._shown, self._lack.value = (cells, device), markup.paragraph(overlay.note, "note")
             self._describe()

@@ -146,11 +146,13 @@ class Precision(View):
             self.note(" ".join(notes).strip())
             self.bar.tell(f"{len(self.frame):,} recorded points", 1)
         else:
-            total = source.count(choices) + len(stages.problems) * len(stages.configs)
-            done = len(self.frame)
-            whole = done == total and set(accuracy.chosen_points(parts[0]).values()) <= set(errors)
-            outcome = "Done" if whole else "Stopped" if work.due else "Press Run for the rest"
-            self.bar.tell(f"{outcome}: {done:,} of {total:,} points", done / total)
+            # A final among the stages may have timed ACL's 8-bit choices again.
+            if len(stored := source.known(choices)) == len(parts[0]):
+                show(0, stored)
+            in_both = source.count(replace(stages, configs=[]))
+            total = source.count(choices) + source.count(stages) - in_both
+            lacks_errors = not set(accuracy.chosen_points(parts[0]).values()) <= set(errors)
+            self.tell_outcome(work, len(self.frame), total, "the errors" * lacks_errors)
 
     def _find_errors(
         self,

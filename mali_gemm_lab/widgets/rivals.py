@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets
@@ -115,14 +116,9 @@ class Contest(View):
             f"configs = [\n{listed}]",
             f"frame = {source.call(question, 'problems', 'configs')}",
         ]
-        # One row for each shape, even if ACL has no choice for it.
-        blank = source.blank(Question(problems, question.configs[:1], *self.rules.value))
-
-        def filled(frame: pd.DataFrame) -> None:
-            rows = pd.concat([blank, frame]) if len(frame) else blank
-            show(frame, gains.one_device(rows, None, None), code)
-
-        return self.sweep(work, source, question, filled)
+        return self.sweep(
+            work, source, question, lambda rows: show(rows, every_gain(source, choices, rows), code)
+        )
 
     def describe(self, layer: pd.Series) -> None:
         """Below the picture, all that is known of one shape's choice and bests."""
@@ -138,6 +134,13 @@ class Contest(View):
             for _, row in rows[rows["config"] == text].iterrows():
                 html += details.row_details(row, device)
         self.details.value = html if len(rows) else markup.paragraph(f"{shape} is not measured.")
+
+
+def every_gain(source: DeviceSource, question: Question, frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame's `layer_gains`, in which a problem that is not yet measured has a row too."""
+    # Any config will do: it gives a place to a problem for which ACL has no choice.
+    listed = replace(question, configs=[families.config("native")])
+    return gains.one_device(source.with_unmeasured(listed, frame), None, None)
 
 
 def stand_ins(frame: pd.DataFrame) -> str:

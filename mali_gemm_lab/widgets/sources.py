@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from os import fspath
@@ -11,15 +12,14 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
-from mali_gemm_lab import formats
+from mali_gemm_lab import families, formats
 from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.analysis.choices import UNMEASURED
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice, unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.core.protocol import Protocol
-from mali_gemm_lab.core.result import Result
-from mali_gemm_lab.plots.cells import UNMEASURED
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.grid import run_sweep
 from mali_gemm_lab.sweeps.points import Rules, Survey
@@ -57,23 +57,56 @@ class DeviceSource:
         rules = Rules.resolved(question.target, question.release, self.info)
         return Survey(question.problems, self.info, Protocol(None, False), rules)
 
+    @contextmanager
+    def _reading(self, question: Question) -> Iterator[Session]:
+        with Store(self.store) as store:
+            yield Session(self._survey(question), None, store, Stop())  # type: ignore[arg-type]
+
     def known(self, question: Question) -> pd.DataFrame:
         """The stored rows. This neither uses the device nor waits for it."""
-        survey = self._survey(question)
-        with Store(self.store) as store:
-            session = Session(survey, None, store, Stop())  # type: ignore[arg-type]
-            for problem in survey.counts:
+        with self._reading(question) as session:
+            for problem in session.results:
                 session.recall(problem, question.configs)
-        return frame_of(session.rows(survey.points(question.configs)))
+        return frame_of(session.rows(session.survey.points(question.configs)))
+
+    def known_of_any_config(self, question: Question) -> pd.DataFrame:
+        """As `known`, with every config that the store has of these problems."""
+        with self._reading(question) as session:
+            setup = self.info.name, self.info.driver, session.survey.protocol
+            for problem in session.results:
+                configs = []
+                for text in dict.fromkeys(t for _, t in session.store.recall(*setup, problem)):
+                    with suppress(ValueError):  # a user's family that is not defined here
+                        configs.append(families.config(text))
+                session.recall(problem, configs)
+        return frame_of(session.rows())
 
     def count(self, question: Question) -> int:
         """The number of rows in a whole answer."""
         return sum(1 for _ in self._survey(question).points(question.configs))
 
-    def blank(self, question: Question) -> pd.DataFrame:
-        """A row for each point, with no result: put before real rows, it holds a heatmap's grid."""
-        survey, nothing = self._survey(question), Result(UNMEASURED)  # type: ignore[arg-type]
-        return frame_of(survey.row(point, nothing) for point in survey.points(question.configs))
+    def with_unmeasured(self, question: Question, frame: pd.DataFrame) -> pd.DataFrame:
+        """For drawing only: `frame`, and a row that holds the place of each point that it lacks."""
+        survey, key = self._survey(question), [*PROBLEM_FIELDS, "config"]
+        measured = set(frame[key].itertuples(index=False, name=None))
+        shared = {
+            "device": self.info.name,
+            "driver": self.info.driver,
+            "protocol": str(survey.protocol),
+            "target": survey.rules.target,
+            "release": survey.rules.release,
+            "status": UNMEASURED,
+        }
+        places = (
+            shared
+            | problem.columns()
+            | {"name": problem.name, "count": survey.counts[problem], "config": str(config)}
+            | {"acl_choice": config == survey.choices[problem]}
+            for problem, config in survey.points(question.configs)
+        )
+        missing = frame_of(row for row in places if tuple(map(row.get, key)) not in measured)
+        parts = [part for part in (frame, missing) if len(part)]
+        return pd.concat(parts, ignore_index=True) if parts else frame
 
     def measure(self, question: Question, progress: Progress, stop: Stop) -> pd.DataFrame:
         setup = Setup(

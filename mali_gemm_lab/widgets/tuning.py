@@ -2,22 +2,21 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import ipywidgets
 import pandas as pd
 from matplotlib import rc_context
 
-from mali_gemm_lab import families, formats
+from mali_gemm_lab import formats
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.formats.files import PathLike, as_path
 from mali_gemm_lab.formats.tuner_reader import is_tuner_file
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.plots import gains
 from mali_gemm_lab.sweeps.local_sizes import joined, local_size_sweeps
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
@@ -29,7 +28,7 @@ from mali_gemm_lab.widgets.countdown import Countdown
 from mali_gemm_lab.widgets.exports import TUNER, Exports
 from mali_gemm_lab.widgets.modelling import Model
 from mali_gemm_lab.widgets.panes import Paint
-from mali_gemm_lab.widgets.rivals import Show, problems_call
+from mali_gemm_lab.widgets.rivals import Show, every_gain, problems_call
 from mali_gemm_lab.widgets.sources import DeviceSource, Question, Recording, Source
 from mali_gemm_lab.widgets.uploads import DimsPicker, missing_dims, on_disk, warnings_into
 from mali_gemm_lab.widgets.view import View
@@ -192,36 +191,42 @@ class Tune(Model):
         where |= {} if source.store is None else {"store": os.fspath(source.store)}
         budget_s = self.budget.value
         code = [f"frame = {calls.call('lab.tune', 'problems', budget_s=budget_s, **where)}"]
-        blank = source.blank(replace(question, configs=[families.config("native")]))
 
-        def filled(frame: pd.DataFrame) -> pd.DataFrame:
-            rows = pd.concat([blank, frame]) if len(frame) else blank
-            show(frame, gains.one_device(rows, None, None), code)
+        def shown(*parts: pd.DataFrame) -> pd.DataFrame:
+            frame = joined(parts) if any(map(len, parts)) else parts[0]
+            show(frame, every_gain(source, question, frame), code)
             return frame
 
-        self.bar.tell("Opening the device…", 0)
+        self.bar.tell("Drawing…", 0)
         asked = ([(problem, problem.name) for problem in problems], where, budget_s)
         searched = self._searched[0] == asked  # only the files' settings have changed
-        frame = filled(self._searched[1] if searched else source.known(question))
-        if not searched:
-            if not work.measure:
-                self.bar.tell("Press Run to tune", 0)
-                return frame
-            work.settle()
-            progress = Countdown(self.bar, work, filled)
-            tuned = run_tune(problems, budget_s, None, Setup(**where), progress, work)
-            if work.superseded:
-                raise Stopped
-            self.bar.tell("Stopped: making the files…" if work.due else "Making the files…")
-            if len(tuned) >= len(frame):
-                frame = filled(tuned)
-            self._searched = (asked, frame)
+        # A store in memory keeps nothing, so the view holds the last search's rows itself.
+        frame = shown(*[self._searched[1]] * searched, source.known_of_any_config(question))
+        if work.measure and not searched:
+            self.bar.tell("Opening the device…", 0)
+            progress = Countdown(self.bar, work, partial(shown, frame))
+            with suppress(Stopped):  # the stored rows still give files
+                work.settle()
+                tuned = run_tune(problems, budget_s, None, Setup(**where), progress, work)
+                if not work.superseded:
+                    frame = shown(frame, tuned)
+                    self._searched, searched = (asked, frame), True
+                if tuned.empty and not work.due:
+                    self.note("The budget ended before anything was measured: raise it.")
+        if work.superseded:
+            raise Stopped
         if (frame["status"] == "ok").any():
+            self.bar.tell("Stopped: making the files…" if work.due else "Making the files…")
             self._export(
-                work, frame, lambda file: filled(self._local_sizes(work, source, frame, file))
+                work, frame, lambda file: shown(self._local_sizes(work, source, frame, file))
             )
-        outcome = "Stopped" if work.due else "Done"
-        self.bar.tell(f"{outcome}: {len(self.frame):,} points", None if work.due else 1)
+        points = f"{len(self.frame):,} points"
+        if work.due:
+            self.bar.tell(f"Stopped: {points}")
+        elif searched:
+            self.bar.tell(f"Done: {points}", 1)
+        else:
+            self.bar.tell(f"Press Run to tune: {points} are stored", 0)
         return self.frame
 
     def _local_sizes(

@@ -147,7 +147,7 @@ class View(ipywidgets.VBox):
             self.note(source.lacks(question, frame))
             self.bar.tell(f"{len(frame):,} recorded points", 1)
             return frame
-        total, outcome = source.count(question), "Done"
+        total = source.count(question)
         if len(frame) < total and work.measure and not work.due:
             self.bar.tell("Opening the device…", len(frame) / total)
             work.settle()
@@ -158,10 +158,15 @@ class View(ipywidgets.VBox):
             # A sweep that is stopped before it has the device returns no rows at all.
             if len(measured) >= len(frame):
                 show(frame := measured)
-        if len(frame) < total:
-            outcome = "Stopped" if work.due else "Press Run for the rest"
-        self.bar.tell(f"{outcome}: {len(frame):,} of {total:,} points", len(frame) / total)
+        self.tell_outcome(work, len(frame), total)
         return frame
+
+    def tell_outcome(self, work: Work, done: int, total: int, unfinished: str = "") -> None:
+        """The last status of an update. `unfinished` names any other work that is left."""
+        outcome = "Done"
+        if left := "the rest" if done < total else unfinished:
+            outcome = "Stopped" if work.due else f"Press Run for {left}"
+        self.bar.tell(f"{outcome}: {done:,} of {total:,} points", done / total)
 
     def clear(self) -> None:
         """Take away a result that no longer matches the controls."""
