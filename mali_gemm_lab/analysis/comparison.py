@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mali_gemm_lab.analysis.current import case_numbers, current_rows, oldest_first
+from mali_gemm_lab.analysis.current import case_numbers, code_parts, current_rows, oldest_first
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.errors import unknown_name
@@ -71,7 +71,7 @@ def compare(a: pd.DataFrame, b: pd.DataFrame, by: str = "shared") -> pd.DataFram
     table = table.assign(
         by=by,
         shared_configs=_counts(pairs, table),
-        changed_kernels=_counts(pairs[pairs["kernel_hash_a"] != pairs["kernel_hash_b"]], table),
+        changed_kernels=_counts(pairs[_changed(pairs, *sides.values())], table),
         speedup=table["a_us"] / table["b_us"],
         tie=(a_low <= b_high) & (b_low <= a_high),
         a_best_on_b=a_best["time_us_b"] / b_best["time_us_b"],
@@ -92,6 +92,14 @@ def one_setup(frame: pd.DataFrame, side: str) -> pd.DataFrame:
             f"({'; '.join(list(found)[:4])}): keep the rows of one device, driver and protocol"
         )
     return current_rows(oldest_first(frame), case_numbers(frame))
+
+
+def _changed(pairs: pd.DataFrame, a: pd.DataFrame, b: pd.DataFrame) -> pd.Series:
+    """One source is planned differently for each device, so across two only the source counts."""
+    hashes_a, hashes_b = pairs["kernel_hash_a"], pairs["kernel_hash_b"]
+    if all(a[name].iloc[0] == b[name].iloc[0] for name in ("device", "driver")):
+        return hashes_a != hashes_b
+    return code_parts(hashes_a) != code_parts(hashes_b)
 
 
 def _rules(rows: pd.DataFrame) -> dict[str, str]:

@@ -4,6 +4,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.families import code_part
 
 
 def case_numbers(frame: pd.DataFrame) -> pd.Series:
@@ -18,10 +19,16 @@ def oldest_first(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.loc[dates.sort_values(kind="stable", na_position="first").index]
 
 
+def code_parts(hashes: pd.Series) -> pd.Series:
+    """Of each `kernel_hash`, the part that tells its family's source."""
+    return hashes.map(code_part)
+
+
 def current_rows(rows: pd.DataFrame, cases: pd.Series) -> pd.DataFrame:
     """Of rows sorted oldest first, each point's newest, from its family's newest source."""
     cases = cases.loc[rows.index]
-    newest_source = rows["kernel_hash"].groupby([cases, rows["family"]]).transform("last")
+    sources = code_parts(rows["kernel_hash"])
+    newest_source = sources.groupby([cases, rows["family"]]).transform("last")
     points = pd.DataFrame({"case": cases, "config": rows["config"]})
-    points = points[rows["kernel_hash"] == newest_source].drop_duplicates(keep="last")
+    points = points[sources == newest_source].drop_duplicates(keep="last")
     return rows.loc[points.index].sort_index()

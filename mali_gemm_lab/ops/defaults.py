@@ -28,7 +28,7 @@ def _stored_winners(problem: Problem, device: DeviceInfo) -> Iterator[Config]:
             config = families.config(winner.config)
         except ValueError:
             continue  # a user's own family that this process has not defined
-        if families.kernel_hash(type(config)) == winner.kernel_hash:
+        if families.kernel_hash(config, problem, device) == winner.kernel_hash:
             yield config
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from mali_gemm_lab import families
+from mali_gemm_lab.analysis.current import code_parts
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.points import MAX_POINTS, Point, plan_point
@@ -90,11 +91,14 @@ def known_stats(rows: pd.DataFrame, target: str) -> pd.DataFrame:
 
 
 def outdated(rows: pd.DataFrame) -> bool:
-    """Whether some of these results were timed with a source other than today's."""
+    """Whether some of these results were timed with a source other than today's.
+
+    A frame tells too little of its device to make its plans again, so they are not compared.
+    """
     known = families.all_families()
-    sources = rows[["family", "kernel_hash"]].drop_duplicates().to_numpy()
+    sources = set(zip(rows["family"], code_parts(rows["kernel_hash"]), strict=True))
     return any(
-        digest and name in known and digest != families.kernel_hash(known[name])
+        digest and name in known and digest != families.code_hash(known[name])
         for name, digest in sources
     )
 

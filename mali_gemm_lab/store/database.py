@@ -55,7 +55,7 @@ _TIMED = (
 
 
 class Store:
-    """Rows by device, driver, protocol, problem, kernel source and config.
+    """Rows by device, driver, protocol, problem, kernel hash and config.
 
     `path=None` is the default store, and `":memory:"` keeps nothing. Threads may share a Store,
     and processes its file.

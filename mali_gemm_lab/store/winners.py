@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.families import code_part
 
 WINNERS_PER_PROBLEM = 5
 
@@ -29,13 +30,18 @@ class Timed(NamedTuple):
 
 
 def fastest(problem: Problem, rows: Iterable[Timed]) -> list[Winner]:
-    """Fastest first, among rows that compare: those of each family's newest source, under the
-    protocol that has most of them."""
+    """Fastest first, among rows that compare: those of each family's newest source and each
+    config's newest plan, under the protocol that has most of them."""
     oldest_first = sorted(rows)
-    newest_source = {row.family: row.kernel_hash for row in oldest_first}
+    newest_code = {row.family: code_part(row.kernel_hash) for row in oldest_first}
+    newest_plan = {
+        row.config: row.kernel_hash
+        for row in oldest_first
+        if code_part(row.kernel_hash) == newest_code[row.family]
+    }
     by_protocol = defaultdict(list)
     for row in reversed(oldest_first):
-        if row.kernel_hash == newest_source[row.family]:
+        if row.kernel_hash == newest_plan.get(row.config):
             by_protocol[row.protocol].append(row)
     comparable: list[Timed] = max(by_protocol.values(), key=len, default=[])
     ranked = sorted(comparable, key=lambda row: row.time_us)

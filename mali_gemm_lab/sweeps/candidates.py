@@ -63,13 +63,13 @@ class Candidates:
         self._whole = {item.family: item for item in searched if not isinstance(item, Config)}
         self._kinds = {item.family: family_of(item) for item in searched}
         self._single = {item for item in searched if isinstance(item, Config)}
-        self._parsed: dict[tuple[str, str], Config | None] = {}
+        self._parsed: dict[str, Config | None] = {}
 
         survey, device = session.survey, session.survey.device
         self.winners: dict[Problem, Config] = {}
         for winner in session.store.winners(device.name, device.driver):
             if winner.problem not in self.winners and (
-                config := self._covered(winner.kernel_hash, winner.config)
+                config := self._current(winner.problem, winner.kernel_hash, winner.config)
             ):
                 self.winners[winner.problem] = config
         for problem in session.results:
@@ -87,22 +87,29 @@ class Candidates:
             return True
         return with_local_size(config, None) in self._single
 
-    def _covered(self, kernel_hash: str, text: str) -> Config | None:
-        """A stored config, if it is among those searched and its source has not changed."""
-        if (kernel_hash, text) not in self._parsed:
-            self._parsed[kernel_hash, text] = None
-            family = self._kinds.get(text.partition("(")[0])
-            if family and families.kernel_hash(family) == kernel_hash:
+    def _covered(self, text: str) -> Config | None:
+        if text not in self._parsed:
+            self._parsed[text] = None
+            if family := self._kinds.get(text.partition("(")[0]):
                 with suppress(ValueError):  # a later release may have written it
                     config = families.config(family, **families.parse_config(text)[1])
-                    self._parsed[kernel_hash, text] = config if self._covers(config) else None
-        return self._parsed[kernel_hash, text]
+                    self._parsed[text] = config if self._covers(config) else None
+        return self._parsed[text]
+
+    def _current(self, problem: Problem, kernel_hash: str, text: str) -> Config | None:
+        """A stored row's config, if it is among those searched and still runs as it did then."""
+        config = self._covered(text)
+        if config and self._session.survey.kernel_hash((problem, config)) == kernel_hash:
+            return config
+        return None
 
     def _stored(self, problem: Problem) -> Iterator[Config]:
         device, protocol = self._session.survey.device, self._session.survey.protocol
         stored = self._session.store.recall(device.name, device.driver, protocol, problem)
         for key, result in stored.items():
-            if self._shunned.isdisjoint(result.emulated) and (config := self._covered(*key)):
+            if self._shunned.isdisjoint(result.emulated) and (
+                config := self._current(problem, *key)
+            ):
                 yield config
 
     def admits(self, problem: Problem, number: int) -> bool:

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from mali_gemm_lab import families, heuristics
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.errors import ConfigRefused, Unsupported
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.families.support.hashes import outcome_hash
 from mali_gemm_lab.families.support.planning import check_fits
 
 # This many configs pass through all problems together, so that their builds stay in memory while
@@ -56,6 +59,8 @@ class Survey:
         for problem in self.counts:
             check_fits(problem, device)
         self.choices = {problem: rules.choice(problem, device) for problem in self.counts}
+        # Kept no longer than one sweep, so that the next sees a family that has been changed.
+        self._hashes: dict[Point, str] = {}
 
     def points(self, configs: Sequence[Config]) -> Iterator[Point]:
         """In the order of the frame's rows."""
@@ -74,13 +79,29 @@ class Survey:
                     yield problem, choice
                 yield from ((problem, config) for config in group if config != choice)
 
+    def kernel_hash(self, point: Point) -> str:
+        if (known := self._hashes.get(point)) is None:
+            known = self._hashes[point] = families.kernel_hash(point[1], point[0], self.device)
+        return known
+
+    def plan_to_measure(self, point: Point) -> Plan:
+        """The point's row gets the hash of this very plan, or of the ConfigRefused raised."""
+        problem, config = point
+        try:
+            plan = families.plan(config, Job.measuring(problem), self.device)
+        except ConfigRefused as refusal:
+            self._hashes[point] = outcome_hash(config, refusal)
+            raise
+        self._hashes[point] = outcome_hash(config, plan)
+        return plan
+
     def row(self, point: Point, result: Result) -> dict[str, object]:
         problem, config = point
         return {
             "device": self.device.name,
             "driver": self.device.driver,
             "protocol": str(self.protocol),
-            "kernel_hash": families.kernel_hash(type(config)),
+            "kernel_hash": self.kernel_hash(point),
             **problem.columns(),
             "name": problem.name or "",
             "count": self.counts[problem],

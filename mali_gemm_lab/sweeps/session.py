@@ -65,9 +65,12 @@ class Session:
         survey, rows = self.survey, []
         device, choice = survey.device, survey.choices[problem]
         stored = self.store.recall(device.name, device.driver, str(survey.protocol), problem)
+        texts = {text for _, text in stored}
         same_limit = (timeout_reason(self._limit_s(problem)), BUILD_TIMEOUT_REASON)
         for config in (*configs, *([choice] if choice else [])) if stored else ():
-            result = stored.get((families.kernel_hash(type(config)), str(config)))
+            if str(config) not in texts:  # a hash needs a plan, which takes time
+                continue
+            result = stored.get((survey.kernel_hash((problem, config)), str(config)))
             # Another time limit deserves another try.
             if result and (result.status != "timeout" or result.reason in same_limit):
                 self._keep((problem, config), result)
@@ -96,7 +99,7 @@ class Session:
                     continue
                 self.stop.check()
                 try:
-                    plan = self.plan(point)
+                    plan = self.survey.plan_to_measure(point)
                 except ConfigRefused as refusal:
                     self._record(point, Result("refused", "; ".join(refusal.reasons)))
                     refused.append(point)

@@ -73,3 +73,16 @@ def test_one_off_launches_have_no_share(constant, share):
     assert launches["stage"].tolist() == ["column sums", "row sums, dot8", "multiply"]
     assert launches["once"].tolist() == [constant, False, False]
     assert launches["share"][1] == share
+
+
+@pytest.mark.parametrize(
+    ("cells", "changed"),
+    [
+        ({"kernel_hash": "abc-2"}, 1),
+        ({"kernel_hash": "abc-2", "device": "Another CPU"}, 0),
+        ({"kernel_hash": "new-1", "device": "Another CPU"}, 1),
+    ],
+)
+def test_another_plan_is_a_changed_kernel_only_on_the_same_device(cells, changed):
+    found = compare([row(ONE, 10, kernel_hash="abc-1")], [row(ONE, 20, **cells)])
+    assert list(found["changed_kernels"]) == [changed]

@@ -47,6 +47,13 @@ def test_rows_from_an_older_source_do_not_count():
     assert "not measured" in found.reason
 
 
+def test_a_new_plan_replaces_its_own_config_and_no_other():
+    old, new = (row("native(m0=4)", 1, kernel_hash="abc-1"), row("native(m0=4)", 40))
+    new |= {"kernel_hash": "abc-2", "measured_at": LATER}
+    [found] = regret(new, old, CHOICE | {"kernel_hash": "abc-3"}).itertuples()
+    assert (found.heuristic_us, found.best_us) == (30, 30)
+
+
 @pytest.mark.parametrize(
     "rules", [{"target": "Mali-G610 r0p0"}, {"target": "g71", "release": "21.02"}]
 )

@@ -97,7 +97,7 @@ def test_one_build_serves_every_shape_that_does_not_shrink_a_block():
 
 
 @pytest.mark.parametrize("family", BUILT_IN, ids=lambda family: family.family)
-def test_the_kernel_hash_covers_every_source_of_a_plan(family):
+def test_the_code_hash_covers_every_source_of_a_plan(family):
     planned = plan(family(), 16, 16, 16, dtype=family.dtypes[0], op=family.op)
     assert {p.source for p in planned.programs} <= set(map(kernel_source, family.kernel_files))
 

@@ -153,12 +153,17 @@ def test_running_a_cell_again_changes_the_hash_only_with_the_kernel():
         exec(text, notebook)
         return notebook["mine"]
 
+    def hash_of(family):
+        return families.kernel_hash(family(m0=1), PROBLEM, DeviceInfo(name="GPU"))
+
     first = run(cell)
     config = first(m0=1)
-    assert run("\n\n" + cell)(m0=1) == config
-    edits = [("= 4", "= 2"), ("//", "%"), ("p.m", "p.k"), ("'gemm'", "'g'"), ("CE,", "CE + ' ',")]
+    for same in ("\n\n" + cell, cell.replace("CE,", "CE + ' // why',"), cell.replace("4", "2 * 2")):
+        assert hash_of(run(same)) == hash_of(first)
+    edits = [("= 4", "= 2"), ("//", "%"), ("p.m", "p.k"), ("'gemm'", "'g'"), ("CE,", "CE + ';',")]
     edited = [run(cell.replace(*edit)) for edit in reversed(edits)]
-    assert len({families.kernel_hash(family) for family in (first, *edited)}) == 6
+    assert len({hash_of(family) for family in (first, *edited)}) == 6
+    assert len({family(m0=1) for family in (first, *edited)}) == 6
     assert plan_for(config, PROBLEM).launches[0].global_size == (2, 13, 3)
     assert plan_for("mine(m0=1)", PROBLEM).launches[0].global_size == (4, 13, 3)
 

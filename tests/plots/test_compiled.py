@@ -6,6 +6,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import mali_gemm_lab as lab
+from mali_gemm_lab import families
 from mali_gemm_lab.analysis import results_frame
 from mali_gemm_lab.compiler.stats import CAVEAT, FIGURES
 from mali_gemm_lab.plots import heatmap, heatmap_cells
@@ -184,3 +185,9 @@ def test_a_file_of_figures_is_told_from_results_and_can_be_drawn(tmp_path):
     with pytest.raises(ValueError, match=r"compiler's figures.*read_csv"):
         lab.formats.read_results(path)
     assert caption(draw(pd.read_csv(path))) == caption(draw(STATS))
+
+
+def test_times_of_another_source_are_pointed_out():
+    today = f"{families.code_hash(type(BLOCKS[0]))}-0123"
+    assert "has changed" not in caption(draw(TIMES.assign(kernel_hash=today), stats=STATS))
+    assert "has changed" in caption(draw(TIMES.assign(kernel_hash="abc-0123"), stats=STATS))

@@ -126,3 +126,11 @@ def test_writing_does_not_load_pandas(pytestconfig):
         "Store(':memory:').add(row()); sys.exit('pandas' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=pytestconfig.rootpath).returncode == 0
+
+
+def test_an_older_plan_of_a_config_does_not_compete_with_its_newer_one(store):
+    earlier = "2024-01-01T00:00:00.000+00:00"
+    store.add(row(time_us=1.0, kernel_hash="0123-old", measured_at=earlier))
+    store.add(row(time_us=5.0, kernel_hash="0123-other", measured_at=earlier, config="native()"))
+    store.add(row(time_us=9.0, kernel_hash="0123-new"))
+    assert [winner.time_us for winner in store.best(*DEVICE, PROBLEM)] == [5.0, 9.0]

@@ -1,6 +1,7 @@
 """A user's own kernel as a family."""
 
 import re
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, ClassVar
@@ -15,9 +16,10 @@ from mali_gemm_lab.core.problem import FLOAT_TYPES, MAX_DIMENSION, PROBLEM_FIELD
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.families.support.grid import exact_grid
+from mali_gemm_lab.families.support.hashes import code_hash
 from mali_gemm_lab.families.support.registry import all_families, register
-from mali_gemm_lab.families.support.snapshot import fingerprint, pinned
-from mali_gemm_lab.families.support.source import Macros, build_options, kernel_hash
+from mali_gemm_lab.families.support.snapshot import pinned
+from mali_gemm_lab.families.support.source import Macros, build_options
 
 GlobalSize = Callable[[Problem, Any], Sequence[int]]
 
@@ -73,7 +75,7 @@ class CustomConfig(Config):
     source: ClassVar[str]
     kernel_name: ClassVar[str]
     global_size: ClassVar[GlobalSize | None]
-    launch_identity: ClassVar[str]  # what kernel_hash covers besides the source
+    global_size_id: ClassVar[str]  # stands for that function, also in another process
     _values: dict[str, int]
 
     def __init__(self, /, **given: Any) -> None:
@@ -99,8 +101,8 @@ class CustomConfig(Config):
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("a config cannot be changed: make another with lab.config")
 
-    def _key(self) -> tuple[str, str]:
-        return repr(self), kernel_hash(type(self))
+    def _key(self) -> tuple[str, str, str]:
+        return repr(self), code_hash(type(self)), self.global_size_id
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CustomConfig) and self._key() == other._key()
@@ -112,7 +114,7 @@ class CustomConfig(Config):
         # The class has no importable name, so its definition travels with the config.
         family = type(self)
         definition = (self.family, self.source, self.kernel_name, family.global_size)
-        return _restored, (*definition, self.launch_identity, self.parameters())
+        return _restored, (*definition, self.global_size_id, self.parameters())
 
     @classmethod
     def search_space(cls) -> Iterator[Config]:
@@ -193,9 +195,9 @@ class CustomConfig(Config):
 
 
 def _subclass(
-    name: str, source: str, kernel: str, global_size: GlobalSize | None, identity: str
+    name: str, source: str, kernel: str, global_size: GlobalSize | None, function_id: str
 ) -> type[CustomConfig]:
-    facts = {"family": name, "source": source, "kernel_name": kernel, "launch_identity": identity}
+    facts = {"family": name, "source": source, "kernel_name": kernel, "global_size_id": function_id}
     return type(name, (CustomConfig,), {**facts, "global_size": global_size})
 
 
@@ -227,5 +229,5 @@ def custom_family(
             f"global_size={global_size!r} is not a function: "
             "give one such as lambda problem, config: (problem.n, problem.m, problem.batch)"
         )
-    identity = f"{kernel} {fingerprint(global_size)}"
-    return register(_subclass(name, source, kernel, pinned(global_size), identity))
+    function_id = "" if global_size is None else uuid.uuid4().hex
+    return register(_subclass(name, source, kernel, pinned(global_size), function_id))

@@ -1,17 +1,12 @@
-"""Pin a user's function to the values that it sees now, and describe it for a hash.
+"""Pin a user's function to the values that it sees now.
 
-A notebook rebinds its variables whenever a cell runs, and gives each run another file name.
+A notebook rebinds its variables whenever a cell runs.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
-from types import CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType
 from typing import Any
-
-# Enough for helpers that call helpers, without walking through a whole library.
-_MAX_DEPTH = 14
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -53,37 +48,3 @@ def pinned(function: Any, callers: tuple[FunctionType, ...] = ()) -> Any:
     copy = FunctionType(function.__code__, scope, None, function.__defaults__, cells)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy
-
-
-def _parts(value: Any) -> list[Any] | None:
-    """What decides the behaviour of a value, or None if its text says it."""
-    if isinstance(value, CodeType):
-        return [value.co_code, value.co_consts, value.co_names]
-    if isinstance(value, FunctionType):
-        defaults = [value.__defaults__, value.__kwdefaults__]
-        return [value.__code__, defaults, _enclosed(value), _globals_read(value)]
-    if isinstance(value, partial):
-        return [value.func, value.args, value.keywords]
-    if isinstance(value, MethodType):
-        return [value.__func__, value.__self__]
-    if isinstance(value, dict):
-        return list(value.items())
-    if isinstance(value, list | tuple):
-        return list(value)
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)
-    if hasattr(value, "__dict__") and not isinstance(value, type | ModuleType):
-        return [vars(type(value)).get("__call__"), vars(value)]
-    return None
-
-
-def fingerprint(value: Any, within: tuple[int, ...] = ()) -> str:
-    """The same text in any process for the same code and values, wherever they were typed."""
-    if isinstance(value, ModuleType):
-        return value.__name__
-    parts = _parts(value)
-    if parts is None:
-        return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
-    if id(value) in within or len(within) > _MAX_DEPTH:
-        return "..."
-    return f"({','.join(fingerprint(part, (*within, id(value))) for part in parts)})"

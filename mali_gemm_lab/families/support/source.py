@@ -1,10 +1,8 @@
 """Turn a file of kernels/ and its headers into one source text with build options."""
 
-import hashlib
 import re
 from functools import cache
 
-from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.resources import resource
@@ -36,16 +34,7 @@ def build_options(device: DeviceInfo, macros: Macros) -> tuple[str, ...]:
 
 
 def program(file: str, device: DeviceInfo, macros: Macros) -> Program:
-    """Only the files that a family declares are covered by its `kernel_hash`."""
+    """Only the files that a family declares are covered by its `code_hash`."""
     # CPU compilers keep vloadn as a call or split it; they do well with a plain vector pointer.
     spelling: Macros = {"POINTER_LOADS": device.kind == "cpu", "MESA": device.is_panfrost}
     return Program(kernel_source(file), build_options(device, macros | spelling))
-
-
-@cache
-def kernel_hash(family: type[Config]) -> str:
-    """Changes with any source that the family builds, so that a stale result is never reused."""
-    sources = [*map(kernel_source, family.kernel_files), getattr(family, "source", "")]
-    if launch := getattr(family, "launch_identity", ""):
-        sources.append(launch)
-    return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:12]
