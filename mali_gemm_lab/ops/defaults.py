@@ -1,5 +1,6 @@
 """The configs that lab.ops takes when it is given none."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,17 +13,20 @@ from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.resources import resource
-from mali_gemm_lab.store import Store, default_path
+from mali_gemm_lab.store import default_path, read_best
 
 # No tree has been learned for narrower vectors; these tiles fill AVX2's and NEON's registers.
 _CPU_TILES = {8: (6, 16), 4: (8, 12)}
 
 
 def _stored_winners(problem: Problem, device: DeviceInfo) -> Iterator[Config]:
-    if not default_path().exists():
+    try:
+        winners = read_best(default_path(), device.name, device.driver, problem)
+    except (OSError, ValueError) as error:
+        warnings.warn(
+            f"using an untuned config, as no tuned one can be read: {error}", stacklevel=1
+        )
         return
-    with Store(None) as store:
-        winners = store.best(device.name, device.driver, problem)
     for winner in winners:
         try:
             config = families.config(winner.config)

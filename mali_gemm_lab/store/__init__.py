@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from mali_gemm_lab.store.database import Store
+from mali_gemm_lab.store.database import Store, read_best
 from mali_gemm_lab.store.files import PathLike, default_path
 from mali_gemm_lab.store.winners import Winner
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Store", "Winner", "default_path", "results"]
+__all__ = ["Store", "Winner", "default_path", "read_best", "results"]
 
 
 def results(*paths: PathLike) -> "pd.DataFrame":

@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mali_gemm_lab.core.problem import Problem
@@ -111,8 +112,7 @@ class Store:
     def best(self, device: str, driver: str, problem: Problem) -> list[Winner]:
         """This problem's few fastest ok rows, fastest first."""
         with self._transaction() as connection:
-            found = connection.execute(_TIMED, [device, driver, *_cells(problem)]).fetchall()
-        return fastest(problem, map(Timed._make, found))
+            return _best(connection, device, driver, problem)
 
     def winners(self, device: str, driver: str) -> list[Winner]:
         """`best` of every problem."""
@@ -132,6 +132,22 @@ class Store:
     def _transaction(self, kind: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
         with self._lock, explained(self), files.transaction(self._connection, kind):
             yield self._connection
+
+
+def read_best(path: Path, device: str, driver: str, problem: Problem) -> list[Winner]:
+    """`Store.best` for a file that may be read-only or absent. Nothing is written."""
+
+    def reader(connection: sqlite3.Connection) -> list[Winner]:
+        return [] if files.is_blank(connection) else _best(connection, device, driver, problem)
+
+    return files.read(path, reader, blank_ok=True) if path.exists() else []
+
+
+def _best(
+    connection: sqlite3.Connection, device: str, driver: str, problem: Problem
+) -> list[Winner]:
+    found = connection.execute(_TIMED, [device, driver, *_cells(problem)]).fetchall()
+    return fastest(problem, map(Timed._make, found))
 
 
 def _shared_id(connection: sqlite3.Connection, table: str, cells: tuple[object, ...]) -> int:

@@ -57,7 +57,7 @@ def open_to_write(path: Path | None) -> sqlite3.Connection:
         _use_log(connection)
         connection.execute("PRAGMA synchronous = NORMAL")
         with transaction(connection):
-            if _is_blank(connection):
+            if is_blank(connection):
                 layout.create_tables(connection)
         on_failure.pop_all()
         return connection
@@ -151,7 +151,7 @@ def _pragma(connection: sqlite3.Connection, name: str) -> Any:
     return connection.execute(f"PRAGMA {name}").fetchone()[0]
 
 
-def _is_blank(connection: sqlite3.Connection) -> bool:
+def is_blank(connection: sqlite3.Connection) -> bool:
     marks = ("application_id", "user_version", "schema_version")
     return not any(_pragma(connection, name) for name in marks)
 
@@ -160,7 +160,7 @@ def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
     size = path.stat().st_size
     if 0 < size < _SMALLEST_PAGE:
         raise NotSQLite(path)  # SQLite would take a file of one byte for an empty one
-    if _is_blank(connection):
+    if is_blank(connection):
         if blank_ok:
             return
         raise _Blank(f"{path} is empty: if it is a copy, copy {path.name}-wal with it")

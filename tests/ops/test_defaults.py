@@ -1,9 +1,16 @@
+import os
+
+import numpy as np
 import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.ops.defaults import untuned_config
+from mali_gemm_lab.core.protocol import Protocol
+from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.ops.defaults import best_known, untuned_config
+from mali_gemm_lab.store import Store, default_path
+from mali_gemm_lab.sweeps.points import Rules, Survey
 from tests.support.malis import mali
 
 GPU = DeviceInfo(name="GPU", local_memory_bytes=48 * 1024, compute_units=100)
@@ -31,3 +38,27 @@ def test_a_gpu_that_cannot_run_the_trees_choice_gets_a_plain_one():
 def test_a_mali_gets_acls_choice():
     board = mali(name="Mali-G52 r1p0")
     assert chosen(board, 196, 384, 64) == lab.decide(lab.Problem(196, 384, 64), "g52").config
+
+
+def test_a_winner_is_read_with_no_write_to_the_store_or_its_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("MALI_GEMM_LAB_HOME", str(tmp_path))
+    problem, winner = lab.Problem(8, 8, 8), lab.config("native", m0=2)
+    default_path().touch()
+    assert next(best_known(Job(problem), GPU)) == untuned_config(Job(problem), GPU)
+    assert default_path().read_bytes() == b""
+
+    survey = Survey([problem], GPU, Protocol(), Rules(None, "24.04"))
+    with Store() as store:
+        store.add(survey.row((problem, winner), Result("ok", time_us=1.0)))
+    # Permissions do not bind root, so the folder's date tells whether a log was made in it.
+    os.utime(tmp_path, (0, 0))
+    assert next(best_known(Job(problem), GPU)) == winner
+    assert tmp_path.stat().st_mtime == 0
+
+
+def test_a_store_that_cannot_be_read_does_not_stop_a_product(tmp_path, monkeypatch):
+    monkeypatch.setenv("MALI_GEMM_LAB_HOME", str(tmp_path))
+    default_path().write_text("not a store")
+    a = np.arange(16, dtype=np.float32).reshape(4, 4)
+    with pytest.warns(UserWarning, match="untuned config.*results.db is not a store"):
+        np.testing.assert_array_equal(lab.ops.gemm(a, a), a @ a)
