@@ -75,28 +75,36 @@ def print_summary(frame: pd.DataFrame) -> None:
             print(f"  Some rows ran on stand-ins for: {', '.join(stand_ins)}")
         if throttled := rows.throttled.sum():
             print(
-                f"  {throttled:,} rows were timed while the device was throttled: "
-                "cool it, and run again with --remeasure"
+                f"  {throttled:,} rows were timed while the device was throttled. "
+                "Let it cool and run the same command again, which measures those rows anew."
             )
         _print_regret(rows)
         _print_unconfirmed(rows)
 
 
 def _print_unconfirmed(rows: pd.DataFrame) -> None:
-    """A resumed sweep, a fixed count or an early stop can leave a winner without a final."""
-    from mali_gemm_lab.sweeps.session import FINALIST_MARGIN
+    """A fixed count, an early stop or a crowd of equals can leave a winner without a final."""
+    from mali_gemm_lab.sweeps.finals import FINALIST_MARGIN, too_close_to_rank
 
-    ranked = rows[rows.status == "ok"].sort_values("time_us")
-    unconfirmed = sum(
-        times.stopped_by.iloc[0] != "final"
-        and times.time_us.iloc[1] <= FINALIST_MARGIN * times.time_us.iloc[0]
+    timed = rows[rows.status == "ok"]
+    ranked = timed.assign(outsider=timed.stopped_by != "final").sort_values(["time_us", "outsider"])
+    crowded = [
+        too_close_to_rank(zip(times.stopped_by, times.measured_at, strict=True))
         for _, times in ranked.groupby(list(PROBLEM_FIELDS))
         if len(times) > 1
-    )
-    if unconfirmed:
+        and times.outsider.iloc[0]
+        and times.time_us.iloc[1] <= FINALIST_MARGIN * times.time_us.iloc[0]
+    ]
+    if owed := crowded.count(False):
+        if rows.protocol.iloc[0].endswith("-auto"):
+            remedy = "Run the same command again to hold those finals."
+        else:
+            remedy = "With --samples, only `mali-gemm-lab tune` holds finals."
+        print(f"Close winners that were not measured again in a final: {owed:,}. {remedy}")
+    if undecided := crowded.count(True):
         print(
-            f"Close winners that were not measured again in a final: {unconfirmed:,}. "
-            "`mali-gemm-lab tune` on the same store holds finals among stored rows."
+            f"Problems whose finals found no clear winner: {undecided:,}. "
+            "Treat their fastest configs as equally good."
         )
 
 

@@ -10,9 +10,10 @@ from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.sweeps import cluster, costs
+from mali_gemm_lab.sweeps.points import Survey
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
 from mali_gemm_lab.sweeps.runner import DeviceChoice
-from mali_gemm_lab.sweeps.session import Session, frame_of
+from mali_gemm_lab.sweeps.session import Session, WorkLeft, frame_of
 from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
 
@@ -35,8 +36,9 @@ def sweep(
 ) -> pd.DataFrame:
     """The results frame of every config on every problem and, with a target, of ACL's choice.
 
-    Points that the store has are not measured again, unless `remeasure` is set. A kernel that
-    crashes, outlasts `timeout_s` or answers wrongly gets that status, and the sweep goes on.
+    Stored points are reused, unless the device was throttled when they were timed or `remeasure`
+    is set. The fastest, stored or new, meet in a final. A kernel that crashes, outlasts
+    `timeout_s` or answers wrongly gets that status, and the sweep goes on.
     """
     setup = Setup(
         target=target,
@@ -74,32 +76,36 @@ def run_sweep(
 
 
 def _fill(session: Session, configs: Sequence[Config], progress: Progress) -> None:
-    survey = session.survey
-    for problem in survey.counts:
-        session.recall(problem, configs)
-    missing: Counter[Problem] = Counter()
-    builds = set()
-    for problem, config in survey.points(configs):
-        if config not in session.results[problem]:
-            missing[problem] += 1
-            builds.add(config)
+    survey, left = session.survey, session.work_left(configs)
     stored = sum(map(len, session.results.values()))
-    total = stored + missing.total()
+    total = stored + len(left.missing)
     if not total:
         raise ValueError("there is nothing to measure: give configs, or a target for ACL's choice")
-    seconds = costs.estimate_s(missing, len(builds), survey.device, survey.protocol)
-    message = f"Sweeping {total:,} points on {survey.device.name}: {stored:,} are stored"
-    if missing:
-        message += (
-            f"; the other {missing.total():,} are estimated to take {costs.in_words(seconds)}"
-        )
+    message = _opening_message(survey, stored, left)
     try:
-        progress.begin(session, message, total, stored)
+        progress.begin(session, message, total, stored - len(left.throttled))
         for point in session.measure(survey.grouped_points(configs)):
             progress.advance(session, [point], 1)
-        # Stored rows stay as they are, and `samples` is the exact number of launches.
-        if survey.protocol.samples is None:
-            for point in session.confirm(missing, keep_recalled=True):
+        if session.sweep_holds_finals:
+            for point in session.confirm(survey.counts):
                 progress.advance(session, [point], 0)
     finally:
         progress.end(session)
+
+
+def _opening_message(survey: Survey, stored: int, left: WorkLeft) -> str:
+    total = stored + len(left.missing)
+    message = f"Sweeping {total:,} points on {survey.device.name}: {stored:,} are stored"
+    if left.throttled:
+        message += f", but {len(left.throttled):,} of those were timed while it was throttled"
+    if points := [*left.missing, *left.throttled]:
+        counts = Counter(problem for problem, _ in points)
+        builds = len({config for _, config in left.missing})
+        seconds = costs.estimate_s(counts, builds, survey.device, survey.protocol)
+        which = (
+            f"the {len(points):,} to measure" if left.throttled else f"the other {len(points):,}"
+        )
+        return f"{message}; {which} are estimated to take {costs.in_words(seconds)}"
+    if finals := len(left.finals):
+        return f"{message}; the finals of {finals:,} problem{'s' * (finals > 1)} remain to be held"
+    return message

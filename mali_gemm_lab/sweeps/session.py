@@ -1,9 +1,9 @@
 """Measure the points of a survey: from the store where it has them, else on the device."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -18,14 +18,24 @@ from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.costs import default_limit_s
+from mali_gemm_lab.sweeps.finals import finalists
 from mali_gemm_lab.sweeps.points import Point, Survey
 from mali_gemm_lab.sweeps.runner import BUILD_TIMEOUT_REASON, Runner, timeout_reason
 from mali_gemm_lab.sweeps.stop import Stop
 
-FINALISTS = 3
-FINALIST_MARGIN = 1.15
-# A final can leave an outsider in front, who must then face the others too.
-MOST_FINALS = 3
+_MOST_FAILED_FINALS = 3
+
+
+@dataclass(frozen=True)
+class WorkLeft:
+    """What a sweep would still do. It is false if that is nothing."""
+
+    missing: list[Point]
+    throttled: list[Point]
+    finals: list[Problem]  # owed among the stored rows; new times may call for more
+
+    def __bool__(self) -> bool:
+        return bool(self.missing or self.throttled or self.finals)
 
 
 class Session:
@@ -43,7 +53,8 @@ class Session:
         self.survey, self.store, self.stop = survey, store, stop
         self._runner, self._timeout_s, self._remeasure = runner, timeout_s, remeasure
         self.results: dict[Problem, dict[Config, Result]] = {item: {} for item in survey.counts}
-        self.recalled: dict[Problem, set[Config]] = defaultdict(set)
+        # Only recalled rows enter, so a device that stays hot gets one more try in each run.
+        self.throttled: set[Point] = set()
         self._best_us: dict[Problem, float] = defaultdict(lambda: math.inf)
 
     def _limit_s(self, problem: Problem) -> float:
@@ -57,9 +68,13 @@ class Session:
     def _record(self, point: Point, result: Result) -> None:
         self.store.add(self.survey.row(point, result))
         self._keep(point, result)
+        self.throttled.discard(point)
 
     def recall(self, problem: Problem, configs: Iterable[Config]) -> None:
-        """Take from the store what it has of these configs and of ACL's choice."""
+        """Take from the store what it has of these configs and of ACL's choice.
+
+        A throttled row is taken too, and stands until `measure` has replaced it.
+        """
         if self._remeasure:
             return
         survey, rows = self.survey, []
@@ -68,16 +83,39 @@ class Session:
         texts = {text for _, text in stored}
         same_limit = (timeout_reason(self._limit_s(problem)), BUILD_TIMEOUT_REASON)
         for config in (*configs, *([choice] if choice else [])) if stored else ():
-            if str(config) not in texts:  # a hash needs a plan, which takes time
+            # A hash needs a plan, which takes time.
+            if config in self.results[problem] or str(config) not in texts:
                 continue
             result = stored.get((survey.kernel_hash((problem, config)), str(config)))
             # Another time limit deserves another try.
             if result and (result.status != "timeout" or result.reason in same_limit):
                 self._keep((problem, config), result)
-                self.recalled[problem].add(config)
+                if result.throttled:
+                    self.throttled.add((problem, config))
                 rows.append(survey.row((problem, config), result))
         # They now carry this survey's names, counts and target.
         self.store.add_many(rows, keep_newer=True)
+
+    def work_left(self, configs: Sequence[Config]) -> WorkLeft:
+        """Recall a sweep of these configs, and say what remains of it. This needs no runner."""
+        for problem in self.results:
+            self.recall(problem, configs)
+        points = list(self.survey.points(configs))
+        finals = filter(self._finalists, self.results) if self.sweep_holds_finals else ()
+        return WorkLeft(
+            [
+                (problem, config)
+                for problem, config in points
+                if config not in self.results[problem]
+            ],
+            [point for point in points if point in self.throttled],
+            list(finals),
+        )
+
+    @property
+    def sweep_holds_finals(self) -> bool:
+        """Not with `samples`, which is the exact number of launches."""
+        return self.survey.protocol.samples is None
 
     def plan(self, point: Point) -> Plan:
         """Raises ConfigRefused."""
@@ -88,14 +126,15 @@ class Session:
         return Task(Job.measuring(problem), tuple(plans), protocol, limit_s, rival_us)
 
     def measure(self, points: Iterable[Point]) -> Iterator[Point]:
-        """Measure the points that have no result, yielding each once it is stored."""
+        """Measure the points that have no result or a recalled throttled one, yielding each
+        once it is stored."""
         waiting: dict[Task, Point] = {}
         refused: list[Point] = []
 
         def tasks() -> Iterator[Task]:
             for point in points:
                 problem, config = point
-                if config in self.results[problem]:
+                if config in self.results[problem] and point not in self.throttled:
                     continue
                 self.stop.check()
                 try:
@@ -117,42 +156,27 @@ class Session:
             refused.clear()
         yield from refused
 
-    def finalists(self, problem: Problem) -> list[Config]:
-        """The fastest few and ACL's choice, or nobody if the leader has already won a final."""
-        results = self.results[problem]
-        times = {config: result.time_us for config, result in results.items() if result.time_us}
-        ranked = sorted(times, key=times.__getitem__)[:FINALISTS]
-        chosen = [
-            config for config in ranked if times[config] <= FINALIST_MARGIN * times[ranked[0]]
-        ]
-        choice = self.survey.choices[problem]
-        if choice is not None and choice in times and choice not in chosen:
-            chosen.append(choice)
-        within_acl = min((c for c in times if c.in_acl), key=times.__getitem__, default=None)
-        if within_acl is not None and within_acl not in chosen:
-            chosen.append(within_acl)
-        if len(chosen) == 1:
-            chosen = ranked[:2]  # a wide lead can be luck too
-        settled = all(results[c].stopped_by == "final" for c in chosen if c in (chosen[0], choice))
-        return [] if settled else chosen
+    def _finalists(self, problem: Problem) -> list[Config]:
+        return finalists(self.results[problem], self.survey.choices[problem])
 
-    def confirm(self, problems: Iterable[Problem], keep_recalled: bool = False) -> Iterator[Point]:
-        """Measure each problem's finalists again, interleaved, yielding the points replaced."""
+    def confirm(self, problems: Iterable[Problem]) -> Iterator[Point]:
+        """Hold every final that these problems are owed, yielding the points replaced."""
         undecided = list(problems)
-        for _ in range(MOST_FINALS):
+        failures: Counter[Problem] = Counter()
+        while undecided:
             finals = {}
             for problem in undecided:
-                configs = self.finalists(problem)
-                if keep_recalled:
-                    configs = [c for c in configs if c not in self.recalled[problem]]
-                if len(configs) > 1 and any(self._unconfirmed(problem, configs)):
-                    plans = [self.plan((problem, config)) for config in configs]
+                if failures[problem] < _MOST_FAILED_FINALS and (
+                    configs := self._finalists(problem)
+                ):
+                    plans = [self.survey.plan_to_measure((problem, config)) for config in configs]
                     finals[self._task(problem, plans)] = (problem, configs)
             undecided, failed = [], []
             for task, results in self._runner.run(finals, self.stop):
                 problem, configs = finals[task]
                 undecided.append(problem)
                 if results[0].status != "ok":
+                    failures[problem] += 1
                     failed += [(problem, config) for config in configs]
                     continue
                 for config, result in zip(configs, results, strict=True):
@@ -168,9 +192,6 @@ class Session:
             if result.status != "ok":
                 self._record(trials[task], result)
                 yield trials[task]
-
-    def _unconfirmed(self, problem: Problem, configs: list[Config]) -> Iterator[bool]:
-        return (self.results[problem][config].stopped_by != "final" for config in configs)
 
     def rows(self, points: Iterable[Point] | None = None) -> Iterator[dict[str, object]]:
         """The rows of those points that have a result; by default, of all."""

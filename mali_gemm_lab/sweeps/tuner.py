@@ -10,11 +10,12 @@ from mali_gemm_lab.runtime.bench import FINAL_ROUNDS, FINAL_TURN_US
 from mali_gemm_lab.sweeps import costs
 from mali_gemm_lab.sweeps.builders import builder_count
 from mali_gemm_lab.sweeps.candidates import Candidates, Searched
+from mali_gemm_lab.sweeps.finals import FINALISTS
 from mali_gemm_lab.sweeps.points import Point
 from mali_gemm_lab.sweeps.search import Prices, Search
 from mali_gemm_lab.sweeps.search.space import with_local_size
 from mali_gemm_lab.sweeps.search.strategy import batch_size
-from mali_gemm_lab.sweeps.session import FINALISTS, Session
+from mali_gemm_lab.sweeps.session import Session
 
 _FIRST_TRIES = 4
 _ROUNDS = 30
@@ -53,6 +54,7 @@ class Tuner:
 
     def run(self, deadline: float) -> None:
         self._answer_all()
+        self._measure_throttled(deadline)
         self._refine(deadline)
         if self._session.survey.rules.target:
             self._measure(self._leaders_as_acl_launches_them())
@@ -133,13 +135,27 @@ class Tuner:
                 seconds += FINAL_ROUNDS * turn_s
         return seconds * _FINALS_EXPECTED
 
+    def _search_end(self, deadline: float) -> float:
+        """When measuring must give way to the finals."""
+        # A round's builds cannot be cut short, so leave room for one to run over.
+        slack_s = 2 * costs.BUILD_S
+        budget_s = deadline - self._start
+        return deadline - min(self._finals_s() + slack_s, _LARGEST_FINALS_SHARE * budget_s)
+
+    def _measure_throttled(self, deadline: float) -> None:
+        """Those nearest their problem's best go first, as the budget may not last for all."""
+
+        def lag(point: Point) -> float:
+            time_us = self._session.results[point[0]][point[1]].time_us
+            return time_us / self._best_us[point[0]] if time_us else math.inf
+
+        self._measure(sorted(self._session.throttled, key=lag), self._search_end(deadline))
+
     def _refine(self, deadline: float) -> None:
         budget_s = deadline - self._start
         round_s = min(max(budget_s / _ROUNDS, _SHORTEST_ROUND_S), _LONGEST_ROUND_S)
-        # A round's builds cannot be cut short, so leave room for one to run over.
-        slack_s = 2 * costs.BUILD_S
         while True:
-            until = deadline - min(self._finals_s() + slack_s, _LARGEST_FINALS_SHARE * budget_s)
+            until = self._search_end(deadline)
             left_s = until - time.monotonic()
             if left_s <= 0 or all(map(self._search.exhausted, self._problems)):
                 return

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
@@ -25,6 +26,12 @@ def test_the_summary_tells_of_throttling_and_of_winners_without_a_final(capsys):
     print_summary(frame)
     printed = capsys.readouterr().out
     assert "1 rows were timed while the device was throttled" in printed
-    assert "in a final: 1." in printed
+    assert "--remeasure" not in printed
+    assert "in a final: 1. With --samples, only" in printed
+    print_summary(frame.assign(protocol="v1-warm-auto"))
+    assert "in a final: 1. Run the same command again" in capsys.readouterr().out
+    beaten = frame.iloc[[1] * 9].assign(stopped_by="final", config=[f"x(a={a})" for a in range(9)])
+    print_summary(pd.concat([frame[:1], beaten]))
+    assert "no clear winner: 1." in capsys.readouterr().out
     print_summary(frame.assign(stopped_by="final", throttled=False))
-    assert not {"throttled:", "final:"} & set(capsys.readouterr().out.split())
+    assert not {"throttled.", "final:", "winner:"} & set(capsys.readouterr().out.split())

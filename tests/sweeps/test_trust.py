@@ -17,8 +17,10 @@ CONFIGS = lab.space("native", m0=4, n0=4, k0=4, lws=[None, (2, 2, 1), (1, 1, 1)]
 def test_a_larger_sweep_measures_only_what_is_missing(tmp_path):
     first = lab.sweep(PROBLEM, CONFIGS[:2], store=tmp_path / "s.db")
     second = lab.sweep(PROBLEM, CONFIGS, store=tmp_path / "s.db")
-    pd.testing.assert_frame_equal(second[:2], first)
+    # A row keeps its build time through a final, and gets another if it is measured afresh.
+    assert list(second.build_s[:2]) == list(first.build_s)
     assert second.measured_at[2] > first.measured_at.max()
+    pd.testing.assert_frame_equal(lab.sweep(PROBLEM, CONFIGS, store=tmp_path / "s.db"), second)
     stored = lab.results(tmp_path / "s.db").sort_values("config", ignore_index=True)
     pd.testing.assert_frame_equal(stored, second.sort_values("config", ignore_index=True))
 
