@@ -2,26 +2,18 @@
 
 import hashlib
 import json
-import re
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mali_gemm_lab.compiler.installation import folder
 from mali_gemm_lab.compiler.report import Figures
 from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.families.support.comments import without_comments
 from mali_gemm_lab.formats.files import write_text
 
-_FORMAT = 3  # raise it when the reader changes what it finds
-# In a string or after //, /* opens no comment.
-_COMMENT = re.compile(r'/\*.*?\*/|(//[^\n]*|"(?:\\.|[^"\\\n])*")', re.DOTALL)
-
-
-@lru_cache(maxsize=64)
-def _code(source: str) -> str:
-    return _COMMENT.sub(lambda match: match[1] or " ", source)
+_FORMAT = 4  # raise it when the reader changes what it finds, or a request its key
 
 
 class Request(NamedTuple):
@@ -31,7 +23,7 @@ class Request(NamedTuple):
     @property
     def key(self) -> str:
         """Comments take no part, so that rewording one leaves the recorded figures valid."""
-        parts = (_code(self.program.source), *self.program.options, self.kernel)
+        parts = (without_comments(self.program.source), *self.program.options, self.kernel)
         return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:20]
 
 

@@ -12,12 +12,13 @@ from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
 from mali_gemm_lab.compiler.installation import COMPILER, INSTALL_COMMAND, Installation, installed
 from mali_gemm_lab.compiler.points import Point, plan_points, requests_of, time_limits
-from mali_gemm_lab.compiler.recorded import recorded_build
+from mali_gemm_lab.compiler.recorded import RECORD_COMMAND, recorded_build, stale_kernels
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_problems
 from mali_gemm_lab.core.progress import progress_bar
 from mali_gemm_lab.core.values import as_flag, as_float
+from mali_gemm_lab.families.support.source import kernel_source
 
 CAVEAT = "Mesa's figures, not those of Arm's compiler, and never a time"
 NOT_RECORDED = "not_recorded"
@@ -126,10 +127,11 @@ def stats_frame(
 ) -> pd.DataFrame:
     types = _AFTER_PARAMETERS | (_LISTINGS if disassembly else {})
     blank = {name: "" if kind is str else None for name, kind in types.items()}
+    stale = {kernel_source(file): file for file in stale_kernels(target)}
     rows = [
         blank
         | {"target": target, "compiler": COMPILER, "emulated": point.emulated}
-        | _cells(point, builds.get(point.request) if point.request else None)
+        | _cells(point, builds.get(point.request) if point.request else None, stale)
         for point in points
     ]
     problems = pd.DataFrame([point.problem.columns() for point in points], columns=PROBLEM_FIELDS)
@@ -147,11 +149,18 @@ def credit(stats: pd.DataFrame) -> str:
     return f"{compiler} for {', '.join(stats['target'].unique())}: {CAVEAT}."
 
 
-def _cells(point: Point, build: Build | None) -> dict[str, Any]:
+def _cells(point: Point, build: Build | None, stale: Mapping[str, str]) -> dict[str, Any]:
+    """`stale` has the name of each edited kernel file, by its source."""
     if point.request is None:
         return {"status": "refused", "reason": point.refusal}
     if build is None:
         reason = f"no figures are recorded for this kernel: run `{INSTALL_COMMAND}` to build it"
+        if file := stale.get(point.request.program.source):
+            reason = (
+                f"{file} or one of its headers has changed since its figures were recorded, so "
+                f"they are hidden: run `{INSTALL_COMMAND}` to build it, or `{RECORD_COMMAND}` "
+                "to record them again"
+            )
         return {"status": NOT_RECORDED, "reason": reason}
     cells = {"status": build.status, "reason": build.reason, "compiler_version": build.version}
     if (figures := build.figures) is None:

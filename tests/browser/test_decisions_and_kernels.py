@@ -3,6 +3,8 @@ import re
 import pandas as pd
 from playwright.sync_api import expect
 
+from tests.support.stale_figures import skip_if_stale
+
 
 def test_a_newcomer_moves_k_clicks_a_map_and_exports_it(open_notebook):
     notebook = open_notebook("2-what-acl-decides")
@@ -30,10 +32,12 @@ def test_a_newcomer_follows_a_work_item_and_sees_the_race(open_notebook):
     expect(story).to_contain_text("2×4 sums")
     assert notebook.pixels() != first
     assert pd.read_csv(notebook.download())["rows"].max() == 2
-    listing = notebook.view.locator(".mgl-compiled")
-    expect(listing).to_contain_text("The inner loop of reshaped(n0=4,k0=4")
-    assert listing.inner_text().count("FMA.f32") == 2 * 4 * 4
 
     race = notebook.page.locator(".mgl-view").nth(1)
     expect(race.locator(".mgl-status")).to_have_text("Done: 5 of 5 points")
     expect(race.locator(".mgl-result")).to_contain_text("ACL's choice for g610")
+
+    skip_if_stale("reshaped")
+    listing = notebook.view.locator(".mgl-compiled")
+    expect(listing).to_contain_text("The inner loop of reshaped(n0=4,k0=4")
+    assert listing.inner_text().count("FMA.f32") == 2 * 4 * 4

@@ -180,12 +180,13 @@ def test_a_broken_installation_says_why_and_how_to_mend_it(mesa):
     ("template", "matters"),
     [
         ("int a; /* {} */", False),
+        ("int a; // {}", False),
         ('/* "{} // */ int a;', False),
         ("// see kernels/*.cl\nint {}; /* why */", True),
         ('constant char s[] = "/*"; int {}; /* why */', True),
     ],
 )
-def test_the_cache_key_ignores_block_comments_and_no_code(template, matters):
+def test_the_cache_key_ignores_comments_and_no_code(template, matters):
     first, second = (Request(Program(template.format(word)), "gemm").key for word in "xy")
     assert (first != second) == matters
 

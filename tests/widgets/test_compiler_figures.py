@@ -13,6 +13,7 @@ from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.widgets import compiling
 from mali_gemm_lab.widgets.background import Work
 from tests.plots.builds import invented, record
+from tests.support.stale_figures import skip_if_stale
 from tests.widgets.test_explore import RECORDING, SMALL, click
 
 
@@ -163,6 +164,7 @@ def test_inside_names_the_sibling_that_it_shows_or_says_how_to_install(monkeypat
 
 @pytest.mark.parametrize("target", ["g52", "g610"])
 def test_the_views_first_settings_are_recorded(no_opencl, target):
+    skip_if_stale("reshaped_only_rhs", "reshaped")
     explore, inside = lab.widgets.explore(device=RECORDING, target=target), lab.widgets.inside()
     inside.target.value = target
     inside.wait()
