@@ -1,62 +1,55 @@
-"""A published model, against the layers that its config implies."""
+"""A transformer as it is exported, quantised and fused, against the layers that its sizes imply."""
 
-import json
-import os
 from collections import Counter
-from pathlib import Path
 
 import onnx
 import onnxruntime
 import pytest
-from huggingface_hub import hf_hub_download
+from onnxruntime.quantization import QuantType, quantize_dynamic
 
 import mali_gemm_lab as lab
+from tests.formats.models.encoder import HEADS, INNER, LAYERS, WIDTH, write_encoder
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 SENTENCES, TOKENS = 2, 50
 DIMS = {"batch_size": SENTENCES, "sequence_length": TOKENS}
 
 
-def download(name):
-    try:
-        return Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", name))
-    except OSError as error:
-        if os.environ.get("CI") == "true":
-            raise
-        pytest.skip(f"the Hugging Face hub cannot be reached: {error}")
-
-
 @pytest.fixture(scope="module")
-def config():
-    return json.loads(download("config.json").read_text())
+def models(tmp_path_factory):
+    """The encoder's file for each type."""
+    folder = tmp_path_factory.mktemp("encoder")
+    files = {dtype: folder / f"{dtype}.onnx" for dtype in ("f32", "u8")}
+    write_encoder(files["f32"])
+    quantize_dynamic(files["f32"], files["u8"], per_channel=True, weight_type=QuantType.QInt8)
+    return files
 
 
-def implied_by(config, dtype):
-    width, inner = config["hidden_size"], config["intermediate_size"]
-    heads, rows = config["num_attention_heads"], SENTENCES * TOKENS
-    square = lab.Problem(rows, width, width, dtype=dtype)
-    return config["num_hidden_layers"] * [
+def implied_layers(dtype):
+    rows = SENTENCES * TOKENS
+    square = lab.Problem(rows, WIDTH, WIDTH, dtype=dtype)
+    return LAYERS * [
         *[square] * 3,
-        lab.Problem(TOKENS, TOKENS, width // heads, SENTENCES * heads, rhs_constant=False),
-        lab.Problem(TOKENS, width // heads, TOKENS, SENTENCES * heads, rhs_constant=False),
+        lab.Problem(TOKENS, TOKENS, WIDTH // HEADS, SENTENCES * HEADS, rhs_constant=False),
+        lab.Problem(TOKENS, WIDTH // HEADS, TOKENS, SENTENCES * HEADS, rhs_constant=False),
         square,
-        lab.Problem(rows, inner, width, dtype=dtype),
-        lab.Problem(rows, width, inner, dtype=dtype),
+        lab.Problem(rows, INNER, WIDTH, dtype=dtype),
+        lab.Problem(rows, WIDTH, INNER, dtype=dtype),
     ]
 
 
-@pytest.mark.parametrize(("name", "dtype"), [("model", "f32"), ("model_quantized", "u8")])
-def test_minilm(config, name, dtype):
-    problems = lab.workload(download(f"onnx/{name}.onnx"), dims=DIMS)
-    assert problems == implied_by(config, dtype)
+@pytest.mark.parametrize("dtype", ["f32", "u8"])
+def test_an_encoder(models, dtype):
+    problems = lab.workload(models[dtype], dims=DIMS)
+    assert problems == implied_layers(dtype)
     assert problems[0].name.startswith("/encoder/layer.0/attention/self/query/MatMul")
 
 
-def test_minilm_after_onnx_runtime_has_fused_it(config, tmp_path):
+def test_an_encoder_after_onnx_runtime_has_fused_it(models, tmp_path):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = fused = str(tmp_path / "fused.onnx")
-    onnxruntime.InferenceSession(download("onnx/model_quantized.onnx"), options)
+    onnxruntime.InferenceSession(models["u8"], options)
     model = onnx.load(fused)
     assert {"DynamicQuantizeMatMul", "FusedMatMul"} <= {node.op_type for node in model.graph.node}
-    assert Counter(lab.workload(fused, dims=DIMS)) == Counter(implied_by(config, "u8"))
+    assert Counter(lab.workload(fused, dims=DIMS)) == Counter(implied_layers("u8"))
