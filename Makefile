@@ -5,10 +5,13 @@ PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
 .PHONY: lab test lint bench stats record-stats mali
 
+# With no device, the notebooks still show recorded sweeps, so a failed setup does not stop this.
 lab: $(VENV)/.lab ## Install, and open JupyterLab on the first notebook
+	-$(BIN)/mali-gemm-lab setup
 	$(BIN)/mali-gemm-lab open $(LAB_OPTIONS)
 
 test: $(VENV)/.test ## Run every test
+	$(BIN)/mali-gemm-lab setup
 	$(BIN)/pytest -n 2 $(PYTEST_OPTIONS)
 
 lint: $(VENV)/.lint ## Check style, types and layers
@@ -32,13 +35,14 @@ record-stats: $(VENV)/.lab ## Renew data/compiler, after a kernel's code has cha
 mali: $(VENV)/.lab ## On a Mali: check every family, and compare its driver with Mesa's figures
 	$(BIN)/python benchmarks/on_a_mali.py
 
-$(BIN)/python:
+# Where Python lacks ensurepip, venv fails after it has made bin/python.
+$(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.lab: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.lab: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable .
 	touch $@
 
-$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable '.[$*]'
 	touch $@

@@ -1,15 +1,27 @@
 """Keep every run away from the user's own files, and offer the OpenCL devices present."""
 
+import atexit
 import os
+import shutil
 import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from mali_gemm_lab.core.resources import home
+
 pytest.register_assert_rewrite("tests.support")
 
 # Intel's compiler is several times faster when it does not vectorise across work-items.
 os.environ.setdefault("CL_CONFIG_CPU_VECTORIZER_MODE", "1")
+
+# The tests use the PoCL that `mali-gemm-lab setup` installed, if any, and download none unasked.
+os.environ.setdefault("MALI_GEMM_LAB_POCL_HOME", str(home()))
+os.environ["MALI_GEMM_LAB_AUTO_SETUP"] = "0"
+# With a temporary folder of its own, a test process does not wait for another's turn on the CPU.
+tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="mgl-")
+atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
+os.environ["MALI_GEMM_LAB_HOME"] = tempfile.mkdtemp(prefix="home-")
 
 from tests.support import runtimes  # noqa: E402
 
@@ -23,10 +35,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_configure(config):
-    home = tempfile.TemporaryDirectory(prefix="mali-gemm-lab-", ignore_cleanup_errors=True)
-    config.add_cleanup(home.cleanup)
-    os.environ["MALI_GEMM_LAB_HOME"] = home.name
+def pytest_configure():
     if pocl := runtimes.find("pocl"):
         os.environ.setdefault("MALI_GEMM_LAB_DEVICE", pocl.platform)
 

@@ -14,6 +14,7 @@ from mali_gemm_lab.cli import (
     merge,
     notebooks,
     report,
+    setup,
     shapes,
     stats,
     sweep,
@@ -24,6 +25,7 @@ from mali_gemm_lab.core.errors import NoDevice
 
 COMMANDS = {
     "open": notebooks,
+    "setup": setup,
     "doctor": doctor,
     "explain": explain,
     "shapes": shapes,

@@ -64,7 +64,7 @@ def rows(checkup: Checkup) -> Iterator[Row]:
     yield "driver", info.driver
     if info.is_mali and "arm" not in info.platform.lower():
         yield "note", "not Arm's driver: another compiler may rank configs differently"
-    yield "runs", f"NO: {checkup.fault}" if checkup.fault else "yes"
+    yield "runs", f"NO: it {checkup.fault}" if checkup.fault else "yes"
     yield "size", f"{info.compute_units} compute units, work-groups to {info.max_work_group_size}"
     yield from target_rows(info)
     yield from _known_rows(info)

@@ -111,6 +111,6 @@ def run(arguments: Namespace) -> int:
         for line in nodes.advice(present, drivers):
             _say(f"  {line}")
     if all(item.fault for item in found):
-        _say("No usable device: install your GPU's OpenCL driver or, for the CPU, pocl-opencl-icd.")
+        _say("No usable device: install your GPU's OpenCL driver, or run `mali-gemm-lab setup`.")
         return NO_DEVICE
     return NO_DEVICE if fatal else 0

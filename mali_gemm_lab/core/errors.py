@@ -20,6 +20,10 @@ class NoDevice(RuntimeError):
     """No usable OpenCL device was found."""
 
 
+class NoWorkingDevice(NoDevice):
+    """No device was named and none works, so installing a CPU device would help."""
+
+
 class MachineFault(OSError):
     """The machine lacks disk space or memory. It ends a run, and is never a config's result."""
 

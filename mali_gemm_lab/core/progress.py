@@ -18,3 +18,8 @@ def progress_bar(total: float, *, only_if_slow: bool = False, **style: Any) -> t
     # Left to itself, tqdm learns from a run of cached builds to skip the slow ones that follow.
     style.setdefault("miniters", 0)
     return tqdm(total=total, mininterval=interval_s, **style)
+
+
+def tell(message: str) -> None:
+    """Say what is going on, apart from a command's output."""
+    print(message, file=sys.stderr, flush=True)

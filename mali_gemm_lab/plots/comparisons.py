@@ -102,7 +102,7 @@ def coverage(table: pd.DataFrame) -> list[str]:
     reasons = both.loc[both["reason"] != "", "reason"].value_counts()
     lines += [f"Not compared, as {why}: {n:,} of the common shapes." for why, n in reasons.items()]
     if changed := both["changed_kernels"].sum():
-        lines.append(f"The kernel source differs at {changed:,} of the common points.")
+        lines.append(f"The kernel or its launch differs at {changed:,} of the common points.")
     if first["a_protocol"] != first["b_protocol"]:
         protocols = f"A by {first['a_protocol'] or '?'}, B by {first['b_protocol'] or '?'}"
         lines.append(f"They were timed by different protocols: {protocols}.")

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.runtime import discovery, peaks, probes
+from mali_gemm_lab.core.errors import NoDevice
+from mali_gemm_lab.runtime import discovery, peaks, probes, self_test
 from mali_gemm_lab.runtime.isolation import Child, Failed
+from mali_gemm_lab.runtime.platforms import installed_platforms
+from mali_gemm_lab.runtime.turns import is_taken
 
 
 @dataclass
 class Checkup:
     info: DeviceInfo
-    fault: str = ""  # why it runs no kernel at all
+    fault: str = ""  # how it fails the self-test
     capabilities: dict[str, str] = field(default_factory=dict)  # each one's fault, or ""
     measured: peaks.Peaks | str = ""  # or why not
 
@@ -30,8 +33,28 @@ def _peaks(index: int, remeasure: bool) -> peaks.Peaks:
 
 
 def _default() -> str:
-    chosen = discovery.device()
+    chosen = discovery.working_device()
     return f"{chosen.name} on {chosen.platform}"
+
+
+def _retested(installed_only: bool) -> str:
+    installed = installed_platforms()
+    listed = discovery.listed_devices()
+    listed = tuple(d for d in listed if not installed_only or d.handle.platform in installed)
+    for item in listed:
+        self_test.forget(item.info)
+    return str(discovery.first_working(listed).info)
+
+
+def retested_device(installed_only: bool) -> str:
+    """The best device that passes the self-test now. Raises NoWorkingDevice."""
+    try:
+        with Child(4 * self_test.LIMIT_S) as child:
+            return child.call(_retested, installed_only)
+    except Failed as error:
+        raise NoDevice(
+            f"an OpenCL driver fails as it starts ({error}). `mali-gemm-lab doctor` tells which."
+        ) from None
 
 
 def _tried(child: Child, index: int, capability: str | None = None) -> str:
@@ -41,15 +64,22 @@ def _tried(child: Child, index: int, capability: str | None = None) -> str:
         return str(error)
 
 
+def _measured(child: Child, index: int, info: DeviceInfo, remeasure: bool) -> peaks.Peaks | str:
+    if is_taken(info):
+        return "a sweep is using the device, and each would spoil the other's times"
+    try:
+        return child.call(_peaks, index, remeasure)
+    except (Failed, NoDevice) as error:
+        return str(error)
+
+
 def checkups(child: Child, remeasure: bool = False) -> Iterator[Checkup]:
     """Raises Failed if the devices cannot even be listed."""
     for index, info in enumerate(child.call(_listed)):
+        self_test.forget(info)
         checkup = Checkup(info, _tried(child, index))
         if not checkup.fault:
-            try:
-                checkup.measured = child.call(_peaks, index, remeasure)
-            except Failed as error:
-                checkup.measured = str(error)
+            checkup.measured = _measured(child, index, info, remeasure)
             checkup.capabilities = {
                 name: _tried(child, index, name) for name in probes.CAPABILITIES
             }
@@ -59,5 +89,5 @@ def checkups(child: Child, remeasure: bool = False) -> Iterator[Checkup]:
 def default_device(child: Child) -> str:
     try:
         return child.call(_default)
-    except Failed as error:
+    except (Failed, NoDevice) as error:
         return f"none: {str(error).partition(' `mali-gemm-lab doctor`')[0]}"

@@ -1,19 +1,20 @@
 """Find the OpenCL devices that work, and choose among them."""
 
 import os
+from collections.abc import Sequence
 from functools import cache, cached_property
 
-import numpy as np
 import pyopencl as cl
 
-from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import NoDevice, NoWorkingDevice
+from mali_gemm_lab.runtime import self_test
 from mali_gemm_lab.runtime.describe import describe
-from mali_gemm_lab.runtime.programs import BuildFailed, ProgramCache
+from mali_gemm_lab.runtime.device_setup import SETUP_COMMAND, with_automatic_setup
+from mali_gemm_lab.runtime.platforms import installed_platforms, registered_platforms
+from mali_gemm_lab.runtime.programs import ProgramCache
 
 DEVICE_VARIABLE = "MALI_GEMM_LAB_DEVICE"
-
-_PROBE = Program("kernel void probe(global int *out) { out[get_global_id(0)] = get_global_id(0); }")
 
 
 class Device:
@@ -39,47 +40,40 @@ class Device:
 
     @cached_property
     def fault(self) -> str:
-        """Why a small kernel does not run here, or nothing. Drivers list devices that fail."""
-        answer = np.full(4, -1, np.int32)
+        """How the device fails the self-test, or nothing. Drivers list devices that fail."""
+        if fault := self_test.outcome(self.info, _test_afresh):
+            return fault
         try:
-            out = cl.Buffer(self.context, cl.mem_flags.WRITE_ONLY, answer.nbytes)
-            kernel = self.programs.get(_PROBE).kernel("probe")
-            kernel.set_arg(0, out)
-            cl.enqueue_nd_range_kernel(self.queue, kernel, answer.shape, None)
-            cl.enqueue_copy(self.queue, answer, out)
-        except (cl.Error, BuildFailed) as error:
-            return str(error)
-        return "" if answer.tolist() == [0, 1, 2, 3] else "a small kernel gave a wrong answer"
+            # A GPU that passed last week may have stopped working since.
+            return self_test.run_here(self.queue, self.programs, rebuild=False)
+        except cl.Error as error:
+            return f"cannot run a test kernel ({error})"
 
     def __repr__(self) -> str:
         return f"<{self.name} on {self.platform}>"
 
 
-def _devices_of(platform: cl.Platform) -> list[cl.Device]:
-    try:
-        return platform.get_devices()
-    except cl.Error:
-        return []
+def _test_afresh(info: DeviceInfo) -> str:
+    for item in listed_devices():
+        if (item.name, item.driver) == (info.name, info.driver):
+            return self_test.run_here(item.queue, item.programs, rebuild=True)
+    raise LookupError("a new process does not list this device")
 
 
-@cache
-def platforms() -> tuple[cl.Platform, ...]:
-    try:
-        return tuple(cl.get_platforms())
-    except cl.Error:
-        return ()
+_device_of = cache(Device)
 
 
-@cache
 def listed_devices() -> tuple[Device, ...]:
     """Every device that a driver lists, working or not: Malis, other GPUs, then CPUs."""
-    found = [Device(handle) for platform in platforms() for handle in _devices_of(platform)]
+    # The lab installs a PoCL only where it is wanted, so that one leads the CPUs.
+    platforms = installed_platforms() | registered_platforms()
+    found = [_device_of(handle) for handles in platforms.values() for handle in handles]
     ranks = {"gpu": 0, "cpu": 1, "other": 2}
     return tuple(sorted(found, key=lambda item: (not item.info.is_mali, ranks[item.info.kind])))
 
 
 def devices() -> list[Device]:
-    """The devices on which a small kernel runs, the best first."""
+    """The devices that pass the self-test, the best first."""
     return [item for item in listed_devices() if not item.fault]
 
 
@@ -94,20 +88,38 @@ def _matching(name: str) -> list[Device]:
     )
 
 
-def device(name: str | Device | None = None) -> Device:
-    """The best device, or the best whose platform or own name contains `name`."""
-    if isinstance(name, Device):
-        return name
-    name = str(name or os.environ.get(DEVICE_VARIABLE, ""))
-    candidates = _matching(name)
+def first_working(candidates: Sequence[Device]) -> Device:
+    """Raises NoWorkingDevice with each one's fault."""
     for candidate in candidates:
         if not candidate.fault:
             return candidate
-    if candidates:
-        cause = "; ".join(f"{item.name} runs no kernel: {item.fault}" for item in candidates)
-    elif listed_devices():
+    faults = "; ".join(f"{item.name} {item.fault}" for item in candidates)
+    raise NoWorkingDevice(faults or "no OpenCL device was found")
+
+
+def working_device(name: str | Device | None = None) -> Device:
+    """As `device`, but it installs nothing."""
+    if not (name := name or os.environ.get(DEVICE_VARIABLE)):
+        return first_working(listed_devices())
+    candidates = [name] if isinstance(name, Device) else _matching(str(name))
+    if listed_devices() and not candidates:
         present = ", ".join(f"{item.name} on {item.platform}" for item in listed_devices())
-        cause = f"no OpenCL device matches {name!r}; these are present: {present}"
-    else:
-        cause = "no OpenCL device was found; install your GPU's driver, or pocl-opencl-icd"
-    raise NoDevice(f"{cause}. `mali-gemm-lab doctor` tells more.")
+        raise NoDevice(
+            f"no OpenCL device matches {name!r}; these are present: {present}. "
+            "`mali-gemm-lab doctor` tells more."
+        )
+    try:
+        return first_working(candidates)
+    except NoWorkingDevice as error:
+        raise NoDevice(
+            f"{error}. `{SETUP_COMMAND} --force` installs a current CPU device, and "
+            "`mali-gemm-lab doctor` tells more."
+        ) from None
+
+
+def device(name: str | Device | None = None) -> Device:
+    """The best device, or the best whose platform or own name contains `name`.
+
+    If none is named and none works, this installs a CPU device first.
+    """
+    return with_automatic_setup(lambda: working_device(name))

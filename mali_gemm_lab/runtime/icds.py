@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from mali_gemm_lab.runtime import discovery
+from mali_gemm_lab.runtime.installed_pocl import installed_pocl
 from mali_gemm_lab.runtime.isolation import Child, Died, Failed
+from mali_gemm_lab.runtime.platforms import registered_platforms
 
 SYSTEM_FOLDER = "/etc/OpenCL/vendors"
 # The loader in pyopencl's wheel also looks here, where the embedded PoCL is installed.
@@ -57,8 +58,14 @@ def _folder(path: Path, origin: str) -> Place:
     return Place(str(path), origin, tuple(map(_named_in, files)), "" if files else "no .icd file")
 
 
+def installed_place() -> Place:
+    return _folder(installed_pocl().vendors, "installed by `mali-gemm-lab setup`")
+
+
 def places() -> Iterator[Place]:
-    """As ocl-icd, the loader of pyopencl's wheel and of Linux distributions, searches."""
+    """The lab's own PoCL, then where ocl-icd, the loader of pyopencl's wheel, searches."""
+    if installed_pocl().complete:
+        yield installed_place()
     if names := os.environ.get("OCL_ICD_FILENAMES"):
         listed = tuple(Driver("OCL_ICD_FILENAMES", name) for name in names.split(":") if name)
         yield Place(names, "OCL_ICD_FILENAMES", listed)
@@ -92,15 +99,11 @@ def child_with(libraries: Sequence[str], limit_s: float) -> Iterator[Child]:
             yield child
 
 
-def _device_names(platform: cl.Platform) -> tuple[str, ...]:
-    try:
-        return tuple(handle.name.strip() for handle in platform.get_devices())
-    except cl.Error:
-        return ()
-
-
 def _platforms() -> tuple[tuple[str, tuple[str, ...]], ...]:
-    return tuple((item.name.strip(), _device_names(item)) for item in discovery.platforms())
+    return tuple(
+        (platform.name.strip(), tuple(handle.name.strip() for handle in handles))
+        for platform, handles in registered_platforms().items()
+    )
 
 
 def _why_no_platform(library: str) -> str:

@@ -1,5 +1,6 @@
 """Make calls in a child process, so that a driver that crashes or hangs takes only that with it."""
 
+import ctypes
 import math
 import os
 import signal
@@ -10,9 +11,12 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
+from mali_gemm_lab.core.errors import MachineFault, NoDevice
+
 _T = TypeVar("_T")
 _START_S = 60  # for Python and NumPy on a slow board: no driver is loaded yet
-_BOOT = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
+_PR_SET_PDEATHSIG = 1
+_BOOT = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve()"
 
 
 class Failed(RuntimeError):
@@ -23,7 +27,21 @@ class Died(Failed):
     """The child crashed or hung."""
 
 
+class Crashed(Died):
+    """The child ended by itself."""
+
+
+def end_with(parent: int) -> None:
+    """End with the parent however it ends, even while a kernel hangs, and leave Ctrl-C to it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform in ("linux", "android"):
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:
+        os._exit(1)
+
+
 def serve() -> None:
+    end_with(int(sys.argv[2]))
     pipe = Connection(int(sys.argv[1]))
     pipe.send((True, None))
     while True:
@@ -32,8 +50,10 @@ def serve() -> None:
         signal.alarm(math.ceil(limit_s) + 5)
         try:
             pipe.send((True, function(*args)))
+        except (NoDevice, MachineFault) as error:
+            pipe.send((False, error))
         except Exception as error:
-            pipe.send((False, str(error) or type(error).__name__))
+            pipe.send((False, Failed(str(error) or type(error).__name__)))
         signal.alarm(0)
 
 
@@ -41,7 +61,7 @@ class Child:
     """Starts at the first call, and again after a crash or hang. `setup` runs first in each."""
 
     def __init__(self, limit_s: float, setup: Callable[[], None] | None = None) -> None:
-        self._limit_s, self._setup = limit_s, setup
+        self.limit_s, self._setup = limit_s, setup
         self._running: tuple[subprocess.Popen, Connection] | None = None
 
     def __enter__(self) -> "Child":
@@ -54,15 +74,16 @@ class Child:
         """`function` must be importable, and its arguments and result must pickle."""
         pipe = self._running[1] if self._running else self._start()
         with suppress(OSError):  # a dead child shows in the answer
-            pipe.send((function, args, self._limit_s))
-        return self._answer(pipe, self._limit_s)
+            pipe.send((function, args, self.limit_s))
+        return self._answer(pipe, self.limit_s)
 
     def _start(self) -> Connection:
         pipe, far_end = Pipe()
         with far_end:
+            arguments = (far_end.fileno(), os.getpid(), *sys.path)
             # Drivers print banners and compiler logs.
             process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, str(far_end.fileno()), *map(os.fspath, sys.path)],
+                [sys.executable, "-c", _BOOT, *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -83,9 +104,9 @@ class Child:
         except (EOFError, OSError):
             status = self._stop(grace_s=1)
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            raise Died(f"crashes: {cause}") from None
+            raise Crashed(f"crashes: {cause}") from None
         if not succeeded:
-            raise Failed(value)
+            raise value
         return value
 
     def _stop(self, grace_s: float = 0) -> int:

@@ -10,6 +10,7 @@ import pyopencl as cl
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.runtime import binaries
+from mali_gemm_lab.runtime.build_folder import check_room_to_build
 
 PROGRAMS_KEPT = 256
 _LOG_CHARACTERS = 2000
@@ -76,9 +77,11 @@ class ProgramCache:
 
     def compile(self, program: Program) -> cl.Program:
         """Build from source, and leave the binary on disk for any process."""
+        check_room_to_build()  # a build that runs out of it may leave a binary that is cut short
         try:
             compiled = _compile(cl.Program(self._context, program.source), program.options)
         except cl.Error as error:
+            check_room_to_build()
             raise BuildFailed(_log(error)) from None
         # Asking for the binary also makes PoCL finish compiling now, not at the first launch.
         with suppress(cl.Error):

@@ -1,9 +1,6 @@
 """What a worker process does when asked. It holds one device, and imports no pandas."""
 
-import ctypes
 import os
-import signal
-import sys
 import time
 from contextlib import suppress
 
@@ -17,20 +14,15 @@ from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.runtime import binaries
 from mali_gemm_lab.runtime.bench import Bench
-from mali_gemm_lab.runtime.discovery import Device, device, listed_devices
+from mali_gemm_lab.runtime.discovery import Device, listed_devices, working_device
+from mali_gemm_lab.runtime.isolation import end_with
 from mali_gemm_lab.runtime.programs import BuildFailed
 
-_PR_SET_PDEATHSIG = 1
 _bench: Bench
 
 
 def serve_only(parent: int) -> None:
-    """End with the parent however it ends, even while a kernel hangs, and leave Ctrl-C to it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform in ("linux", "android"):
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        os._exit(1)
+    end_with(parent)
     # Compilers count their errors on stderr; the row's reason has the whole log.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
@@ -41,7 +33,7 @@ def _working(place: int, expected: DeviceInfo | None) -> Device:
     if not found or (expected and (found.name, found.driver) != (expected.name, expected.driver)):
         cause = "is no longer listed, or has another driver"
     elif found.fault:
-        cause = f"runs no kernel ({found.fault})"
+        cause = found.fault
     else:
         return found
     raise NoDevice(
@@ -53,7 +45,8 @@ def _working(place: int, expected: DeviceInfo | None) -> Device:
 def open_device(choice: str | int | None, expected: DeviceInfo | None) -> tuple[int, DeviceInfo]:
     """Open a device by name or by its place in the list. Gives that place and its facts."""
     global _bench
-    _bench = Bench(_working(choice, expected) if isinstance(choice, int) else device(choice))
+    found = _working(choice, expected) if isinstance(choice, int) else working_device(choice)
+    _bench = Bench(found)
     return listed_devices().index(_bench.device), _bench.device.info
 
 

@@ -7,7 +7,7 @@ from concurrent import futures
 import loky
 
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.errors import NoDevice
+from mali_gemm_lab.core.errors import MachineFault, NoDevice
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.runtime import binaries, service
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
@@ -48,7 +48,7 @@ class Builders:
         try:
             self._closing.check()
             return worker.call(BUILD_LIMIT_S, self._closing, service.compile_ahead, program)
-        except (WorkerDied, WorkerHung, NoDevice, Stopped):
+        except (WorkerDied, WorkerHung, NoDevice, MachineFault, Stopped):
             return 0.0  # the measuring worker meets the same fault, and reports it
         finally:
             self._idle.put(worker)

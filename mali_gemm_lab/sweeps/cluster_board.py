@@ -1,9 +1,7 @@
 """What a Dask worker does when asked: it measures through a LocalRunner, one call at a time."""
 
-import hashlib
 import multiprocessing
 import multiprocessing.util
-import socket
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -11,16 +9,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 
 import distributed
-import locket
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.core.resources import home
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
+from mali_gemm_lab.runtime.device_setup import with_automatic_setup
+from mali_gemm_lab.runtime.turns import turn_on
 from mali_gemm_lab.sweeps.runner import LocalRunner, local_runner
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
-from mali_gemm_lab.sweeps.worker import POLL_S
 
 # Results go back this often, so a lost board or client costs no more than this and one point.
 REPORT_EVERY_S = 0.5
@@ -60,7 +57,7 @@ class _Post:
                 if self._runner is None or device != self._device:
                     self._release()
                     _allow_children()
-                    runner = local_runner(device, stop)
+                    runner = with_automatic_setup(lambda: local_runner(device, stop))
                     self._runner = self._held.enter_context(runner.reserved(stop))
                     self._device = device
                 yield self._runner
@@ -96,23 +93,6 @@ def _end_children() -> None:
         child.terminate()
 
 
-@contextmanager
-def _alone_on(info: DeviceInfo, stop: Stop) -> Iterator[None]:
-    """Workers that share a device take turns, or they would spoil each other's times."""
-    hardware = f"{socket.gethostname()} {'cpu' if info.kind == 'cpu' else info.name}"
-    folder = home() / "turns"
-    folder.mkdir(parents=True, exist_ok=True)
-    name = hashlib.sha256(hardware.encode()).hexdigest()[:16]
-    with ExitStack() as stack:
-        while True:
-            with suppress(locket.LockError):
-                lock = locket.lock_file(str(folder / name), timeout=POLL_S, retry_period=0.002)
-                stack.enter_context(lock)
-                break
-            stop.check()
-        yield
-
-
 def describe(device: str | None, release: str) -> DeviceInfo | None:
     if (own := version("mali_gemm_lab")) != release:
         raise NoDevice(f"it has mali_gemm_lab {own}: install {release}, as on the client")
@@ -126,7 +106,9 @@ def measure(device: str | None, info: DeviceInfo, tasks: Sequence[Task]) -> list
     """The results of the first few tasks. The others tell the builders what comes next."""
     stop = _Unwanted()
     done = []
-    with suppress(Stopped), _post.runner(device, stop) as runner, _alone_on(info, stop):
+    # The turn is taken for each call, so that workers which share a device alternate.
+    turn = turn_on(info, lambda: None, stop.check)
+    with suppress(Stopped), _post.runner(device, stop) as runner, turn:
         # A board may come back at its old address with another driver.
         if (runner.info.name, runner.info.driver) != (info.name, info.driver):
             raise NoDevice(f"its device is now {runner.info}")

@@ -69,7 +69,7 @@ def run_sweep(
             "or values, or search with lab.tune (mali-gemm-lab tune)"
         )
     sessions: list[Session] = []
-    with suppress(Stopped), setup.sessions(problems, stop) as opened:
+    with suppress(Stopped), setup.sessions(problems, stop, progress) as opened:
         sessions += opened
         cluster.side_by_side(lambda session: _fill(session, configs, progress), sessions, stop)
     return frame_of(row for s in sessions for row in s.rows(s.survey.points(configs)))

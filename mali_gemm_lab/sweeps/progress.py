@@ -1,16 +1,18 @@
 """How a sweep tells of its progress: a bar by default, or a widget's own display."""
 
-import sys
 from collections.abc import Iterable
 from typing import Any
 
-from mali_gemm_lab.core.progress import progress_bar
+from mali_gemm_lab.core.progress import progress_bar, tell
 from mali_gemm_lab.sweeps.points import Point
 from mali_gemm_lab.sweeps.session import Session
 
 
 class Progress:
     """Silent. Its methods are called in the thread that runs the session."""
+
+    def tell(self, message: str) -> None:
+        """Why the sweep has not begun yet."""
 
     def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
         """Recalled results are in `session` by now."""
@@ -27,8 +29,11 @@ class ProgressBar(Progress):
         self._unit = unit
         self._bars: dict[Session, Any] = {}
 
+    def tell(self, message: str) -> None:
+        tell(message)
+
     def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
-        print(message, file=sys.stderr, flush=True)
+        tell(message)
         self._bars[session] = progress_bar(total, initial=done, unit=self._unit, miniters=None)
 
     def advance(self, session: Session, points: Iterable[Point], amount: float) -> None:

@@ -5,22 +5,24 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from typing import Protocol
 
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.errors import NoDevice
+from mali_gemm_lab.core.errors import MachineFault, NoDevice
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result, Status
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.runtime import Device, service
 from mali_gemm_lab.runtime.bench import FINAL_ROUNDS, WARM_UP_S
+from mali_gemm_lab.runtime.build_folder import check_room_to_build
 from mali_gemm_lab.runtime.discovery import listed_devices
 from mali_gemm_lab.runtime.programs import PROGRAMS_KEPT
 from mali_gemm_lab.sweeps.activity import holding_a_device
 from mali_gemm_lab.sweeps.builders import BUILD_LIMIT_S, Builders
+from mali_gemm_lab.sweeps.launch_log import LaunchLog
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.worker import POLL_S, Worker, WorkerDied, WorkerHung
 
@@ -30,6 +32,10 @@ LOAD_LIMIT_S = 600.0
 REST_LIMIT_S = 10.0
 BUILD_TIMEOUT_REASON = f"the build took over {BUILD_LIMIT_S:g} s"
 _WHILE_BUILDING = "while building"
+_OUT_OF_MEMORY = (
+    "the system killed the process that measures, as it does when memory runs out. Close other "
+    "programs or use a smaller problem, and run the same command again"
+)
 # A worker sees the environment of its start, so a change in these needs a new one.
 _SETTINGS = ("MALI_GEMM_LAB_", "OCL_", "OPENCL_", "POCL_", "RUSTICL_")
 
@@ -47,6 +53,10 @@ def timeout_reason(limit_s: float) -> str:
     return f"the launches took over {limit_s:.3g} s: raise timeout_s if they were only slow"
 
 
+def _failed(task: Task, status: Status, reason: str) -> list[Result]:
+    return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
+
+
 class LocalRunner:
     """Its worker outlives a sweep, so that the next finds the driver and builds loaded."""
 
@@ -59,6 +69,7 @@ class LocalRunner:
         self._life = 0
         self._loaded: dict[Program, None] = {}
         self._job: Job | None = None
+        self._log: LaunchLog
         self._fatal_builds: dict[tuple[Program, ...], Result] = {}
 
     @contextmanager
@@ -67,7 +78,7 @@ class LocalRunner:
         while not self._turn.acquire(timeout=POLL_S):
             stop.check()
         try:
-            with holding_a_device():
+            with holding_a_device(), closing(LaunchLog(self.info)) as self._log:
                 yield self
         finally:
             try:
@@ -85,7 +96,7 @@ class LocalRunner:
         self._job = None
         self._fatal_builds.clear()
         if self._worker.running:
-            with suppress(WorkerDied, WorkerHung, NoDevice):
+            with suppress(WorkerDied, WorkerHung, NoDevice, MachineFault):
                 self._worker.call(REST_LIMIT_S, Stop(), service.rest)
 
     def close(self) -> None:
@@ -99,7 +110,12 @@ class LocalRunner:
         while ahead:
             stop.check()
             task = ahead.popleft()
-            yield task, self._outcome(task, self._build_ahead(task, ahead, stop), stop)
+            if reason := self._log.verdict(task):
+                results = _failed(task, "crashed", reason)
+            else:
+                results = self._outcome(task, self._build_ahead(task, ahead, stop), stop)
+            self._log.forget(task)
+            yield task, results
             ahead.extend(itertools.islice(source, 1))
 
     def _unloaded(self, programs: Iterable[Program]) -> tuple[Program, ...]:
@@ -124,48 +140,51 @@ class LocalRunner:
         if failed := self._fatal_builds.get(task.programs):
             return [failed] * len(task.plans)
         fresh = not self._worker.running
-        results = self._attempt(task, stop)
+        results = self._attempt(task, stop, conclusive=fresh)
         # An earlier kernel may have damaged this process, so only a fresh one can convict.
         if results[0].status == "crashed" and not fresh:
             # A crash that took the device along stands, so that a resumed sweep gets past it.
             with suppress(NoDevice):
-                results = self._attempt(task, stop)
+                results = self._attempt(task, stop, conclusive=True)
         if results[0].reason == BUILD_TIMEOUT_REASON or results[0].reason.endswith(_WHILE_BUILDING):
             self._fatal_builds[task.programs] = results[0]
         if results[0].build_s is not None:
             results[0] = replace(results[0], build_s=results[0].build_s + build_s)
         return results
 
-    def _attempt(self, task: Task, stop: Stop) -> list[Result]:
+    def _attempt(self, task: Task, stop: Stop, conclusive: bool) -> list[Result]:
         try:
             self._worker.open(stop)
         except NoDevice:
             self.lost = True
             raise
-        results = self._measure(task, stop)
+        results = self._measure(task, stop, conclusive)
         if results[0].status == "crashed":
             self._worker.kill()  # a context is rarely usable after an error
+        if results[0].status not in ("ok", "refused"):
+            check_room_to_build()
         return results
 
-    def _measure(self, task: Task, stop: Stop) -> list[Result]:
-        def failed(status: Status, reason: str) -> list[Result]:
-            return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
-
+    def _measure(self, task: Task, stop: Stop, conclusive: bool) -> list[Result]:
         try:
             build_s = self._build(task, stop)
         except WorkerDied as error:
-            return failed("crashed", f"{error} {_WHILE_BUILDING}")
+            return _failed(task, "crashed", f"{error} {_WHILE_BUILDING}")
         except WorkerHung:
-            return failed("timeout", BUILD_TIMEOUT_REASON)
+            return _failed(task, "timeout", BUILD_TIMEOUT_REASON)
         turns = len(task.plans) * FINAL_ROUNDS if len(task.plans) > 1 else 1
         try:
             if task.job != self._job:
                 self._worker.call(LOAD_LIMIT_S, stop, service.load, task.job, task.protocol.cold)
-            results = self._worker.call(task.limit_s * turns + WARM_UP_S, stop, service.run, task)
+            with self._log.running(task):
+                limit_s = task.limit_s * turns + WARM_UP_S
+                results = self._worker.call(limit_s, stop, service.run, task)
         except WorkerDied as error:
-            return failed("crashed", str(error))
+            if error.killed and conclusive:
+                raise MachineFault(_OUT_OF_MEMORY) from None
+            return _failed(task, "crashed", str(error))
         except WorkerHung:
-            return failed("timeout", timeout_reason(task.limit_s))
+            return _failed(task, "timeout", timeout_reason(task.limit_s))
         # The worker drops its operands after a wrong answer.
         self._job = None if results[0].status == "wrong" else task.job
         if results[0].build_s is not None:

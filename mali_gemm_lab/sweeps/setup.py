@@ -12,7 +12,9 @@ from mali_gemm_lab.core.values import as_flag, as_float
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.points import Rules, Survey
-from mali_gemm_lab.sweeps.runner import DeviceChoice, Runner, local_runner
+from mali_gemm_lab.sweeps.progress import Progress
+from mali_gemm_lab.sweeps.reservation import reserved_runner
+from mali_gemm_lab.sweeps.runner import DeviceChoice, Runner
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.stop import Stop
 
@@ -41,19 +43,21 @@ class Setup:
         as_flag("remeasure", self.remeasure)
         Protocol(self.samples, self.cold)
 
-    def _runners(self, stack: ExitStack, stop: Stop) -> Sequence[Runner]:
+    def _runners(self, stack: ExitStack, stop: Stop, progress: Progress) -> Sequence[Runner]:
         if self.scheduler is not None:
             return stack.enter_context(cluster.runners(self.scheduler, self.device, stop))
-        return [stack.enter_context(local_runner(self.device, stop).reserved(stop))]
+        return [stack.enter_context(reserved_runner(self.device, stop, progress.tell))]
 
     @contextmanager
-    def sessions(self, problems: Sequence[Problem], stop: Stop) -> Iterator[list[Session]]:
+    def sessions(
+        self, problems: Sequence[Problem], stop: Stop, progress: Progress
+    ) -> Iterator[list[Session]]:
         """A session for each kind of device: one, unless there is a scheduler."""
         protocol = Protocol(self.samples, self.cold)
         with ExitStack() as stack:
             store = stack.enter_context(Store(self.store))
             sessions = []
-            for runner in self._runners(stack, stop):
+            for runner in self._runners(stack, stop, progress):
                 rules = Rules.resolved(self.target, self.release, runner.info)
                 survey = Survey(problems, runner.info, protocol, rules)
                 sessions.append(

@@ -3,6 +3,8 @@
 import math
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class Stopped(Exception):
@@ -26,6 +28,15 @@ class Stop:
     @property
     def due(self) -> bool:
         return self.requested or time.monotonic() >= self.deadline
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Time spent in here does not count towards the deadline."""
+        left_s, self.deadline = self.deadline - time.monotonic(), math.inf
+        try:
+            yield
+        finally:
+            self.deadline = time.monotonic() + left_s
 
     def check(self) -> None:
         if self.due:

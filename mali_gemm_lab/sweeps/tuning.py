@@ -71,12 +71,12 @@ class _Budget(Stop):
     """The caller's stop, with a deadline of its own."""
 
     def __init__(self, outer: Stop, deadline: float) -> None:
-        super().__init__(min(deadline, outer.deadline))
+        super().__init__(deadline)
         self._outer = outer
 
     @property
     def requested(self) -> bool:
-        return super().requested or self._outer.requested
+        return super().requested or self._outer.due
 
 
 def run_tune(
@@ -91,20 +91,20 @@ def run_tune(
 
     The frame has every stored row that the search covers, or none if the device never opened.
     """
-    start, budget_s = time.monotonic(), as_float("budget_s", budget_s)
+    budget_s = as_float("budget_s", budget_s)
     if not 0 < budget_s < math.inf:
         raise ValueError(f"budget_s={budget_s:g} is no time budget: give a positive number")
-    searched = as_searched(families, problems)
-    budget = _Budget(stop, start + budget_s - min(_CLOSING_SHARE * budget_s, _MOST_CLOSING_S))
-
-    named = families is not None
+    usable_s = budget_s - min(_CLOSING_SHARE * budget_s, _MOST_CLOSING_S)
+    budget = _Budget(stop, time.monotonic() + usable_s)
+    searched, named = as_searched(families, problems), families is not None
 
     def work(session: Session) -> None:
+        start = budget.deadline - usable_s  # a wait for the device has moved the deadline
         _tune_device(session, searched, named, progress, start, budget_s)
 
     sessions: list[Session] = []
     try:
-        with suppress(Stopped), setup.sessions(problems, budget) as opened:
+        with suppress(Stopped), setup.sessions(problems, budget, progress) as opened:
             try:
                 cluster.side_by_side(work, opened, budget)
             except (Stopped, KeyboardInterrupt):

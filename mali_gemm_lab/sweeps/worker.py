@@ -19,7 +19,7 @@ from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.runtime import service
 from mali_gemm_lab.sweeps.stop import Stop
 
-START_LIMIT_S = 120.0
+START_LIMIT_S = 300.0  # the first start runs each device's self-test
 POLL_S = 0.05
 # A point that is nearly done is worth this wait: killing the worker also loses its builds.
 STOP_GRACE_S = 0.25
@@ -38,6 +38,11 @@ _Answer = TypeVar("_Answer")
 
 class WorkerDied(Exception):
     """The process ended by itself; the message says how."""
+
+    @property
+    def killed(self) -> bool:
+        """By another process or by the system, since no fault in a kernel raises this signal."""
+        return "SIGKILL" in str(self)
 
 
 class WorkerHung(Exception):

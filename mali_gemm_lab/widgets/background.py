@@ -103,6 +103,9 @@ class LiveProgress(Progress):
         self._bar, self._work, self._show = bar, work, show
         self._total = self._done = self._stored = self._began = self._next_redraw = 0.0
 
+    def tell(self, message: str) -> None:
+        self._bar.tell(message)
+
     def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
         self._total, self._done, self._stored, self._began = total, done, done, time.monotonic()
         self._bar.tell(f"Building kernels for {total - done:,.0f} points…", done / total)

@@ -21,6 +21,9 @@ class Countdown(Progress):
         self._bar, self._work, self._show = bar, work, show
         self._total = self._done = self._next_redraw = 0.0
 
+    def tell(self, message: str) -> None:
+        self._bar.tell(message)
+
     def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
         self._total = total
         self._bar.tell("Building the first kernels…", 0)

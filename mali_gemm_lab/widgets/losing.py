@@ -94,7 +94,7 @@ class Thresholds(Contest):
             status = self.bar.status.value
             self.bar.tell("Measuring the device's peaks for the roofline…")
             work.settle()
-            self._peaks[source.name] = peaks.measured_peaks(source.name, work)
+            self._peaks[source.name] = peaks.measured_peaks(source.name, work, self.bar.tell)
             self._draw_roofline(self._peaks[source.name], problem.dtype)
             self.bar.status.value = status
 

@@ -1,11 +1,12 @@
 """A source's peak arithmetic and bandwidth, for a roofline."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from mali_gemm_lab.core.resources import resource
-from mali_gemm_lab.sweeps.runner import local_runner
+from mali_gemm_lab.sweeps.reservation import reserved_runner
 from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.sweeps.worker import Worker, WorkerDied, WorkerHung
 
@@ -18,9 +19,9 @@ def recorded_peaks(name: str) -> Peaks:
     return json.loads(resource("data", "recorded", "peaks.json").read_bytes()).get(name, {})
 
 
-def measured_peaks(device: str, stop: Stop) -> Peaks:
+def measured_peaks(device: str, stop: Stop, tell: Callable[[str], object]) -> Peaks:
     """Takes its turn on the device as a sweep does, so that neither spoils the other's times."""
-    with local_runner(device, stop).reserved(stop):
+    with reserved_runner(device, stop, tell):
         worker = Worker(device)
         try:
             return worker.call(LIMIT_S, stop, _measure, device)

@@ -17,7 +17,7 @@ from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.choices import UNMEASURED
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.errors import NoDevice, unknown_name
+from mali_gemm_lab.core.errors import MachineFault, NoDevice, unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.store import Store
@@ -80,6 +80,14 @@ class DeviceSource:
                         configs.append(families.config(text))
                 session.recall(problem, configs)
         return frame_of(session.rows())
+
+    def unfinished(self, question: Question) -> str:
+        """In words, what a sweep would still do with the stored rows; empty if nothing."""
+        with self._reading(question) as session:
+            left = session.work_left(question.configs)
+        if left.throttled:
+            return "the points that were timed while the device was throttled"
+        return "the finals between close rivals" if left.finals else ""
 
     def count(self, question: Question) -> int:
         """The number of rows in a whole answer."""
@@ -226,9 +234,13 @@ class SourcePicker(ipywidgets.VBox):
             self._ready.set()
 
     def _search(self, wanted: str | None, store: StoreChoice) -> None:
+        def tell(message: str) -> None:
+            self._hint.value += paragraph(message)
+
         try:
-            found = [DeviceSource(*item, store) for item in devices.find_devices().items()]
-        except NoDevice as error:
+            listed = devices.find_devices(may_install=not wanted, tell=tell)
+            found, self._hint.value = [DeviceSource(*item, store) for item in listed.items()], ""
+        except (NoDevice, MachineFault) as error:
             found, self._failure = [], error
             self._hint.value = paragraph(f"Only recordings can be shown: {error}")
         try:

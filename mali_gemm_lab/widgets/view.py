@@ -40,6 +40,7 @@ class View(ipywidgets.VBox):
         self._message, self._headline, self._python = (ipywidgets.HTML() for _ in range(3))
         self._background = Background(self._run)
         self._published, self._holds = False, 0
+        self._unfinished = ""  # what this update's sweeps have left to do
         self._changing = threading.RLock()
         self.bar.run.on_click(lambda _: self.run())
         self.bar.stop.on_click(lambda _: self.stop())
@@ -148,7 +149,8 @@ class View(ipywidgets.VBox):
             self.bar.tell(f"{len(frame):,} recorded points", 1)
             return frame
         total = source.count(question)
-        if len(frame) < total and work.measure and not work.due:
+        left = "the rest" if len(frame) < total else source.unfinished(question)
+        if left and work.measure and not work.due:
             self.bar.tell("Opening the device…", len(frame) / total)
             work.settle()
             measured = source.measure(question, LiveProgress(self.bar, work, show), work)
@@ -158,13 +160,15 @@ class View(ipywidgets.VBox):
             # A sweep that is stopped before it has the device returns no rows at all.
             if len(measured) >= len(frame):
                 show(frame := measured)
+            left = left if work.due else ""
+        self._unfinished = self._unfinished or left
         self.tell_outcome(work, len(frame), total)
         return frame
 
     def tell_outcome(self, work: Work, done: int, total: int, unfinished: str = "") -> None:
         """The last status of an update. `unfinished` names any other work that is left."""
         outcome = "Done"
-        if left := "the rest" if done < total else unfinished:
+        if left := "the rest" if done < total else self._unfinished or unfinished:
             outcome = "Stopped" if work.due else f"Press Run for {left}"
         self.bar.tell(f"{outcome}: {done:,} of {total:,} points", done / total)
 
@@ -175,7 +179,7 @@ class View(ipywidgets.VBox):
 
     def _run(self, work: Work) -> None:
         self._published, self.error, self._message.value = False, "", ""
-        self.bar.stop.disabled = False
+        self._unfinished, self.bar.stop.disabled = "", False
         try:
             self.update(work)
         except Stopped:

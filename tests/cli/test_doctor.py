@@ -35,12 +35,13 @@ def doctor(monkeypatch, capsys):
 
 
 @pytest.fixture
-def embedded(pocl):
-    found = [place for place in icds.places() if "embedded" in place.origin]
-    return runtimes.required(found, "the embedded PoCL")
+def own_pocl(pocl):
+    """The lab finds it whatever OCL_ICD_VENDORS names."""
+    found = [place for place in icds.places() if re.match("embedded|installed", place.origin)]
+    return runtimes.required(found, "a PoCL of the lab's own")
 
 
-def test_each_broken_entry_is_explained_beside_a_device_that_works(doctor, embedded, tmp_path):
+def test_each_broken_entry_is_explained_beside_a_device_that_works(doctor, own_pocl, tmp_path):
     fake_driver(tmp_path, "hollow")
     (tmp_path / "gone.icd").write_text("libgone.so\n")
     (tmp_path / "blank.icd").write_text("")
@@ -54,7 +55,7 @@ def test_each_broken_entry_is_explained_beside_a_device_that_works(doctor, embed
     assert re.search(r"peak f32 +[\d,.]+ GFLOPS", out)
 
 
-def test_a_crashing_driver_is_named_and_the_others_are_still_examined(doctor, embedded, tmp_path):
+def test_a_crashing_driver_is_named_and_the_others_are_still_examined(doctor, own_pocl, tmp_path):
     library = fake_driver(tmp_path, "crash", "raise(SIGSEGV);")
     status, out = doctor(tmp_path)
     assert status == 1
@@ -73,7 +74,8 @@ def test_a_hanging_driver_is_stopped(doctor, tmp_path):
         os.kill(int(Path(tmp_path, "pid").read_text()), 0)
 
 
-def test_no_driver_at_all_exits_with_1(doctor, tmp_path):
+def test_no_driver_at_all_exits_with_1(doctor, tmp_path, monkeypatch):
+    monkeypatch.delenv("MALI_GEMM_LAB_POCL_HOME")
     status, out = doctor(tmp_path / "missing.icd")
     assert status == 1
     assert "No such file" in out

@@ -13,11 +13,16 @@ from mali_gemm_lab.cli import main
 from mali_gemm_lab.compiler import debian
 from mali_gemm_lab.compiler.install import install
 from mali_gemm_lab.compiler.installation import default_place, folder, installed
+from tests.support import runtimes
 from tests.support.mesa_stand_in import PROBLEM, VERSION, replayed, running
 
-pytestmark = pytest.mark.skipif(not shutil.which("apt-get"), reason="needs apt-get and dpkg")
-
 UNSIGNED = 'Acquire::AllowInsecureRepositories "true"; APT::Get::AllowUnauthenticated "true";\n'
+
+
+@pytest.fixture(autouse=True)
+def debians_tools():
+    for name in ("apt-get", "dpkg", "dpkg-deb"):
+        runtimes.tool(name)
 
 
 def output(*command):

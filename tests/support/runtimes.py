@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from mali_gemm_lab.runtime.discovery import listed_devices
+import mali_gemm_lab as lab
 
 _SHORT_NAMES = {"Portable Computing Language": "pocl", "Intel(R) OpenCL": "intel"}
 
@@ -16,8 +16,8 @@ def short_name(device):
 
 def under_test():
     """A CPU device of each platform or, on a board that has none, its GPU."""
-    cpus = {item.platform: item for item in listed_devices() if item.info.kind == "cpu"}
-    return sorted(cpus.values(), key=short_name) or list(listed_devices()[:1])
+    cpus = {item.platform: item for item in reversed(lab.devices()) if item.info.kind == "cpu"}
+    return sorted(cpus.values(), key=short_name) or [lab.device()]
 
 
 def find(name):
@@ -30,7 +30,7 @@ def required(found, name):
         return found
     if os.environ.get("CI", "").lower() == "true":
         pytest.fail(f"{name} is missing, and CI must have it: see .ci/run")
-    pytest.skip(f"{name} is not installed")
+    pytest.skip(f"{name} is not available here")
 
 
 def tool(name):

@@ -16,6 +16,7 @@ from mali_gemm_lab.sweeps.grid import run_sweep
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.setup import Setup
 from mali_gemm_lab.sweeps.stop import Stop
+from tests.support.commands import alive, until
 
 SOURCE = """
 kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
@@ -53,20 +54,6 @@ pytestmark = pytest.mark.skipif(
 @pytest.fixture(scope="module")
 def faulty():
     return lab.custom_family("faulty", SOURCE)
-
-
-def until(condition, seconds=90):
-    end = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < end
-        time.sleep(0.05)
-
-
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_each_fault_is_a_rows_status_and_the_sweep_goes_on(faulty, tmp_path):
