@@ -109,7 +109,7 @@ class OpenCL:
             return timer(calls)
 
         run(1)
-        return run, execution.result()[0]
+        return run, execution.result()
 
 
 class NumpyBlas:

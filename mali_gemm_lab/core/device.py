@@ -1,12 +1,21 @@
 """What the lab knows about a device, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 DOT8_EXTENSIONS = (
     "cl_khr_integer_dot_product",
     "cl_arm_integer_dot_product_accumulate_int8",
     "cl_arm_integer_dot_product_int8",
 )
+
+
+@dataclass(frozen=True)
+class MemoryLimit:
+    """How many more bytes one limit lets a process take."""
+
+    kind: str  # machine, cgroup, address space or data
+    free_bytes: int
+    most_bytes: int  # if every other process gave up its memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +37,10 @@ class DeviceInfo:
     cache_bytes: int = 0
     memory_bytes: int = 2**32
     max_buffer_bytes: int = 2**30
+    sub_buffer_align_bytes: int = 128
+    shares_host_memory: bool = True  # as a CPU and a Mali do
+    # What the measuring process may take of its machine's memory. It changes, and the device not.
+    host_limits: tuple[MemoryLimit, ...] = field(default=(), compare=False, repr=False)
     pitch_align: int = 0  # in pixels; 0 if unknown
     max_image_w: int = 0
     max_image_h: int = 0

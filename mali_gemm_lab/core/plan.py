@@ -66,9 +66,19 @@ class Plan:
     buffers: tuple[Buffer, ...]
     launches: tuple[Launch, ...]
     emulated: tuple[str, ...] = ()  # what the device lacks and a stand-in supplies
+    result_name: str = "dst"  # what the kernel's author calls the buffer `dst`
 
     def buffer(self, name: str) -> Buffer:
         return next(buffer for buffer in self.buffers if buffer.name == name)
+
+    def shown_name(self, buffer: Buffer) -> str:
+        return self.result_name if buffer.name == "dst" else buffer.name
+
+    @property
+    def image_buffers(self) -> set[str]:
+        """The names of the buffers that some launch reads as an image."""
+        arguments = (value for launch in self.launches for value in launch.args)
+        return {value.buffer for value in arguments if isinstance(value, Image)}
 
     @property
     def programs(self) -> tuple[Program, ...]:

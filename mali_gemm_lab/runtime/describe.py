@@ -6,13 +6,15 @@ import re
 import pyopencl as cl
 
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.runtime.memory_limits import memory_limits
 
+_UNIFIED_MEMORY = 0x1035
 _IMAGE_PITCH_ALIGNMENT = 0x104A
 _NON_UNIFORM_WORK_GROUP_SUPPORT = 0x1065
 
 
 def _query(handle: cl.Device, parameter: int) -> int:
-    """A 32-bit fact, or zero where the driver lacks it. pyopencl cannot ask for these two."""
+    """A 32-bit fact, or zero where the driver lacks it. pyopencl cannot ask for all of these."""
     get_info = getattr(ctypes.CDLL(cl._cl.__file__), "clGetDeviceInfo", None)
     value = ctypes.c_uint32(0)
     if get_info is not None:
@@ -40,6 +42,10 @@ def _kind(handle: cl.Device) -> str:
     return "other" if is_gpu == is_cpu else "gpu" if is_gpu else "cpu"
 
 
+def _shares_host_memory(handle: cl.Device) -> bool:
+    return _kind(handle) != "gpu" or "Mali-" in handle.name or bool(_query(handle, _UNIFIED_MEMORY))
+
+
 def describe(handle: cl.Device) -> DeviceInfo:
     platform = handle.platform
     extensions = frozenset(handle.extensions.split())
@@ -61,6 +67,9 @@ def describe(handle: cl.Device) -> DeviceInfo:
         cache_bytes=handle.global_mem_cache_size,
         memory_bytes=handle.global_mem_size,
         max_buffer_bytes=handle.max_mem_alloc_size,
+        sub_buffer_align_bytes=max(handle.mem_base_addr_align // 8, 1),
+        shares_host_memory=_shares_host_memory(handle),
+        host_limits=memory_limits(),
         pitch_align=_query(handle, _IMAGE_PITCH_ALIGNMENT) if images else 0,
         max_image_w=handle.image2d_max_width if images else 0,
         max_image_h=handle.image2d_max_height if images else 0,

@@ -55,7 +55,7 @@ class Execution:
         start = time.perf_counter()
         programs = {program: device.programs.get(program) for program in plan.programs}
         self.build_s = time.perf_counter() - start
-        self._memory = {buffer.name: workspace.acquire(buffer) for buffer in plan.buffers}
+        self._memory = workspace.acquire(plan)
         self._bound = []
         for launch in plan.launches:
             kernel = programs[launch.program].kernel(launch.kernel)
@@ -95,8 +95,7 @@ class Execution:
             events.append(cl.enqueue_nd_range_kernel(queue, bound.kernel, *bound.sizes))
         return events
 
-    def result(self) -> tuple[np.ndarray, bool]:
-        """The result, and whether nothing was written past its end."""
+    def result(self) -> np.ndarray:
         return self._workspace.read(self._plan.buffer("dst"))
 
 
@@ -105,4 +104,4 @@ def execute(device: Device, plan: Plan, inputs: Mapping[str, np.ndarray]) -> np.
     execution = Execution(Workspace(device, inputs, fill=0), plan)
     execution.enqueue("prepare")
     execution.enqueue("run")
-    return np.ascontiguousarray(execution.result()[0])
+    return np.ascontiguousarray(execution.result())

@@ -1,75 +1,119 @@
 """Device buffers for the plans that share one set of inputs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pyopencl as cl
 
-from mali_gemm_lab.core.plan import Buffer
+from mali_gemm_lab.core.plan import Buffer, Plan
+from mali_gemm_lab.core.values import round_up
+from mali_gemm_lab.runtime.contents import GUARD_BYTES, Piece, array_pieces, guard_pieces
 from mali_gemm_lab.runtime.discovery import Device
 
 # As floats these bytes are NaN, which no check accepts and which spreads through any sum.
 POISON = 0xFF
+_LONGEST_FILL_PATTERN = 128
+_SMALL_GAP_BYTES = 2**16
 _CHANNEL_TYPES = {2: cl.channel_type.HALF_FLOAT, 4: cl.channel_type.FLOAT}
+
+
+@dataclass
+class _Allocation:
+    buffer: Buffer  # what it holds now
+    whole: cl.Buffer
+    argument: cl.Buffer  # what kernels are given: all but the first `before` bytes
+    before: int
+    after: int
+
+
+def _neighbours(pieces: Iterable[Piece]) -> list[list[Piece]]:
+    """Runs of pieces that lie so close that one copy of them all is the faster."""
+    runs: list[list[Piece]] = []
+    for piece in pieces:
+        last = runs[-1][-1] if runs else None
+        if last and last.buffer is piece.buffer and 0 <= piece.start - last.end <= _SMALL_GAP_BYTES:
+            runs[-1].append(piece)
+        else:
+            runs.append([piece])
+    return runs
 
 
 class Workspace:
     """Uploads each input once per layout, and reuses the other buffers from plan to plan.
 
-    Buffers that are not inputs start each plan filled with the byte `fill`, and have `guard` more
-    bytes after their end.
+    Buffers that are not inputs start each plan filled with the byte `fill`. If `guarded`, every
+    buffer lies between two guard zones, which show a write outside it.
     """
 
     def __init__(
-        self, device: Device, inputs: Mapping[str, np.ndarray], fill: int = POISON, guard: int = 0
+        self,
+        device: Device,
+        inputs: Mapping[str, np.ndarray],
+        fill: int = POISON,
+        guarded: bool = False,
     ) -> None:
         self.device = device
         self._inputs = inputs
         self._fill = fill
-        self._guard = guard
-        self._uploaded: dict[str, tuple[Buffer, cl.Buffer]] = {}
-        self._scratch: dict[str, cl.Buffer] = {}
+        alignment = device.info.sub_buffer_align_bytes
+        self._guard_bytes = round_up(GUARD_BYTES, alignment) if guarded else 0
+        self._held: dict[str, _Allocation] = {}
 
-    def acquire(self, buffer: Buffer) -> cl.Buffer:
-        return self._input(buffer) if buffer.name in self._inputs else self._blank(buffer)
+    def clear(self) -> None:
+        self._held.clear()
 
-    def drop_damaged_inputs(self) -> bool:
-        """Whether a kernel has written into an input. The next plan gets that one afresh."""
-        damaged = []
-        for name, (buffer, memory) in self._uploaded.items():
-            found = np.empty(memory.size, np.uint8)
-            cl.enqueue_copy(self.device.queue, found, memory)
-            if not np.array_equal(found, self._contents(buffer).ravel().view(np.uint8)):
-                damaged.append(name)
-        for name in damaged:
-            del self._uploaded[name]
-        return bool(damaged)
+    def bytes_to_allocate(self, plan: Plan) -> int:
+        return sum(buffer.nbytes for buffer in plan.buffers if not self._serves(buffer, plan))
 
-    def _contents(self, buffer: Buffer) -> np.ndarray:
-        array = self._inputs[buffer.name].reshape(buffer.shape)
-        if buffer.padded_shape != buffer.shape:
-            array, unpadded = np.zeros(buffer.padded_shape, buffer.dtype), array
-            array[..., : buffer.shape[-1]] = unpadded
-        return np.ascontiguousarray(array, buffer.dtype)
+    def acquire(self, plan: Plan) -> dict[str, cl.Buffer]:
+        """The plan's buffers by name, ready for its first launch."""
+        for buffer in plan.buffers:
+            before, after = self._guard_sizes(buffer, plan)
+            is_new = not self._serves(buffer, plan)
+            if is_new:
+                self._held.pop(buffer.name, None)  # first, or both would need room at once
+                self._held[buffer.name] = self._allocate(buffer, before, after)
+            held = self._held[buffer.name]
+            held.buffer, held.after = buffer, after
+            if buffer.name not in self._inputs:
+                self._blank(held)
+                self.upload(self.guards(buffer))
+            elif is_new:
+                self.upload(array_pieces(buffer, self._inputs[buffer.name]))
+                self.upload(self.guards(buffer))
+        return {buffer.name: self._held[buffer.name].argument for buffer in plan.buffers}
 
-    def _input(self, buffer: Buffer) -> cl.Buffer:
-        held = self._uploaded.get(buffer.name)
-        if held is None or held[0].padded_shape != buffer.padded_shape:
-            flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-            held = (buffer, cl.Buffer(self.device.context, flags, hostbuf=self._contents(buffer)))
-            self._uploaded[buffer.name] = held
-        return held[1]
+    def _guard_sizes(self, buffer: Buffer, plan: Plan) -> tuple[int, int]:
+        """The bytes before and after a buffer. They shrink to fit the largest allocation."""
+        spare = max(self.device.info.max_buffer_bytes - buffer.nbytes, 0)
+        # An image over a sub-buffer has further rules of alignment, which differ by driver.
+        plain = buffer.name in plan.image_buffers or spare < 2 * self._guard_bytes
+        return 0 if plain else self._guard_bytes, min(self._guard_bytes, spare)
 
-    def _blank(self, buffer: Buffer) -> cl.Buffer:
-        size = buffer.nbytes + self._guard
-        memory = self._scratch.get(buffer.name)
-        if memory is None or memory.size < size:
-            memory = cl.Buffer(self.device.context, cl.mem_flags.READ_WRITE, size)
-            self._scratch[buffer.name] = memory
+    def _serves(self, buffer: Buffer, plan: Plan) -> bool:
+        held, (before, after) = self._held.get(buffer.name), self._guard_sizes(buffer, plan)
+        if held is None or held.before != before:
+            return False
+        if buffer.name in self._inputs:
+            return held.buffer.padded_shape == buffer.padded_shape
+        return held.argument.size >= buffer.nbytes + after
+
+    def _allocate(self, buffer: Buffer, before: int, after: int) -> _Allocation:
+        size = buffer.nbytes + after
+        whole = cl.Buffer(self.device.context, cl.mem_flags.READ_WRITE, before + size)
+        argument = whole.get_sub_region(before, size) if before else whole
+        return _Allocation(buffer, whole, argument, before, after)
+
+    def _blank(self, held: _Allocation) -> None:
         # Drivers fill pattern by pattern, so the longest that divides the size is the fastest.
-        pattern = np.full(min(size & -size, 128), self._fill, np.uint8)
-        cl.enqueue_fill_buffer(self.device.queue, memory, pattern, 0, size)
-        return memory
+        size = min(round_up(held.buffer.nbytes, _LONGEST_FILL_PATTERN), held.argument.size)
+        pattern = np.full(min(size & -size, _LONGEST_FILL_PATTERN), self._fill, np.uint8)
+        cl.enqueue_fill_buffer(self.device.queue, held.whole, pattern, held.before, size)
+
+    def guards(self, buffer: Buffer) -> list[Piece]:
+        held = self._held[buffer.name]
+        return guard_pieces(buffer, held.before, held.after)
 
     def image(self, buffer: Buffer, memory: cl.Buffer) -> cl.Image:
         *rows, pitch = buffer.padded_shape
@@ -82,9 +126,26 @@ class Workspace:
         pixel = cl.ImageFormat(cl.channel_order.RGBA, _CHANNEL_TYPES[buffer.dtype.itemsize])
         return cl.Image(self.device.context, cl.mem_flags.READ_ONLY, pixel, desc=descriptor)
 
-    def read(self, buffer: Buffer) -> tuple[np.ndarray, bool]:
-        """What the kernels left in a buffer, and whether its guard is untouched."""
-        raw = np.empty(buffer.nbytes + self._guard, np.uint8)
-        cl.enqueue_copy(self.device.queue, raw, self._scratch[buffer.name])
-        array = raw[: buffer.nbytes].view(buffer.dtype).reshape(buffer.padded_shape)
-        return array[..., : buffer.shape[-1]], bool((raw[buffer.nbytes :] == self._fill).all())
+    def upload(self, pieces: Iterable[Piece]) -> None:
+        for buffer, start, data in pieces:
+            held = self._held[buffer.name]
+            cl.enqueue_copy(self.device.queue, held.whole, data, dst_offset=held.before + start)
+
+    def download(self, places: Sequence[Piece]) -> list[np.ndarray]:
+        """The bytes that the device now has in the places of these pieces."""
+        queue, found, copies = self.device.queue, [], []
+        for run in _neighbours(places):
+            held, start = self._held[run[0].buffer.name], run[0].start
+            span, offset = np.empty(run[-1].end - start, np.uint8), held.before + start
+            copies.append(
+                cl.enqueue_copy(queue, span, held.whole, src_offset=offset, is_blocking=False)
+            )
+            found += [span[piece.start - start : piece.end - start] for piece in run]
+        cl.wait_for_events(copies)
+        return found
+
+    def read(self, buffer: Buffer) -> np.ndarray:
+        """What the kernels left in a buffer."""
+        held, array = self._held[buffer.name], np.empty(buffer.padded_shape, buffer.dtype)
+        cl.enqueue_copy(self.device.queue, array, held.whole, src_offset=held.before)
+        return array[..., : buffer.shape[-1]]

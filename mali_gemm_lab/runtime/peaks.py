@@ -75,7 +75,7 @@ def _gflops(device: discovery.Device, dtype: str, width: int, chains: int) -> fl
         launch = Launch("arithmetic", program, "arithmetic", args, (items, 1, 1), local)
         execution = Execution(workspace, Plan(buffers, (launch,)))
         time_us = _fastest_us(execution, seconds)
-        _require(np.array_equal(execution.result()[0], expected), "arithmetic", device)
+        _require(np.array_equal(execution.result(), expected), "arithmetic", device)
         return time_us
 
     # Counting up shows that every step runs, but outgrows half. Long runs alternate x and 1 - x.
@@ -107,7 +107,7 @@ def _bandwidth_gbs(device: discovery.Device) -> float:
     )
     execution = Execution(Workspace(device, {"a": words}), plan)
     time_us = _fastest_us(execution, _SAMPLING_S)
-    sums = execution.result()[0]
+    sums = execution.result()
     _require(sums.sum(dtype=np.uint32) == words.sum(dtype=np.uint32), "bandwidth", device)
     return (words.nbytes + sums.nbytes) / time_us / 1e3
 

@@ -8,7 +8,21 @@ import numpy as np
 from mali_gemm_lab.core.activation import Activation
 from mali_gemm_lab.core.requant import Requant
 
-_erf = np.vectorize(math.erf, otypes=[np.float64])
+_ERF_STEP = 2.0**-10
+_ERF_KNOTS = np.arange(0, 6 + _ERF_STEP, _ERF_STEP)  # beyond 6, erf is 1 in float64
+_ERF_VALUES = np.array([math.erf(knot) for knot in _ERF_KNOTS])
+_ERF_SLOPES = 2 / math.sqrt(math.pi) * np.exp(-(_ERF_KNOTS**2))
+
+
+def _erf(x: np.ndarray) -> np.ndarray:
+    """Within 1e-10, by Taylor's series at the nearest knot. NumPy has no erf; math's is slow."""
+    size = np.fmin(np.abs(x), _ERF_KNOTS[-1])
+    nearest = np.rint(size / _ERF_STEP).astype(np.intp)
+    knot = nearest * _ERF_STEP
+    gap = size - knot
+    return np.copysign(_ERF_VALUES[nearest] + _ERF_SLOPES[nearest] * gap * (1 - knot * gap), x)
+
+
 _ACTIVATIONS: dict[str, Callable[[np.ndarray, float, float], np.ndarray]] = {
     "identity": lambda x, a, b: x,
     "relu": lambda x, a, b: np.maximum(x, 0),

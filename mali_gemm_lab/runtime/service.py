@@ -69,7 +69,8 @@ def build(programs: tuple[Program, ...]) -> float:
 
 def load(job: Job, cold: bool) -> None:
     """Make a job's operands and reference answer, and the means to flush the caches, likewise."""
-    with suppress(cl.Error, MemoryError, BuildFailed):
+    # Other failures are met again in `run`, where they become the row's status.
+    with suppress(cl.Error, BuildFailed), _bench.blaming_the_machine_for_memory(job):
         _bench.load(job)
         if cold:
             _bench.flusher.flush()

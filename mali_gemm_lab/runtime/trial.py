@@ -38,6 +38,9 @@ class Trial:
             raise BadTimer("the driver's profiling timer reports no time at all")
         self.samples += taken
 
+    def launch_untimed(self) -> None:
+        self.execution.enqueue("run")
+
     def _cold_sample(self, flush: Callable[[], None]) -> list[float]:
         calls = []
         for _ in range(self.calls):

@@ -69,7 +69,7 @@ def session_on(runner, store):
 
 def test_a_kernel_that_spoils_the_operands_does_not_make_the_next_one_wrong(spoiler):
     frame = lab.sweep(PROBLEM, lab.space(spoiler, fault=[1, 0]), store=":memory:", samples=1)
-    assert frame.status[1] == "ok"
+    assert list(frame.status) == ["wrong", "ok"]
 
 
 def test_no_other_device_takes_the_place_of_one_that_a_crash_removed(spoiler, runner, tmp_path):

@@ -61,7 +61,7 @@ def test_each_fault_is_a_rows_status_and_the_sweep_goes_on(faulty, tmp_path):
     frame = lab.sweep(HANGS, configs, timeout_s=2, store=tmp_path / "s.db")
     statuses = ["ok", "crashed", "timeout", "build_failed", "wrong", "wrong", "ok"]
     assert list(frame.status) == statuses
-    words = ["", "SIGSEGV", "over 2 s", "no good", "104 of 104", "past dst's end", ""]
+    words = ["", "SIGSEGV", "over 2 s", "no good", "104 of 104", "past the end", ""]
     assert all(word in reason for word, reason in zip(words, frame.reason, strict=True))
     assert list(frame.time_us.notna()) == [status == "ok" for status in statuses]
 

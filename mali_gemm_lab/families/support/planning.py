@@ -22,8 +22,8 @@ def memory_refusals(plan: Plan, device: DeviceInfo) -> Iterator[str]:
     too_large = [buffer for buffer in plan.buffers if buffer.nbytes > limit]
     for buffer in too_large:
         yield (
-            f"the buffer {buffer.name} needs {_mib(buffer.nbytes)} and one holds at most "
-            f"{_mib(limit)} on {device.name}: use a smaller problem"
+            f"the buffer {plan.shown_name(buffer)} needs {_mib(buffer.nbytes)} and one holds at "
+            f"most {_mib(limit)} on {device.name}: use a smaller problem"
             + (", v0 or h0" if buffer.name.startswith("packed") else "")
         )
     total = sum(buffer.nbytes for buffer in plan.buffers)
