@@ -191,7 +191,8 @@ class CustomConfig(Config):
             k_step=max(self._values.get("k0", 1), 1),
         )
         shapes = {"a": job.lhs_shape, "b": job.rhs_shape, "dst": job.dst_shape}
-        return Plan(tuple(Buffer(*item, job.element) for item in shapes.items()), (launch,))
+        buffers = tuple(Buffer(*item, job.element) for item in shapes.items())
+        return Plan(buffers, (launch,), result_name="c")
 
 
 def _subclass(
