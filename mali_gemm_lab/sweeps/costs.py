@@ -15,21 +15,30 @@ _TYPICAL_FLOPS_PER_UNIT = {"cpu": 8e9, "gpu": 25e9, "other": 1e6}
 # A 1 x 1 x 1 tile with stand-ins on one small core.
 _SLOWEST_FLOPS = 0.1e9
 FLUSH_S = 0.05
+# For a point's three checks together: on a desktop core, and on a small one with an activation.
+_TYPICAL_CHECKS_S_PER_CELL = 2e-8
+_SLOWEST_CHECKS_S_PER_CELL = 1e-6
+
+
+def _result_cells(problem: Problem) -> int:
+    return problem.batch * problem.m * problem.n
 
 
 def default_limit_s(problem: Problem, protocol: Protocol) -> float:
     """Long enough for the slowest honest kernel, so that only a hang reaches it."""
     launch_s = problem.flops / _SLOWEST_FLOPS + 0.01 + protocol.cold * 64 * FLUSH_S
-    return 10 + ((protocol.samples or 1) + 2) * launch_s
+    checks_s = _result_cells(problem) * _SLOWEST_CHECKS_S_PER_CELL
+    return 10 + ((protocol.samples or 1) + 4) * launch_s + checks_s
 
 
 def point_s(problem: Problem, device: DeviceInfo, protocol: Protocol) -> float:
     speed = _TYPICAL_FLOPS_PER_UNIT[device.kind] * device.compute_units
     launch_s = problem.flops / speed + protocol.cold * FLUSH_S
+    checked_s = _POINT_S + 2 * launch_s + _result_cells(problem) * _TYPICAL_CHECKS_S_PER_CELL
     if protocol.samples:
-        return _POINT_S + (1 + protocol.samples) * launch_s
+        return checked_s + protocol.samples * launch_s
     sampling_s = max(3 * launch_s, min(_TYPICAL_SAMPLES * launch_s, DEADLINE_US / 1e6))
-    return _POINT_S + launch_s + sampling_s
+    return checked_s + sampling_s
 
 
 def estimate_s(
