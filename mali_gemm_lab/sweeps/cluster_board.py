@@ -15,6 +15,7 @@ from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.runtime.device_setup import with_automatic_setup
+from mali_gemm_lab.runtime.memory_limits import with_current_limits
 from mali_gemm_lab.runtime.turns import turn_on
 from mali_gemm_lab.sweeps.runner import LocalRunner, local_runner
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
@@ -98,7 +99,7 @@ def describe(device: str | None, release: str) -> DeviceInfo | None:
         raise NoDevice(f"it has mali_gemm_lab {own}: install {release}, as on the client")
     stop = _Unwanted()
     with suppress(Stopped), _post.runner(device, stop) as runner:
-        return runner.info
+        return with_current_limits(runner.info)
     return None
 
 

@@ -77,6 +77,7 @@ def run_sweep(
 
 def _fill(session: Session, configs: Sequence[Config], progress: Progress) -> None:
     survey, left = session.survey, session.work_left(configs)
+    survey.require_memory({problem for problem, _ in (*left.missing, *left.throttled)})
     stored = sum(map(len, session.results.values()))
     total = stored + len(left.missing)
     if not total:

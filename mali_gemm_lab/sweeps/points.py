@@ -1,7 +1,7 @@
 """The points of a sweep on one device: each problem with each config, and with ACL's choice."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from mali_gemm_lab import families, heuristics
@@ -15,6 +15,7 @@ from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.families.support.hashes import outcome_hash
 from mali_gemm_lab.families.support.planning import check_fits
+from mali_gemm_lab.runtime.memory_needs import require_room_for_job
 
 # This many configs pass through all problems together, so that their builds stay in memory while
 # each problem's operands and reference answer serve them all.
@@ -61,6 +62,11 @@ class Survey:
         self.choices = {problem: rules.choice(problem, device) for problem in self.counts}
         # Kept no longer than one sweep, so that the next sees a family that has been changed.
         self._hashes: dict[Point, str] = {}
+
+    def require_memory(self, problems: Iterable[Problem]) -> None:
+        """Call this for the problems that will be measured: recalling one takes no memory."""
+        for problem in problems:
+            require_room_for_job(Job.measuring(problem), self.device, self.device.host_limits)
 
     def points(self, configs: Sequence[Config]) -> Iterator[Point]:
         """In the order of the frame's rows."""

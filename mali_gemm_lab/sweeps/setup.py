@@ -9,6 +9,7 @@ from mali_gemm_lab import heuristics
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.values import as_flag, as_float
+from mali_gemm_lab.runtime.memory_limits import with_current_limits
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.points import Rules, Survey
@@ -59,7 +60,9 @@ class Setup:
             sessions = []
             for runner in self._runners(stack, stop, progress):
                 rules = Rules.resolved(self.target, self.release, runner.info)
-                survey = Survey(problems, runner.info, protocol, rules)
+                # A local runner outlives a sweep, and a board is asked anew for each.
+                info = runner.info if self.scheduler else with_current_limits(runner.info)
+                survey = Survey(problems, info, protocol, rules)
                 sessions.append(
                     Session(survey, runner, store, stop, self.timeout_s, self.remeasure)
                 )

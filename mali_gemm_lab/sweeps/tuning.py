@@ -135,6 +135,7 @@ def _tune_device(
 ) -> None:
     """ACL's families get a search of their own: faster ones would leave them unexplored."""
     survey, shown_s = session.survey, 0
+    survey.require_memory(survey.counts)
 
     def show(point: Point) -> None:
         nonlocal shown_s
