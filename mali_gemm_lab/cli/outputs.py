@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,16 +34,15 @@ def untouched_files_reported(arguments: Namespace) -> Iterator[None]:
         raise
 
 
-def would_lose_rows(name: str, frame: pd.DataFrame, problems: Collection[Problem]) -> bool:
-    """Whether the file has results for these problems that `frame` lacks."""
+def would_lose_rows(name: str, frame: pd.DataFrame) -> bool:
+    """Whether the file has results that `frame` lacks."""
     if _version(name) is None:
         return False
     try:
         held = lab.formats.read_results(name)
     except ValueError:
         return False  # it holds no results
-    wanted = set(problems)
-    return any(problem in wanted for problem, *_ in _points(held) - _points(frame))
+    return not _points(held) <= _points(frame)
 
 
 def _points(frame: pd.DataFrame) -> set[tuple[Problem, str, str, str, str]]:

@@ -46,7 +46,7 @@ def _tune(arguments: Namespace) -> None:
         )
     out = None if frame.empty else arguments.out
     unfinished = stop.requested or arguments.tuner  # the local sizes are yet to be timed
-    if out and unfinished and outputs.would_lose_rows(out, frame, problems):
+    if out and unfinished and outputs.would_lose_rows(out, frame):
         out = None
     measuring.finish(frame, out)
     if stop.requested:

@@ -6,7 +6,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
-from mali_gemm_lab.sweeps import setup, tuner
+from mali_gemm_lab.sweeps import reservation, tuner
 from mali_gemm_lab.sweeps.stop import Stopped
 
 ACLS, LABS = "native(m0=2,n0=4,k0=4)", "lab_direct(m0=2,n0=4)"
@@ -51,12 +51,12 @@ def assert_left(names, arguments, status, capsys):
     ],
 )
 def test_ctrl_c_before_the_device_opens_leaves_every_file(arguments, names, monkeypatch, capsys):
-    monkeypatch.setattr(setup, "local_runner", raising(KeyboardInterrupt))
+    monkeypatch.setattr(reservation, "local_runner", raising(KeyboardInterrupt))
     assert_left(names, arguments, 130, capsys)
 
 
 def test_a_budget_that_ends_before_the_device_opens_leaves_every_file(monkeypatch, capsys):
-    monkeypatch.setattr(setup, "local_runner", raising(Stopped))
+    monkeypatch.setattr(reservation, "local_runner", raising(Stopped))
     arguments = [*TUNE, *FOR_ACL, "--budget", "0.001"]
     assert "raise --budget" in assert_left(["out.csv", "h.mlgo", "t.csv"], arguments, 2, capsys)
 
