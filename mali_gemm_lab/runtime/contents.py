@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mali_gemm_lab.core.plan import Buffer
+from mali_gemm_lab.core.values import round_up
 
 # A multiple of the page size, so that a guarded buffer is aligned as a plain one is.
-GUARD_BYTES = 16 * 1024
+_GUARD_BYTES = 16 * 1024
+_MOST_GUARD_BYTES = 2**20
 PIECE_BYTES = 2 * 2**20
 
 
@@ -40,6 +42,13 @@ def array_pieces(buffer: Buffer, array: np.ndarray) -> Iterator[Piece]:
             some[:, :width] = unpadded
         data = np.ascontiguousarray(some, buffer.dtype).reshape(-1).view(np.uint8)
         yield Piece(buffer, first * row_bytes, data)
+
+
+def guard_bytes(buffer: Buffer) -> int:
+    """A wrong row index is a common slip, so the zones of the user's own arrays hold two rows."""
+    rows = 2 * buffer.padded_shape[-1] * buffer.dtype.itemsize
+    wanted = min(rows, _MOST_GUARD_BYTES) if buffer.name in ("a", "b", "dst") else 1
+    return round_up(wanted, _GUARD_BYTES)
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,7 @@ import pyopencl as cl
 
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.values import round_up
-from mali_gemm_lab.runtime.contents import GUARD_BYTES, Piece, array_pieces, guard_pieces
+from mali_gemm_lab.runtime.contents import Piece, array_pieces, guard_bytes, guard_pieces
 from mali_gemm_lab.runtime.discovery import Device
 
 # As floats these bytes are NaN, which no check accepts and which spreads through any sum.
@@ -56,8 +56,7 @@ class Workspace:
         self.device = device
         self._inputs = inputs
         self._fill = fill
-        alignment = device.info.sub_buffer_align_bytes
-        self._guard_bytes = round_up(GUARD_BYTES, alignment) if guarded else 0
+        self._guarded = guarded
         self._held: dict[str, _Allocation] = {}
 
     def clear(self) -> None:
@@ -86,10 +85,12 @@ class Workspace:
 
     def _guard_sizes(self, buffer: Buffer, plan: Plan) -> tuple[int, int]:
         """The bytes before and after a buffer. They shrink to fit the largest allocation."""
+        alignment = self.device.info.sub_buffer_align_bytes
+        size = round_up(guard_bytes(buffer), alignment) if self._guarded else 0
         spare = max(self.device.info.max_buffer_bytes - buffer.nbytes, 0)
         # An image over a sub-buffer has further rules of alignment, which differ by driver.
-        plain = buffer.name in plan.image_buffers or spare < 2 * self._guard_bytes
-        return 0 if plain else self._guard_bytes, min(self._guard_bytes, spare)
+        plain = buffer.name in plan.image_buffers or spare < 2 * size
+        return 0 if plain else size, min(size, spare)
 
     def _serves(self, buffer: Buffer, plan: Plan) -> bool:
         held, (before, after) = self._held.get(buffer.name), self._guard_sizes(buffer, plan)

@@ -11,6 +11,7 @@ from mali_gemm_lab.runtime.checking import kept_bounds_bytes, result_bytes
 
 # For a check's blocks, and for the work space that NumPy's BLAS takes on first use.
 _WORKING_BYTES = 48 * 2**20
+REFUSED_FOR_MEMORY = "this config's packed and temporary buffers need"
 _SOURCES_AND_REMEDIES = {
     "machine": ("the machine has {} available", "close other programs"),
     "cgroup": ("the memory limit of the container (cgroup) leaves {}", "raise that limit"),
@@ -77,7 +78,7 @@ def require_room_for_plan(
     room = min(limit.most_bytes for limit in limits) - _download_bytes(job)
     if common <= room < size:
         reason = (
-            f"this config's packed and temporary buffers need {_mib(size - common)}, and the "
+            f"{REFUSED_FOR_MEMORY} {_mib(size - common)}, and the "
             f"memory limits leave {_mib(room - common)} for them: use a smaller problem, v0 or "
             "h0, or a family that does not pack"
         )

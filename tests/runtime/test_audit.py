@@ -137,3 +137,15 @@ def test_plans_with_and_without_an_image_share_their_operands(intel):
         config = lab.config("reshaped_only_rhs", m0=4, n0=4, k0=4, h0=1, rhs_image=image)
         result = bench.measure(job, families.plan(config, job, intel.info), Protocol(1))
         assert (result.status, result.emulated) == ("ok", ())
+
+
+@pytest.mark.parametrize("index", ["-N", "M * N + N"])
+def test_a_write_one_long_row_astray_is_wrong(index):
+    source = f"""
+    kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {{
+        c[get_global_id(0)] = a[0] * b[get_global_id(0)];
+        c[{index}] = 0;
+    }}"""
+    config = lab.config(lab.custom_family("astray", source))
+    [row] = lab.sweep(lab.Problem(1, 5000, 1), config, store=":memory:").itertuples()
+    assert (row.status, "of the buffer c" in row.reason) == ("wrong", True)
