@@ -84,6 +84,7 @@ def run(arguments: Namespace) -> int:
         raise ValueError(f"--timeout {limit_s:g} is out of range: use 1 to {_LONGEST_TIMEOUT_S}")
     try:
         from mali_gemm_lab.runtime import icds, isolation, nodes
+        from mali_gemm_lab.runtime.installed_pocl import installed_pocl
     except ImportError as error:
         _say(f"No usable device, since pyopencl does not load: {error}")
         _say("Reinstall pyopencl, or install the OpenCL loader (ocl-icd-libopencl1).")
@@ -102,9 +103,12 @@ def run(arguments: Namespace) -> int:
     found = _show_devices(process, arguments.remeasure)
 
     for driver in fatal:
+        remedy = f"remove {driver.entry}, or set OCL_ICD_VENDORS to a folder without it"
+        if driver.entry.startswith(str(installed_pocl().root)):
+            remedy = "`mali-gemm-lab setup` installs it afresh"
         _say(
             f"No device is usable while {driver.library} stops every program that looks for one: "
-            f"remove {driver.entry}, or set OCL_ICD_VENDORS to a folder without it."
+            f"{remedy}."
         )
     if not any(item.info.is_mali for item in found):
         _say("No Mali was found.")

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.errors import NoDevice
+from mali_gemm_lab.core.errors import NoDevice, NoWorkingDevice
 from mali_gemm_lab.runtime import discovery, peaks, probes, self_test
+from mali_gemm_lab.runtime.icds import installed_pocl_fault
+from mali_gemm_lab.runtime.installed_pocl import installed_pocl
 from mali_gemm_lab.runtime.isolation import Child, Failed
 from mali_gemm_lab.runtime.platforms import installed_platforms
 from mali_gemm_lab.runtime.turns import is_taken
@@ -52,6 +54,8 @@ def retested_device(installed_only: bool) -> str:
         with Child(4 * self_test.LIMIT_S) as child:
             return child.call(_retested, installed_only)
     except Failed as error:
+        if installed_pocl().complete and (fault := installed_pocl_fault()):
+            raise NoWorkingDevice(f"the PoCL that was installed earlier {fault}") from None
         raise NoDevice(
             f"an OpenCL driver fails as it starts ({error}). `mali-gemm-lab doctor` tells which."
         ) from None

@@ -18,7 +18,6 @@ _OTHER_REMEDIES = (
     "You can also install your GPU's OpenCL driver, or your distribution's PoCL (pocl-opencl-icd "
     "on Debian and Ubuntu). `mali-gemm-lab doctor` tells more."
 )
-_LOAD_LIMIT_S = 60.0
 
 _Found = TypeVar("_Found")
 Tell = Callable[[str], object]
@@ -49,14 +48,13 @@ def install_unless(needless: Callable[[], bool], tell: Tell) -> None:
 def installation_failed(cause: object) -> NoDevice:
     """The error for a PoCL that is installed and does not work."""
     pocl = installed_pocl()
-    faults = [icds.tried(item, _LOAD_LIMIT_S).fault for item in icds.installed_place().drivers]
+    fault = icds.installed_pocl_fault()
     remedy = f"`{SETUP_COMMAND}` installs it afresh."
-    if "GLIBCXX" in "".join(faults):
+    if "GLIBCXX" in fault:
         newer = pocl.root / "lib" / "libstdc++.so.6"
         remedy = f"This system's C++ library is too old for it: set LD_PRELOAD={newer}."
     return NoDevice(
-        f"the PoCL in {pocl.root} does not work ({''.join(faults) or cause}). {remedy} "
-        f"{_OTHER_REMEDIES}"
+        f"the PoCL in {pocl.root} does not work ({fault or cause}). {remedy} {_OTHER_REMEDIES}"
     )
 
 

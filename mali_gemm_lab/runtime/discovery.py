@@ -41,7 +41,11 @@ class Device:
     @cached_property
     def fault(self) -> str:
         """How the device fails the self-test, or nothing. Drivers list devices that fail."""
-        if fault := self_test.outcome(self.info, _test_afresh):
+        fault = self_test.remembered_fault(self.info)
+        self._failed_earlier = bool(fault)
+        if fault is None:
+            fault = self_test.run_in_child(self.info, _test_afresh)
+        if fault:
             return fault
         try:
             # A GPU that passed last week may have stopped working since.
@@ -49,15 +53,24 @@ class Device:
         except cl.Error as error:
             return f"cannot run a test kernel ({error})"
 
+    def passes_at_second_try(self) -> bool:
+        """A remembered failure may have had a passing cause, such as a limit on memory."""
+        if self.fault and self._failed_earlier:
+            self_test.forget(self.info)
+            del self.fault
+        return not self.fault
+
     def __repr__(self) -> str:
         return f"<{self.name} on {self.platform}>"
 
 
 def _test_afresh(info: DeviceInfo) -> str:
-    for item in listed_devices():
-        if (item.name, item.driver) == (info.name, info.driver):
-            return self_test.run_here(item.queue, item.programs, rebuild=True)
-    raise LookupError("a new process does not list this device")
+    alike = [item for item in listed_devices() if item.driver == info.driver]
+    if not alike:
+        raise LookupError("a new process does not list this device")
+    # The child of an emulated process may run natively, and PoCL then gives the CPU another name.
+    found = max(alike, key=lambda item: item.name == info.name)
+    return self_test.run_here(found.queue, found.programs, rebuild=True)
 
 
 _device_of = cache(Device)
@@ -90,9 +103,9 @@ def _matching(name: str) -> list[Device]:
 
 def first_working(candidates: Sequence[Device]) -> Device:
     """Raises NoWorkingDevice with each one's fault."""
-    for candidate in candidates:
-        if not candidate.fault:
-            return candidate
+    for works in (lambda item: not item.fault, Device.passes_at_second_try):
+        if found := next(filter(works, candidates), None):
+            return found
     faults = "; ".join(f"{item.name} {item.fault}" for item in candidates)
     raise NoWorkingDevice(faults or "no OpenCL device was found")
 

@@ -16,6 +16,7 @@ from mali_gemm_lab.runtime.isolation import Child, Died, Failed
 from mali_gemm_lab.runtime.platforms import registered_platforms
 
 SYSTEM_FOLDER = "/etc/OpenCL/vendors"
+_LOAD_LIMIT_S = 60.0
 # The loader in pyopencl's wheel also looks here, where the embedded PoCL is installed.
 _EMBEDDED = Path(cl.__file__).parent / ".libs"
 
@@ -58,14 +59,14 @@ def _folder(path: Path, origin: str) -> Place:
     return Place(str(path), origin, tuple(map(_named_in, files)), "" if files else "no .icd file")
 
 
-def installed_place() -> Place:
+def _installed_place() -> Place:
     return _folder(installed_pocl().vendors, "installed by `mali-gemm-lab setup`")
 
 
 def places() -> Iterator[Place]:
     """The lab's own PoCL, then where ocl-icd, the loader of pyopencl's wheel, searches."""
     if installed_pocl().complete:
-        yield installed_place()
+        yield _installed_place()
     if names := os.environ.get("OCL_ICD_FILENAMES"):
         listed = tuple(Driver("OCL_ICD_FILENAMES", name) for name in names.split(":") if name)
         yield Place(names, "OCL_ICD_FILENAMES", listed)
@@ -132,3 +133,8 @@ def tried(driver: Driver, limit_s: float) -> Driver:
         except Failed as error:
             return replace(driver, fault=str(error), fatal=isinstance(error, Died))
     return replace(driver, platforms=platforms, fault=fault)
+
+
+def installed_pocl_fault() -> str:
+    """Why the lab's own PoCL does not load, or nothing."""
+    return "".join(tried(driver, _LOAD_LIMIT_S).fault for driver in _installed_place().drivers)

@@ -70,6 +70,7 @@ class ProgramCache:
 
     def _load(self, program: Program) -> cl.Program | None:
         if binary := binaries.load(self._info, program):
+            check_room_to_build()  # PoCL unpacks it to disk, and aborts if it cannot
             with suppress(cl.Error):
                 loaded = cl.Program(self._context, self._context.devices, [binary])
                 return _compile(loaded, program.options)

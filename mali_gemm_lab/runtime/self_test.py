@@ -72,18 +72,23 @@ def forget(info: DeviceInfo) -> None:
         _record(info).unlink()
 
 
-def outcome(info: DeviceInfo, test: Callable[[DeviceInfo], str]) -> str:
+def remembered_fault(info: DeviceInfo) -> str | None:
+    """Empty if the device passed, and None if it has not been tested."""
+    with suppress(OSError, UnicodeDecodeError):
+        if (text := _record(info).read_text(encoding="utf-8")).endswith("\n"):  # so it is whole
+            return text.strip().removeprefix(_PASSED)
+    return None
+
+
+def run_in_child(info: DeviceInfo, test: Callable[[DeviceInfo], str]) -> str:
     """What `test` says in a child process, where a faulty compiler cannot take Python down."""
     record = _record(info)
-    with suppress(OSError, UnicodeDecodeError):
-        if (remembered := record.read_text(encoding="utf-8")).endswith("\n"):  # so it is whole
-            return remembered.strip().removeprefix(_PASSED)
     try:
         with Child(LIMIT_S) as child:
             fault = child.call(test, info)
     except Failed as error:
         check_room_to_build()
-        needs_linker = "PoCL" in info.driver and not shutil.which("ld")
+        needs_linker = "PoCL 3" in info.driver and not shutil.which("ld")
         hint = "; it needs the linker ld, which is missing" if needs_linker else ""
         fault = f"cannot run a test kernel ({error}{hint})"
         if not (isinstance(error, Crashed) and info.kind == "cpu"):

@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from functools import cache
 
 import pyopencl as cl
 
@@ -12,7 +13,7 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
-from mali_gemm_lab.runtime import binaries
+from mali_gemm_lab.runtime import binaries, self_test
 from mali_gemm_lab.runtime.bench import Bench
 from mali_gemm_lab.runtime.discovery import Device, listed_devices, working_device
 from mali_gemm_lab.runtime.isolation import end_with
@@ -77,7 +78,22 @@ def load(job: Job, cold: bool) -> None:
 
 
 def run(task: Task) -> list[Result]:
-    return _bench.run(task)
+    results = _bench.run(task)
+    if results[0].status == "build_failed":
+        _require_a_sound_compiler()
+    return results
+
+
+@cache
+def _require_a_sound_compiler() -> None:
+    """A driver with files missing may still run cached binaries, and then builds nothing."""
+    device = _bench.device
+    if fault := self_test.run_here(device.queue, device.programs, rebuild=True):
+        self_test.forget(device.info)
+        raise NoDevice(
+            f"{device.name} {fault}, so its driver is damaged. Reinstall that or, for the lab's "
+            "own CPU device, run `mali-gemm-lab setup`"
+        )
 
 
 def rest() -> None:

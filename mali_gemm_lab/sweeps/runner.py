@@ -110,7 +110,7 @@ class LocalRunner:
         while ahead:
             stop.check()
             task = ahead.popleft()
-            if reason := self._log.verdict(task):
+            if not task.remeasure and (reason := self._log.verdict(task)):
                 results = _failed(task, "crashed", reason)
             else:
                 results = self._outcome(task, self._build_ahead(task, ahead, stop), stop)

@@ -16,6 +16,7 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
+from mali_gemm_lab.runtime.memory_needs import REFUSED_FOR_MEMORY
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.costs import default_limit_s
 from mali_gemm_lab.sweeps.finals import finalists
@@ -87,8 +88,10 @@ class Session:
             if config in self.results[problem] or str(config) not in texts:
                 continue
             result = stored.get((survey.kernel_hash((problem, config)), str(config)))
-            # Another time limit deserves another try.
-            if result and (result.status != "timeout" or result.reason in same_limit):
+            # Another time limit deserves another try, and the memory limits may have changed.
+            if result is None or result.reason.startswith(REFUSED_FOR_MEMORY):
+                continue
+            if result.status != "timeout" or result.reason in same_limit:
                 self._keep((problem, config), result)
                 if result.throttled:
                     self.throttled.add((problem, config))
@@ -123,7 +126,9 @@ class Session:
 
     def _task(self, problem: Problem, plans: Iterable[Plan], rival_us: float | None = None) -> Task:
         protocol, limit_s = self.survey.protocol, self._limit_s(problem)
-        return Task(Job.measuring(problem), tuple(plans), protocol, limit_s, rival_us)
+        return Task(
+            Job.measuring(problem), tuple(plans), protocol, limit_s, rival_us, self._remeasure
+        )
 
     def measure(self, points: Iterable[Point]) -> Iterator[Point]:
         """Measure the points that have no result or a recalled throttled one, yielding each

@@ -17,6 +17,7 @@ import loky
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.runtime import service
+from mali_gemm_lab.runtime.build_folder import check_room_to_build
 from mali_gemm_lab.sweeps.stop import Stop
 
 START_LIMIT_S = 300.0  # the first start runs each device's self-test
@@ -107,6 +108,7 @@ class Worker:
                 assert self._opening is not None
                 self.device, self.info = self._wait(self._opening, START_LIMIT_S, stop)
             except (WorkerDied, WorkerHung) as error:
+                check_room_to_build()
                 cause = str(error) or f"no answer within {START_LIMIT_S:g} s"
                 raise NoDevice(
                     f"the OpenCL driver failed while starting ({cause}). "

@@ -17,7 +17,7 @@ from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.choices import UNMEASURED
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.errors import MachineFault, NoDevice, unknown_name
+from mali_gemm_lab.core.errors import NoDevice, unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.store import Store
@@ -240,7 +240,7 @@ class SourcePicker(ipywidgets.VBox):
         try:
             listed = devices.find_devices(may_install=not wanted, tell=tell)
             found, self._hint.value = [DeviceSource(*item, store) for item in listed.items()], ""
-        except (NoDevice, MachineFault) as error:
+        except Exception as error:  # or the view would wait for this thread for ever
             found, self._failure = [], error
             self._hint.value = paragraph(f"Only recordings can be shown: {error}")
         try:

@@ -57,7 +57,8 @@ def test_every_part_of_a_plan_changes_its_hash():
     hashes += [plan_part(launch=replace(LAUNCH, **change)) for change in LAUNCH_CHANGES]
     assert len(set(hashes)) == len(hashes)
 
-    covered = {"buffers", "launches", "emulated", "source", "options", "k_step", *BUFFER_CHANGES}
+    covered = {"buffers", "launches", "emulated", "source", "options", *BUFFER_CHANGES}
+    covered |= {"k_step", "result_name"}  # these change nothing that runs
     declared = {field.name for part in (Plan, Buffer, Launch, Program) for field in fields(part)}
     assert declared == covered.union(*LAUNCH_CHANGES), "add the new field to the hash"
 

@@ -1,6 +1,8 @@
 """Installing a CPU device, for real, where no other works."""
 
+import os
 import platform
+import shutil
 import socket
 import sys
 
@@ -68,14 +70,25 @@ def test_a_sweep_is_right_on_an_emulated_zen_5(installed, tmp_path):
     emulator = f"{runtimes.tool('qemu-x86_64')} -cpu EPYC-Milan,family=26,model=2"
     python.write_text(f'#!/bin/sh\nexec {emulator} "{sys.executable}" "$@"\n')
     python.chmod(0o755)
-    script = (
-        f"import sys; sys.executable = {str(python)!r}; "
-        "from mali_gemm_lab.cli import main; sys.exit(main())"
-    )
-    machine = installed[0] | {"OCL_ICD_VENDORS": tmp_path}  # so the embedded PoCL is listed too
-    commands.run(sys.executable, "-c", script, *SWEEP, "--out", tmp_path / "rows.csv", **machine)
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.executable = {str(python)!r}")
+    search_path = os.pathsep.join([str(tmp_path), *sys.path])
+    # With a folder of vendors, the embedded PoCL is listed too.
+    machine = installed[0] | {"OCL_ICD_VENDORS": tmp_path, "PYTHONPATH": search_path}
+    commands.run(*LAB, *SWEEP, "--out", tmp_path / "rows.csv", **machine)
     [row] = lab.results(tmp_path / "rows.csv").itertuples()
     assert (row.status, "PoCL 7." in row.driver, "avx512" in row.device) == ("ok", True, False)
+
+
+def test_a_damaged_installation_convicts_no_config_and_setup_mends_it(installed):
+    machine, home = installed[0], installed[0]["MALI_GEMM_LAB_HOME"]
+    [root] = home.glob(f"pocl-{platform.machine()}")
+    shutil.rmtree(root / "share" / "pocl")
+    sweep = (*LAB, "sweep", "4x4x4", "--config", "native(m0=3)", "--store", home / "damaged.db")
+    assert "its driver is damaged" in commands.run(*sweep, status=2, **machine)
+    assert lab.results(home / "damaged.db").empty
+
+    os.truncate(max(root.glob("lib/libLLVM*"), key=os.path.getsize), 2**20)
+    assert "is installed, and works" in commands.run(*LAB, "setup", **machine)
 
 
 def test_setup_does_nothing_where_a_device_works(tmp_path):

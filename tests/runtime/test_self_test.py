@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from mali_gemm_lab.runtime import self_test
+import mali_gemm_lab as lab
+from mali_gemm_lab.runtime import Device, self_test
 from tests.support import commands, runtimes
 from tests.support.commands import LAB
 
@@ -59,9 +60,11 @@ def test_the_embedded_pocl_is_refused_on_a_zen_4(only_the_embedded_pocl, tmp_pat
     assert "`mali-gemm-lab setup` installs a CPU device" in printed
 
 
-def test_the_outcome_is_remembered_until_it_is_forgotten(pocl, monkeypatch, tmp_path):
+def test_a_failure_is_remembered_but_tried_again_before_giving_up(pocl, monkeypatch, tmp_path):
     monkeypatch.setenv("MALI_GEMM_LAB_HOME", str(tmp_path))
-    assert self_test.outcome(pocl.info, str) == str(pocl.info)
-    assert self_test.outcome(pocl.info, attrgetter("name")) == str(pocl.info)
-    self_test.forget(pocl.info)
-    assert self_test.outcome(pocl.info, attrgetter("name")) == pocl.name
+    assert self_test.remembered_fault(pocl.info) is None
+    self_test.run_in_child(pocl.info, attrgetter("name"))  # any text is a fault
+    device = Device(pocl.handle)
+    assert device.fault == pocl.name
+    assert lab.device(device) is device
+    assert self_test.remembered_fault(pocl.info) == ""

@@ -52,6 +52,12 @@ def test_a_disk_that_fills_stops_the_run_and_convicts_no_config(tmp_path):
     assert f"the disk that holds {tmp_path}" in printed
     assert lab.results(tmp_path / "results.db").empty
 
+    # Now every binary that is needed is in the cache, and PoCL only has to unpack it.
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2**10, 2**10))"
+    script = f"import mali_gemm_lab as lab; {limit}; lab.devices()"
+    printed = commands.run(sys.executable, "-c", script, status=1, MALI_GEMM_LAB_HOME=tmp_path)
+    assert f"the disk that holds {tmp_path}" in printed
+
 
 def test_files_that_a_power_cut_left_short_do_no_harm(pocl, tmp_path):
     caches = {"MALI_GEMM_LAB_HOME": tmp_path / "lab", "POCL_CACHE_DIR": tmp_path / "pocl"}

@@ -7,17 +7,17 @@ from mali_gemm_lab.widgets import devices
 @pytest.fixture(scope="session")
 def found():
     """The search starts a process, so it is made once."""
-    return devices.find_devices()
+    return devices.find_devices(may_install=False, tell=print)
 
 
 @pytest.fixture
 def opencl(found, monkeypatch):
-    monkeypatch.setattr(devices, "find_devices", lambda: found)
+    monkeypatch.setattr(devices, "find_devices", lambda **_: found)
 
 
 @pytest.fixture
 def no_opencl(monkeypatch):
-    def find_devices():
+    def find_devices(**_):
         raise NoDevice("no OpenCL device was found")
 
     monkeypatch.setattr(devices, "find_devices", find_devices)
