@@ -51,4 +51,4 @@ def test_peaks_wait_for_a_sweep_to_end(monkeypatch, pocl):
     with local_runner(pocl.platform, Stop()).reserved(Stop()):
         threading.Timer(0.3, stop.request).start()
         with pytest.raises(Stopped):
-            peaks.measured_peaks(pocl.platform, stop)
+            peaks.measured_peaks(pocl.platform, stop, print)

@@ -25,7 +25,7 @@ CONFIGS = lab.space("native", m0=[1, 2], n0=4, k0=4)
 def run_button_only(opencl, monkeypatch):
     """Views open as with "Measure at every change" cleared, so each state can be looked at."""
     monkeypatch.setattr(views, "Work", lambda measure=None, delay_s=0: Work(measure is None))
-    monkeypatch.setattr(peaks, "measured_peaks", lambda device, stop: {})
+    monkeypatch.setattr(peaks, "measured_peaks", lambda device, stop, tell: {})
     # The checks read the figure, and turning it into pixels would take most of their time.
     monkeypatch.setattr(FigurePane, "show", lambda pane, figure: setattr(pane, "figure", figure))
 
