@@ -11,9 +11,9 @@ import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.doctor import peaks
+from mali_gemm_lab.measuring.check import Check, make_inputs
 from mali_gemm_lab.ops.defaults import untuned_config
-from mali_gemm_lab.runtime import peaks
-from mali_gemm_lab.runtime.checking import Check, make_inputs
 
 TURN_US = 15_000
 MOST_CALLS = 200

@@ -16,11 +16,11 @@ from matplotlib import pyplot
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
+from mali_gemm_lab.backends.opencl.program_cache import ProgramCache
 from mali_gemm_lab.compiler.installation import installed
 from mali_gemm_lab.compiler.stats import credit
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.runtime.programs import ProgramCache
 
 MAP = lab.space("reshaped_only_rhs", m0=range(1, 9), n0=[2, 4, 8, 16], k0=4)
 MAP_SHAPE = replace(WHOLE, m=1024, n=512, k=512)

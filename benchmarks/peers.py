@@ -15,10 +15,10 @@ import pyopencl as cl
 from threadpoolctl import threadpool_info
 
 from mali_gemm_lab import Problem
+from mali_gemm_lab.backends.opencl import Device
+from mali_gemm_lab.backends.opencl.execution import Execution
+from mali_gemm_lab.backends.opencl.workspace import Workspace
 from mali_gemm_lab.core.plan import Plan, Program
-from mali_gemm_lab.runtime import Device
-from mali_gemm_lab.runtime.executor import Execution
-from mali_gemm_lab.runtime.memory import Workspace
 
 Inputs = dict[str, np.ndarray]
 # A contender is a function that times so many calls, in microseconds each, and its result.

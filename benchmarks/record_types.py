@@ -5,7 +5,7 @@ import argparse
 import pandas as pd
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.widgets.precisions import SHAPES, questions
+from mali_gemm_lab.widgets.views.precision import SHAPES, questions
 
 MORE_SHAPES = [lab.Problem(3136, 144, 24), lab.Problem(1, 1000, 1280)]
 

@@ -15,7 +15,7 @@ import matplotlib
 import numpy as np
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.widgets.panes import FigurePane
+from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
 
 GOAL_MS = 100
 CASES = {

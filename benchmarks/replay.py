@@ -7,9 +7,9 @@ import numpy as np
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.sweeps.search import Search, Space
-from mali_gemm_lab.sweeps.search.model import Settings
-from mali_gemm_lab.sweeps.search.strategy import batch_size
+from mali_gemm_lab.sweeps.tune.candidate_space import Space
+from mali_gemm_lab.sweeps.tune.search import Search, batch_size
+from mali_gemm_lab.sweeps.tune.speed_model import Settings
 
 RECORDED = Path(__file__).parent.parent / "data" / "recorded"
 SHARE = 0.1

@@ -15,7 +15,7 @@ import pandas as pd
 from replay import Recording, alone, at_random, together
 
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.sweeps.search.model import Settings
+from mali_gemm_lab.sweeps.tune.speed_model import Settings
 
 RECORDINGS = ["cpu", "gpu", "gpu_h200"]
 # Its local searches (mls, greedy_mls, greedy_ils) are slow to end on this space, and

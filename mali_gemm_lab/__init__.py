@@ -14,8 +14,8 @@ _PACKAGES = ("analysis", "formats", "heuristics", "ops", "plots", "widgets")
 _FUNCTIONS = {
     "compile_stats": "compiler.stats",
     "decide": "heuristics",
-    "device": "runtime",
-    "devices": "runtime",
+    "device": "backends.opencl",
+    "devices": "backends.opencl",
     "learn": "analysis",
     "regret": "analysis",
     "results": "store",

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from mali_gemm_lab.analysis.current import case_numbers, current_rows, oldest_first
+from mali_gemm_lab.analysis.current_rows import case_numbers, current_rows, oldest_first
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
-from mali_gemm_lab.heuristics.names import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 NO_TARGET = "no target: pass one, such as target='g76'"
 NOT_MEASURED = "the choice was not measured: add it to the sweep"

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mali_gemm_lab.analysis.current import case_numbers, code_parts, current_rows, oldest_first
+from mali_gemm_lab.analysis.current_rows import case_numbers, code_parts, current_rows, oldest_first
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.errors import unknown_name

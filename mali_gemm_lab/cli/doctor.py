@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mali_gemm_lab.runtime.checkup import Checkup
-    from mali_gemm_lab.runtime.icds import Driver
-    from mali_gemm_lab.runtime.isolation import Child
+    from mali_gemm_lab.doctor.checkup import Checkup
+    from mali_gemm_lab.doctor.drivers import Driver
+    from mali_gemm_lab.processes.child import Child
 
 NO_DEVICE = 1
 _LONGEST_TIMEOUT_S = 3600
@@ -32,7 +32,7 @@ def _say(text: str) -> None:
 
 
 def _show_drivers(limit_s: float) -> list[Driver]:
-    from mali_gemm_lab.runtime import icds
+    from mali_gemm_lab.doctor import drivers as icds
 
     _say("OpenCL drivers")
     drivers = []
@@ -52,7 +52,8 @@ def _show_drivers(limit_s: float) -> list[Driver]:
 
 def _show_devices(process: AbstractContextManager[Child], remeasure: bool) -> list[Checkup]:
     from mali_gemm_lab.cli.device_report import rows
-    from mali_gemm_lab.runtime import checkup, isolation
+    from mali_gemm_lab.doctor import checkup
+    from mali_gemm_lab.processes import child as isolation
 
     found = []
     with process as child:
@@ -83,14 +84,16 @@ def run(arguments: Namespace) -> int:
     if not 0 < limit_s <= _LONGEST_TIMEOUT_S:
         raise ValueError(f"--timeout {limit_s:g} is out of range: use 1 to {_LONGEST_TIMEOUT_S}")
     try:
-        from mali_gemm_lab.runtime import icds, isolation, nodes
-        from mali_gemm_lab.runtime.installed_pocl import installed_pocl
+        from mali_gemm_lab.backends.opencl.installed_pocl import installed_pocl
+        from mali_gemm_lab.doctor import device_nodes
+        from mali_gemm_lab.doctor import drivers as icds
+        from mali_gemm_lab.processes import child as isolation
     except ImportError as error:
         _say(f"No usable device, since pyopencl does not load: {error}")
         _say("Reinstall pyopencl, or install the OpenCL loader (ocl-icd-libopencl1).")
         return NO_DEVICE
 
-    drivers, present = _show_drivers(limit_s), nodes.gpu_nodes()
+    drivers, present = _show_drivers(limit_s), device_nodes.gpu_nodes()
     _say("\nDevice nodes" + ("" if present else "\n  no /dev/mali* and no /dev/dri/renderD*"))
     for node in present:
         access = "you may open it" if node.usable else "YOU MAY NOT OPEN IT"
@@ -112,7 +115,7 @@ def run(arguments: Namespace) -> int:
         )
     if not any(item.info.is_mali for item in found):
         _say("No Mali was found.")
-        for line in nodes.advice(present, drivers):
+        for line in device_nodes.advice(present, drivers):
             _say(f"  {line}")
     if all(item.fault for item in found):
         _say("No usable device: install your GPU's OpenCL driver, or run `mali-gemm-lab setup`.")

@@ -109,7 +109,7 @@ def _print_unconfirmed(rows: pd.DataFrame) -> None:
 
 
 def _print_regret(rows: pd.DataFrame) -> None:
-    from mali_gemm_lab.heuristics.names import is_that_mali
+    from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 
     table = lab.regret(rows).dropna(subset="best_us")
     if table.empty:

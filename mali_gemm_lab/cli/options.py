@@ -7,6 +7,7 @@ from pathlib import Path
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 _PROBLEM_OPTIONS = ("op", "activation", "adj_lhs", "adj_rhs", "rhs_constant", "bias")
 
@@ -67,7 +68,7 @@ def add_rules(parser: ArgumentParser, required: bool = False) -> None:
     parser.add_argument(
         "--target", required=required, help="whose rules: g76, or a name such as 'Mali-G610 r0p0'"
     )
-    parser.add_argument("--release", default="24.04", help="of ACL: 21.02, 24.04 or 24.11")
+    parser.add_argument("--release", default=DEFAULT_RELEASE, help="of ACL: 21.02, 24.04 or 24.11")
 
 
 def check_writable(*paths: str | None) -> None:

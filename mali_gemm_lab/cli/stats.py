@@ -9,6 +9,7 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.cli import configs, options, tables
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.core.result import emulated_in
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_shapes(parser, optional=True)
     configs.add_arguments(parser)
     parser.add_argument("--target", default="g610", help="the Mali to build for; default: g610")
-    parser.add_argument("--release", default="24.04", help="of ACL, whose choice is the default")
+    parser.add_argument(
+        "--release", default=DEFAULT_RELEASE, help="of ACL, whose choice is the default"
+    )
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for one build")
     parser.add_argument("--disassembly", action="store_true", help="print each kernel's code too")
     parser.add_argument("--recorded", action="store_true", help="read the lab's shipped figures")

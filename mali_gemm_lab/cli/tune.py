@@ -30,15 +30,15 @@ def run(arguments: Namespace) -> None:
 def _tune(arguments: Namespace) -> None:
     # Imported here, so that the other commands start without the runtime.
     from mali_gemm_lab.sweeps.progress import ProgressBar
-    from mali_gemm_lab.sweeps.setup import Setup
+    from mali_gemm_lab.sweeps.settings import SweepSettings
     from mali_gemm_lab.sweeps.stop import Stop
-    from mali_gemm_lab.sweeps.tuning import run_tune
+    from mali_gemm_lab.sweeps.tune.tune import run_tune
 
-    problems, setup = options.problems(arguments), Setup(**measuring.keywords(arguments))
+    problems, settings = options.problems(arguments), SweepSettings(**measuring.keywords(arguments))
     mlgo_files.prepare(arguments)
     tuner_files.prepare(arguments)
     stop, names = Stop(), mlgo_files.families_to_search(arguments, problems)
-    frame = run_tune(problems, arguments.budget, names, setup, ProgressBar("s"), stop)
+    frame = run_tune(problems, arguments.budget, names, settings, ProgressBar("s"), stop)
     if frame.empty and not stop.requested and outputs.requested(arguments):
         raise ValueError(
             f"the budget of {arguments.budget:g} s ended before there was any result, so no file "

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
 from mali_gemm_lab.families.support.registry import parse_value
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +19,7 @@ NOT_SHOWN = 1
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="TUNER_FILE", help="as ACL saved it, such as acl_tuner.csv")
     parser.add_argument("--mlgo", metavar="FILE", help="the heuristics that ACL was given")
-    parser.add_argument("--release", default="24.04", help="of ACL: 21.02, 24.04 or 24.11")
+    parser.add_argument("--release", default=DEFAULT_RELEASE, help="of ACL: 21.02, 24.04 or 24.11")
     parser.add_argument(
         "--fact", action="append", default=[], metavar="NAME=VALUE", help="such as image2d=0"
     )

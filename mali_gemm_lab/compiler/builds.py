@@ -11,7 +11,7 @@ from mali_gemm_lab.compiler.installation import folder
 from mali_gemm_lab.compiler.report import Figures
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.families.support.comments import without_comments
-from mali_gemm_lab.formats.files import write_text
+from mali_gemm_lab.formats.text_files import write_text
 
 _FORMAT = 4  # raise it when the reader changes what it finds, or a request its key
 

@@ -6,8 +6,8 @@ from functools import cache
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.heuristics.inputs import assumed_facts
-from mali_gemm_lab.heuristics.names import DEFAULT_RELEASE, resolve_target
+from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE, resolve_target
 
 # Values of PAN_GPU_ID. A number after the colon picks the model's largest variant.
 GPU_IDS = {

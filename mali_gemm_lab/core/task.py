@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan, Program
-from mali_gemm_lab.core.protocol import Protocol
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,7 +13,7 @@ class Task:
 
     job: Job
     plans: tuple[Plan, ...]
-    protocol: Protocol
+    protocol: TimingProtocol
     limit_s: float = 3600.0  # for the launches of one plan
     # Sampling may end early far behind this time, or behind a later one of the same job.
     rival_us: float | None = None

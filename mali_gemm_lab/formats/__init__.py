@@ -1,13 +1,13 @@
 """Users' files: shapes in, results in and out."""
 
-from mali_gemm_lab.formats.gemm_tuner import gemm_tuner_texts, write_gemm_tuner
-from mali_gemm_lab.formats.gemm_tuner_results import read_gemm_tuner
+from mali_gemm_lab.formats.cltuner.verification import verify_tuner
+from mali_gemm_lab.formats.cltuner.writer import tuner_text, write_tuner
+from mali_gemm_lab.formats.gemm_tuner.reader import read_gemm_tuner
+from mali_gemm_lab.formats.gemm_tuner.writer import gemm_tuner_texts, write_gemm_tuner
 from mali_gemm_lab.formats.mlgo import mlgo_text, read_mlgo, write_mlgo
-from mali_gemm_lab.formats.recorded import recorded, recorded_names, replay
+from mali_gemm_lab.formats.recordings import recorded, recorded_names, replay
 from mali_gemm_lab.formats.results import read_results, results_csv, write_results
 from mali_gemm_lab.formats.shapes import shapes_csv
-from mali_gemm_lab.formats.tuner_check import verify_tuner
-from mali_gemm_lab.formats.tuner_writer import tuner_text, write_tuner
 from mali_gemm_lab.formats.workloads import workload, workload_names
 
 __all__ = [

@@ -23,8 +23,8 @@ from mali_gemm_lab.core.activation import as_activation
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import as_dtype
 from mali_gemm_lab.families import parse_config
-from mali_gemm_lab.formats import cells
-from mali_gemm_lab.formats.files import PathLike, as_path, read_text, write_text
+from mali_gemm_lab.formats import spreadsheet
+from mali_gemm_lab.formats.text_files import PathLike, as_path, read_text, write_text
 
 MAX_FILE_MIB = 1024
 
@@ -41,7 +41,7 @@ def results_csv(frame: pd.DataFrame) -> str:
     quoting: Any = csv.QUOTE_MINIMAL
     for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
         texts = [value for value in safe[name].unique() if isinstance(value, str)]
-        if any(cells.defuse(text) != text for text in texts):
+        if any(spreadsheet.defuse(text) != text for text in texts):
             safe[name] = safe[name].astype(object).map(_defused)
         if any("\r" in text for text in texts):
             quoting = csv.QUOTE_NONNUMERIC  # older Pythons leave a lone carriage return unquoted
@@ -73,16 +73,16 @@ def read_results(path: PathLike) -> pd.DataFrame:
 
 
 def _defused(value: Any) -> Any:
-    return cells.defuse(value) if isinstance(value, str) else value
+    return spreadsheet.defuse(value) if isinstance(value, str) else value
 
 
 def _is_header(row: Sequence[str]) -> bool:
-    return len(set(REQUIRED_COLUMNS) & set(map(cells.column_key, row))) >= 3
+    return len(set(REQUIRED_COLUMNS) & set(map(spreadsheet.column_key, row))) >= 3
 
 
 def _text_table(text: str) -> pd.DataFrame:
     """The cells as text, under the frame's column names, indexed by a spreadsheet's row numbers."""
-    header = cells.find_header(text, _is_header)
+    header = spreadsheet.find_header(text, _is_header)
     if header is None:
         raise ValueError(
             f"no header with the columns {', '.join(REQUIRED_COLUMNS)}: give a file of results"
@@ -133,14 +133,16 @@ def _with_parameter_names(columns: dict[str, pd.Series]) -> dict[str, pd.Series]
     stated = set(re.findall(r"(\w+)=", configs))
     names = (stated | {f"config_{name}" for name in stated}) - columns.keys()
     return {
-        key if (key := cells.column_key(name)) in names else name: column
+        key if (key := spreadsheet.column_key(name)) in names else name: column
         for name, column in columns.items()
     }
 
 
 def _column_name(title: str) -> str:
-    key = cells.column_key(title)
-    return key if key in FIXED_COLUMNS or key in ACL_PARAMETERS else cells.restore(title.strip())
+    key = spreadsheet.column_key(title)
+    return (
+        key if key in FIXED_COLUMNS or key in ACL_PARAMETERS else spreadsheet.restore(title.strip())
+    )
 
 
 def _has_decimal_commas(table: pd.DataFrame) -> bool:
@@ -171,18 +173,18 @@ def _read_config(text: str) -> str:
 
 
 _BY_TYPE: dict[str, Callable[[str], Any]] = {
-    "int64": cells.read_size,
-    "Int64": cells.read_int,
-    "bool": cells.read_flag,
-    "boolean": cells.read_flag,
+    "int64": spreadsheet.read_size,
+    "Int64": spreadsheet.read_int,
+    "bool": spreadsheet.read_flag,
+    "boolean": spreadsheet.read_flag,
 }
 _BY_NAME: dict[str, Callable[[str], Any]] = {
     "dtype": as_dtype,
-    "op": cells.read_op,
+    "op": spreadsheet.read_op,
     "activation": lambda text: str(as_activation(text)),
     "config": _read_config,
     "status": _read_status,
-    "target": lambda text: cells.restore(text).lower(),
+    "target": lambda text: spreadsheet.restore(text).lower(),
     "release": lambda text: text.replace(",", "."),  # a spreadsheet takes 24.04 for a number
 }
 
@@ -202,7 +204,7 @@ def _typed(texts: pd.Series, decimal_comma: bool) -> np.ndarray:
             if column.required and not text.strip():
                 raise ValueError("the cell is empty: fill it in, or remove the row")
             if read is None:
-                values[code] = cells.restore(text)
+                values[code] = spreadsheet.restore(text)
             elif text.strip():
                 values[code] = read(text.strip())
         except ValueError as error:
@@ -220,4 +222,4 @@ def _inferred(texts: pd.Series) -> np.ndarray:
     if given.str.fullmatch(_PLAIN_NUMBER).all() and not given.str.fullmatch(r"-?\d{16,}").any():
         whole = complete and given.str.fullmatch(r"-?\d+").all()
         return np.array([float(text or "nan") for text in texts]).astype(int if whole else float)
-    return np.array([cells.restore(text) for text in texts], dtype=object)
+    return np.array([spreadsheet.restore(text) for text in texts], dtype=object)

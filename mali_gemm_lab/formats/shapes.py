@@ -17,9 +17,9 @@ from mali_gemm_lab.core.problem import (
     as_dtype,
     as_problems,
 )
-from mali_gemm_lab.formats import cells
-from mali_gemm_lab.formats.cells import Header, Row
-from mali_gemm_lab.formats.files import read_text
+from mali_gemm_lab.formats import spreadsheet
+from mali_gemm_lab.formats.spreadsheet import Header, Row
+from mali_gemm_lab.formats.text_files import read_text
 
 MAX_FILE_MIB = 16
 MAX_PROBLEMS = 100_000
@@ -36,12 +36,12 @@ _NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(_SIZES, cells.read_size),
-    **dict.fromkeys(("rhs_constant", "adj_lhs", "adj_rhs", "bias"), cells.read_flag),
+    **dict.fromkeys(_SIZES, spreadsheet.read_size),
+    **dict.fromkeys(("rhs_constant", "adj_lhs", "adj_rhs", "bias"), spreadsheet.read_flag),
     "dtype": as_dtype,
-    "op": cells.read_op,
+    "op": spreadsheet.read_op,
     "activation": lambda text: None if text.lower() == "none" else as_activation(text),
-    "name": cells.restore,
+    "name": spreadsheet.restore,
 }
 _FIELDS = {name.replace("_", ""): name for name in _READERS} | _OTHER_TITLES
 
@@ -73,12 +73,12 @@ def shapes_csv(problems: Problem | Iterable[Problem]) -> str:
     writer.writerow(["name", *shown])
     for problem, row in zip(listed, table, strict=True):
         values = (int(v) if isinstance(v, bool) else v for v in map(row.get, shown))
-        writer.writerow([cells.defuse(problem.name or ""), *values])
+        writer.writerow([spreadsheet.defuse(problem.name or ""), *values])
     return text.getvalue()
 
 
 def _field(title: str) -> str | None:
-    key = cells.column_key(title)
+    key = spreadsheet.column_key(title)
     return _FIELDS.get(key) or _FIELDS.get(key.replace("_", ""))
 
 
@@ -108,14 +108,14 @@ def _count_numbers(row: Sequence[str]) -> int:
 def _is_total(row: Row, fields: Sequence[str | None], k_above: int) -> bool:
     if re.search(r"\b(totals?|sum)\b", " ".join(row.cells), re.IGNORECASE):
         with suppress(ValueError, IndexError):
-            return cells.read_int(row.cells[fields.index("k")]) == k_above
+            return spreadsheet.read_int(row.cells[fields.index("k")]) == k_above
     return False
 
 
 def _problems(text: str) -> tuple[list[Problem], dict[str, str | None]]:
     """The problems, and each ignored column with the field that it may have meant."""
-    header = cells.find_header(text, _is_header)
-    first_shape = cells.find_header(text, _looks_like_shape)
+    header = spreadsheet.find_header(text, _is_header)
+    first_shape = spreadsheet.find_header(text, _looks_like_shape)
     start = header or first_shape
     if start is None:
         raise ValueError(
@@ -125,7 +125,7 @@ def _problems(text: str) -> tuple[list[Problem], dict[str, str | None]]:
     fields = _header_fields(header.row) if header else _headerless_fields(text, start)
     problems: list[Problem] = []
     k_above = 0
-    for row in cells.rows(text, start.delimiter):
+    for row in spreadsheet.rows(text, start.delimiter):
         if _is_comment(row.cells, fields[0] in _SIZES) or (header and _same(row, header.row)):
             continue
         if row.line < start.row.line:
@@ -147,7 +147,7 @@ def _problems(text: str) -> tuple[list[Problem], dict[str, str | None]]:
 
 def _meant(title: str, present: Sequence[str | None]) -> str | None:
     absent = {key: field for key, field in _FIELDS.items() if field not in present}
-    key = cells.column_key(title)
+    key = spreadsheet.column_key(title)
     words = [word for word in re.split(r"[\W_]+", key) if len(word) > 1 and word in absent]
     nearest = get_close_matches(key, absent, n=1, cutoff=0.7) or words
     return absent[nearest[0]] if nearest else None
@@ -155,12 +155,14 @@ def _meant(title: str, present: Sequence[str | None]) -> str | None:
 
 def _same(row: Row, header: Row) -> bool:
     """The header may come again where files were joined end to end."""
-    return list(map(cells.column_key, row.cells)) == list(map(cells.column_key, header.cells))
+    return list(map(spreadsheet.column_key, row.cells)) == list(
+        map(spreadsheet.column_key, header.cells)
+    )
 
 
 def _header_fields(header: Row) -> list[str | None]:
     fields = [_field(title) for title in header.cells]
-    keys = [cells.column_key(title) for title in header.cells]
+    keys = [spreadsheet.column_key(title) for title in header.cells]
     # Beside a column with the field's own name, `layer` or `b` is just an extra column.
     fields = [None if f in keys and f != key else f for f, key in zip(fields, keys, strict=True)]
     for field in filter(None, fields):
@@ -172,7 +174,7 @@ def _header_fields(header: Row) -> list[str | None]:
 def _headerless_fields(text: str, start: Header) -> list[str | None]:
     width = max(i for i, cell in enumerate(start.row.cells, 1) if cell.strip())
     advice = "name the columns m, n and k in a header, or write rows of M,N,K,B alone"
-    for row in cells.rows(text, start.delimiter):
+    for row in spreadsheet.rows(text, start.delimiter):
         if row.line == start.row.line:
             break
         # Its columns may be in another order, so this row cannot be skipped as a title.

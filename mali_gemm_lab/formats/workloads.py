@@ -9,11 +9,11 @@ from pathlib import Path
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import Problem, as_dtype
 from mali_gemm_lab.core.resources import resource
-from mali_gemm_lab.formats.files import PathLike, as_path
+from mali_gemm_lab.formats.cltuner.reader import is_tuner_file, read_tuner_shapes
 from mali_gemm_lab.formats.models import is_model_file, read_model
 from mali_gemm_lab.formats.models.dims import Dims
 from mali_gemm_lab.formats.shapes import read_shapes
-from mali_gemm_lab.formats.tuner_reader import is_tuner_file, read_tuner_shapes
+from mali_gemm_lab.formats.text_files import PathLike, as_path
 
 _OTHER_FORMATS = (".xlsx", ".xls", ".ods")
 _OTHER_MODELS = (".pt", ".pth", ".pb", ".h5", ".keras", ".safetensors", ".gguf", ".ort")

@@ -8,10 +8,10 @@ from typing import Any
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.heuristics.chain import choose, make_config
+from mali_gemm_lab.heuristics.acl.chain import choose, make_config
+from mali_gemm_lab.heuristics.acl.quirks import find_quirks
 from mali_gemm_lab.heuristics.explanation import explain
 from mali_gemm_lab.heuristics.query import Query
-from mali_gemm_lab.heuristics.quirks import find_quirks
 
 
 class Decision:

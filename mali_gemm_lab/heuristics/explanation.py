@@ -8,15 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.heuristics.builtin import is_builtin
-from mali_gemm_lab.heuristics.chain import MMUL_H0, Choice
-from mali_gemm_lab.heuristics.evaluator import Answer, Pick, finish
-from mali_gemm_lab.heuristics.images import image_conditions
-from mali_gemm_lab.heuristics.inputs import assumed_facts
-from mali_gemm_lab.heuristics.mlgo_kinds import KINDS, TYPE
-from mali_gemm_lab.heuristics.points import Formula, Points
+from mali_gemm_lab.heuristics.acl.builtin_rules import is_builtin
+from mali_gemm_lab.heuristics.acl.chain import MMUL_H0, Choice
+from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
+from mali_gemm_lab.heuristics.acl.image_conditions import image_conditions
+from mali_gemm_lab.heuristics.mlgo.kinds import KINDS, TYPE
 from mali_gemm_lab.heuristics.query import Query
-from mali_gemm_lab.heuristics.trees import Branch
+from mali_gemm_lab.heuristics.trees.evaluator import Answer, Pick, finish
+from mali_gemm_lab.heuristics.trees.inputs import Formula, Points
+from mali_gemm_lab.heuristics.trees.nodes import Branch
 
 _WIDTH = 100
 _SYMBOLS = {"fmul": "*", "umul": "*", "fdiv": "/", "idiv": "//", "sub": "-", "mod": "%"}

@@ -8,14 +8,19 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.heuristics.builtin import acl_rules, is_builtin
+from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules, is_builtin
+from mali_gemm_lab.heuristics.acl.device_facts import device_facts as acl_device_facts
+from mali_gemm_lab.heuristics.acl.device_facts import whole_numbers
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE, normalise_release
 from mali_gemm_lab.heuristics.decision import Decision
-from mali_gemm_lab.heuristics.inputs import whole_numbers
-from mali_gemm_lab.heuristics.maps import DecisionMap
-from mali_gemm_lab.heuristics.names import DEFAULT_RELEASE, normalise_release
+from mali_gemm_lab.heuristics.decision_map import DecisionMap
 from mali_gemm_lab.heuristics.query import Query
-from mali_gemm_lab.heuristics.trees import Rules
+from mali_gemm_lab.heuristics.trees.nodes import Rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,3 +107,14 @@ def _query(
     if target is None and not own:
         raise ValueError("ACL's rules depend on the GPU: give a target, such as 'g76'")
     return Query.checked(problem, target, release, facts, own, heuristic.name)
+
+
+def choice_on(device: DeviceInfo, problem: Problem, acl: TargetRelease) -> Config | None:
+    """ACL's config, if it has one. The device's own facts count if it is the target Mali."""
+    if acl.target is None:
+        return None
+    facts = acl_device_facts(device, acl.target, acl.release)
+    try:
+        return decide(problem, acl.target, acl.release, None, **facts).config
+    except Unsupported:
+        return None

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.heuristics.inputs import DEVICE_FACTS, assumed_facts, whole_number
-from mali_gemm_lab.heuristics.names import normalise_release, resolve_target
-from mali_gemm_lab.heuristics.points import Points, Value
-from mali_gemm_lab.heuristics.trees import Rules
+from mali_gemm_lab.heuristics.acl.device_facts import DEVICE_FACTS, assumed_facts, whole_number
+from mali_gemm_lab.heuristics.acl.targets import normalise_release, resolve_target
+from mali_gemm_lab.heuristics.trees.inputs import Points, Value
+from mali_gemm_lab.heuristics.trees.nodes import Rules
 
 _KEYWORDS = (*DEVICE_FACTS, "rhs_lock_padding", "rhs_values_constant")
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mali_gemm_lab import runtime
 from mali_gemm_lab.analysis import problem_of, results_frame
+from mali_gemm_lab.backends import opencl
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.requant import Requant
@@ -98,7 +98,7 @@ def with_errors(
     """
     if data not in DATA:
         raise unknown_name("data", data, DATA)
-    frame, chosen = results_frame(frame), runtime.device(device)
+    frame, chosen = results_frame(frame), opencl.device(device)
     setups = set(zip(frame["device"], frame["driver"], strict=True))
     if others := setups - {(chosen.info.name, chosen.info.driver)}:
         raise ValueError(

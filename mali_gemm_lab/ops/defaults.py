@@ -13,6 +13,7 @@ from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.store import default_path, read_best
 
 # No tree has been learned for narrower vectors; these tiles fill AVX2's and NEON's registers.
@@ -48,7 +49,7 @@ def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Config | None:
         # Nothing has been measured on a Mali, so ACL knows best, unless it leaves the blocks at 1.
         with suppress(Unsupported):
             facts = heuristics.device_facts(device, target)
-            choice = heuristics.decide(problem, target, "24.04", None, **facts).config
+            choice = heuristics.decide(problem, target, DEFAULT_RELEASE, None, **facts).config
             return None if choice == families.config("native") else choice
     elif problem.op == "gemm" and not problem.quantized:
         if device.kind == "gpu" or (device.kind == "cpu" and device.vector_width >= 16):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mali_gemm_lab import runtime
+from mali_gemm_lab.backends import opencl
 from mali_gemm_lab.core.config import Parameter
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.plan import Buffer, Plan
@@ -54,7 +54,7 @@ def reshape_lhs(
     array, source = _source("a", a)
     batch, m, k = source.shape
     dst = replace(packing.buffer(batch, m, k, source.dtype), name="dst")
-    chosen = runtime.device(device)
+    chosen = opencl.device(device)
     plan = Plan((source, dst), (packing.launch(source, dst, m, chosen.info),))
     packed = run_plan(plan, {"a": array}, chosen)
     return packed if array.ndim == 3 else packed[0]
@@ -77,7 +77,7 @@ def reshape_rhs(
     array, source = _source("b", b)
     batch, k, n = source.shape
     dst = replace(packing.buffer(batch, n, k, source.dtype), name="dst")
-    chosen = runtime.device(device)
+    chosen = opencl.device(device)
     plan = Plan((source, dst), (packing.launch(source, dst, chosen.info),))
     packed = run_plan(plan, {"b": array}, chosen)
     return packed if array.ndim == 3 else packed[0]

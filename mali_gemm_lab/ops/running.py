@@ -5,23 +5,24 @@ from contextlib import suppress
 
 import numpy as np
 
-from mali_gemm_lab import families, runtime
+from mali_gemm_lab import families
+from mali_gemm_lab.backends import opencl
+from mali_gemm_lab.backends.opencl.execution import execute
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.families.support.planning import memory_refusals
 from mali_gemm_lab.ops.defaults import best_known
-from mali_gemm_lab.runtime.executor import execute
 
-DeviceChoice = str | runtime.Device | None
+DeviceChoice = str | opencl.Device | None
 ConfigChoice = Config | str | None
 
 
 def run(
     job: Job, config: ConfigChoice, inputs: Mapping[str, np.ndarray], device: DeviceChoice
 ) -> np.ndarray:
-    chosen = runtime.device(device)
+    chosen = opencl.device(device)
     if config is None:
         *better, last = best_known(job, chosen.info)
         for known in better:
@@ -35,7 +36,7 @@ def run(
     return execute(chosen, families.plan(configs[0], job, chosen.info), inputs)
 
 
-def run_plan(plan: Plan, inputs: Mapping[str, np.ndarray], device: runtime.Device) -> np.ndarray:
+def run_plan(plan: Plan, inputs: Mapping[str, np.ndarray], device: opencl.Device) -> np.ndarray:
     """Run a plan that belongs to no family."""
     if reasons := list(memory_refusals(plan, device.info)):
         raise ConfigRefused("; ".join(reasons), reasons)

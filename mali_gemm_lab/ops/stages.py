@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from mali_gemm_lab import runtime
+from mali_gemm_lab.backends import opencl
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES, Problem
@@ -64,7 +64,7 @@ def output_stage(
         b_offset=as_offset("b_offset", b_offset),
         requant=requant,
     )
-    stage, chosen = Stage.separate(job), runtime.device(device)
+    stage, chosen = Stage.separate(job), opencl.device(device)
     source = Buffer("mm", mm.shape, INT32)
     dst = replace(source, name="dst", dtype=job.result_element)
     plan = Plan((source, dst, *stage.buffers().values()), (stage.launch(source, dst, chosen.info),))

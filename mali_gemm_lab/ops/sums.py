@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mali_gemm_lab import runtime
+from mali_gemm_lab.backends import opencl
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES
 from mali_gemm_lab.core.requant import INT32_RANGE
@@ -29,7 +29,7 @@ def row_sums(
     a: ArrayLike, scalar: int | None = None, dot8: bool = False, *, device: DeviceChoice = None
 ) -> np.ndarray:
     """`scalar` times the sum of each row, as int32 `[Z, M]`, or `[M]` for one matrix."""
-    a, chosen = as_array("a", a), runtime.device(device)
+    a, chosen = as_array("a", a), opencl.device(device)
     buffers = _buffers("a", a, kept_axis=1)
     form = Dot8.chosen(as_flag("dot8", dot8), chosen.info)
     launch = reductions.row_sums(*buffers, chosen.info, form, _factor(scalar))
@@ -38,7 +38,7 @@ def row_sums(
 
 def col_sums(b: ArrayLike, scalar: int | None = None, *, device: DeviceChoice = None) -> np.ndarray:
     """`scalar` times the sum of each column, as int32 `[Z, N]`, or `[N]` for one matrix."""
-    b, chosen = as_array("b", b), runtime.device(device)
+    b, chosen = as_array("b", b), opencl.device(device)
     buffers = _buffers("b", b, kept_axis=2)
     launch = reductions.col_sums(*buffers, chosen.info, scalar=_factor(scalar))
     return run_plan(Plan(buffers, (launch,)), {"b": b}, chosen).reshape(*b.shape[:-2], -1)

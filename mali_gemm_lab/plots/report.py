@@ -11,12 +11,15 @@ from mali_gemm_lab.analysis import layer_gains, model_totals, problem_of, result
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.core.result import emulated_in
-from mali_gemm_lab.formats.files import PathLike, as_path, write_text
-from mali_gemm_lab.heuristics.names import is_that_mali
-from mali_gemm_lab.plots import drawing, gains, page
-from mali_gemm_lab.plots import layers as bars
-from mali_gemm_lab.plots.page import text
-from mali_gemm_lab.plots.sheets import shape_label
+from mali_gemm_lab.formats.text_files import PathLike, as_path, write_text
+from mali_gemm_lab.heuristics.acl.targets import is_that_mali
+from mali_gemm_lab.plots import html
+from mali_gemm_lab.plots.common import gain_series
+from mali_gemm_lab.plots.common.panels import shape_label
+from mali_gemm_lab.plots.heatmap import drawing
+from mali_gemm_lab.plots.html import text
+from mali_gemm_lab.plots.layer_times import draw as draw_layer_times
+from mali_gemm_lab.plots.layer_times import duration, height_in, slowest_first
 
 MOST_HEATMAPS = 6
 _SENSORS = {"clock_mhz": ("Clock", "MHz"), "temperature_c": ("Temperature", "°C")}
@@ -62,7 +65,7 @@ def report_html(
         parts += ["<section>", *_section(rows, target, release, name), "</section>"]
     parts += [text("h2", "Method"), *(text("p", paragraph) for paragraph in _METHOD)]
     parts.append(text("footer", f"Written by mali_gemm_lab {version('mali_gemm_lab')}."))
-    return page.document(f"GEMM report: {name}" if name else "GEMM report", parts)
+    return html.document(f"GEMM report: {name}" if name else "GEMM report", parts)
 
 
 def _section(
@@ -74,12 +77,12 @@ def _section(
     yield from (text("p", note, "warning") for note in _warnings(rows, device, target, release))
     yield text("p", _gain(layers), "gain")
     if layers["heuristic_us"].notna().any():
-        drawn = gains.one_device(rows, target, release)
-        yield page.picture((9, bars.height_in(len(drawn))), partial(bars.draw, drawn, name=name))
-    yield page.folded(f"Every shape ({len(layers):,}), with its configs", _layer_table(layers))
+        drawn = gain_series.one_device(rows, target, release)
+        yield html.picture((9, height_in(len(drawn))), partial(draw_layer_times, drawn, name=name))
+    yield html.folded(f"Every shape ({len(layers):,}), with its configs", _layer_table(layers))
     yield from _heatmaps(rows, layers)
     yield text("h3", "Device")
-    yield page.table(_facts(rows, layers))
+    yield html.table(_facts(rows, layers))
 
 
 def _warnings(rows: pd.DataFrame, device: str, target: str, release: str) -> Iterator[str]:
@@ -111,11 +114,11 @@ def _gain(layers: pd.DataFrame) -> str:
         )
     takes = (
         f"With ACL's choices for {target}, the model's matrix products take "
-        f"{bars.duration(totals['heuristic_us'])} on this device."
+        f"{duration(totals['heuristic_us'])} on this device."
     )
     bests = [
-        f"With the {one.label}: {bars.duration(us)}, {totals['heuristic_us'] / us:.2f}× as fast."
-        for one in gains.series(layers[layers["heuristic_us"].notna()])[1:]
+        f"With the {one.label}: {duration(us)}, {totals['heuristic_us'] / us:.2f}× as fast."
+        for one in gain_series.series(layers[layers["heuristic_us"].notna()])[1:]
         for us in [totals[f"{one.name}_us"]]
     ]
     if totals["speedup"] <= 1:
@@ -128,11 +131,11 @@ def _gain(layers: pd.DataFrame) -> str:
 
 
 def _layer_table(layers: pd.DataFrame) -> str:
-    shown = gains.series(layers)
+    shown = gain_series.series(layers)
 
     def timed(layer: Any, figure: str) -> str:
         us, config = getattr(layer, f"{figure}_us"), getattr(layer, f"{figure}_config")
-        return "no time" if pd.isna(us) else f"{bars.duration(us)}: {config.replace(',', ', ')}"
+        return "no time" if pd.isna(us) else f"{duration(us)}: {config.replace(',', ', ')}"
 
     def gain(layer: Any) -> str:
         if pd.isna(layer.speedup):
@@ -142,10 +145,10 @@ def _layer_table(layers: pd.DataFrame) -> str:
     rows = [
         [layer.name, shape_label(problem_of(layer), dtype=True), layer.count, gain(layer)]
         + [timed(layer, one.name) for one in shown]
-        for layer in bars.slowest_first(layers).itertuples()
+        for layer in slowest_first(layers).itertuples()
     ]
     labels = [one.label[0].upper() + one.label[1:] for one in shown]
-    return page.table(rows, ["Layer", "M×N×K", "Count", "Gain", *labels])
+    return html.table(rows, ["Layer", "M×N×K", "Count", "Gain", *labels])
 
 
 def _heatmaps(rows: pd.DataFrame, layers: pd.DataFrame) -> Iterator[str]:
@@ -158,7 +161,7 @@ def _heatmaps(rows: pd.DataFrame, layers: pd.DataFrame) -> Iterator[str]:
         if (blocked[fields] == layer[fields]).all(axis=1).any():
             own = rows[(rows[fields] == layer[fields]).all(axis=1)]
             rules = {"target": layer["target"] or None, "release": layer["release"] or None}
-            picture = page.picture((7, 6), partial(_heatmap, own, rules))
+            picture = html.picture((7, 6), partial(_heatmap, own, rules))
             title = layer["name"] or shape_label(problem_of(layer))
             maps.append(f"<div>{text('h4', title)}{picture}</div>")
     yield text("h3", "Heatmaps")

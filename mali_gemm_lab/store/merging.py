@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mali_gemm_lab.analysis.current import oldest_first
+from mali_gemm_lab.analysis.current_rows import oldest_first
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.analysis.schema import FIXED_COLUMNS

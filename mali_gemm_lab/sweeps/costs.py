@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.core.protocol import Protocol
-from mali_gemm_lab.runtime.stopping import DEADLINE_US
-from mali_gemm_lab.sweeps.builders import builder_count
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
+from mali_gemm_lab.measuring.stopping_rule import DEADLINE_US
+from mali_gemm_lab.sweeps.local.builders import builder_count
 
 BUILD_S = 0.7
 _POINT_S = 0.003
@@ -24,14 +24,14 @@ def _result_cells(problem: Problem) -> int:
     return problem.batch * problem.m * problem.n
 
 
-def default_limit_s(problem: Problem, protocol: Protocol) -> float:
+def default_limit_s(problem: Problem, protocol: TimingProtocol) -> float:
     """Long enough for the slowest honest kernel, so that only a hang reaches it."""
     launch_s = problem.flops / _SLOWEST_FLOPS + 0.01 + protocol.cold * 64 * FLUSH_S
     checks_s = _result_cells(problem) * _SLOWEST_CHECKS_S_PER_CELL
     return 10 + ((protocol.samples or 1) + 4) * launch_s + checks_s
 
 
-def point_s(problem: Problem, device: DeviceInfo, protocol: Protocol) -> float:
+def point_s(problem: Problem, device: DeviceInfo, protocol: TimingProtocol) -> float:
     speed = _TYPICAL_FLOPS_PER_UNIT[device.kind] * device.compute_units
     launch_s = problem.flops / speed + protocol.cold * FLUSH_S
     checked_s = _POINT_S + 2 * launch_s + _result_cells(problem) * _TYPICAL_CHECKS_S_PER_CELL
@@ -42,7 +42,7 @@ def point_s(problem: Problem, device: DeviceInfo, protocol: Protocol) -> float:
 
 
 def estimate_s(
-    missing: Mapping[Problem, int], builds: int, device: DeviceInfo, protocol: Protocol
+    missing: Mapping[Problem, int], builds: int, device: DeviceInfo, protocol: TimingProtocol
 ) -> float:
     measuring = sum(count * point_s(item, device, protocol) for item, count in missing.items())
     return measuring + builds * BUILD_S / builder_count(device)

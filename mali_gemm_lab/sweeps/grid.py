@@ -9,13 +9,14 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
-from mali_gemm_lab.sweeps.points import Survey
+from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
-from mali_gemm_lab.sweeps.runner import DeviceChoice
 from mali_gemm_lab.sweeps.session import Session, WorkLeft, frame_of
-from mali_gemm_lab.sweeps.setup import Setup, StoreChoice
+from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
+from mali_gemm_lab.sweeps.survey import Survey
 
 MAX_POINTS = 200_000
 
@@ -25,7 +26,7 @@ def sweep(
     configs: Config | str | Iterable[Config | str],
     *,
     target: str | None = None,
-    release: str = "24.04",
+    release: str = DEFAULT_RELEASE,
     device: DeviceChoice = None,
     store: StoreChoice = None,
     timeout_s: float | None = None,
@@ -40,7 +41,7 @@ def sweep(
     is set. The fastest, stored or new, meet in a final. A kernel that crashes, outlasts
     `timeout_s` or answers wrongly gets that status, and the sweep goes on.
     """
-    setup = Setup(
+    settings = SweepSettings(
         target=target,
         release=release,
         device=device,
@@ -52,13 +53,13 @@ def sweep(
         cold=cold,
     )
     listed, configs = as_problems(problems), families.as_configs(configs)
-    return run_sweep(listed, configs, setup, ProgressBar(), Stop())
+    return run_sweep(listed, configs, settings, ProgressBar(), Stop())
 
 
 def run_sweep(
     problems: Sequence[Problem],
     configs: Sequence[Config],
-    setup: Setup,
+    settings: SweepSettings,
     progress: Progress,
     stop: Stop,
 ) -> pd.DataFrame:
@@ -69,7 +70,7 @@ def run_sweep(
             "or values, or search with lab.tune (mali-gemm-lab tune)"
         )
     sessions: list[Session] = []
-    with suppress(Stopped), setup.sessions(problems, stop, progress) as opened:
+    with suppress(Stopped), settings.sessions(problems, stop, progress) as opened:
         sessions += opened
         cluster.side_by_side(lambda session: _fill(session, configs, progress), sessions, stop)
     return frame_of(row for s in sessions for row in s.rows(s.survey.points(configs)))

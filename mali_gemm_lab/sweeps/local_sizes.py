@@ -14,9 +14,9 @@ from mali_gemm_lab.analysis.regrets import regret
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import LOCAL_SIZES, Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
-from mali_gemm_lab.formats.tuner_ids import FAMILIES
+from mali_gemm_lab.formats.cltuner.ids import FAMILIES
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.sweeps.search.space import with_local_size
+from mali_gemm_lab.sweeps.tune.candidate_space import with_local_size
 
 
 def local_size_sweeps(

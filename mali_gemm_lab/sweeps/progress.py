@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.progress import progress_bar, tell
-from mali_gemm_lab.sweeps.points import Point
 from mali_gemm_lab.sweeps.session import Session
 
 

@@ -13,16 +13,17 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
-from mali_gemm_lab.runtime.memory_needs import REFUSED_FOR_MEMORY
+from mali_gemm_lab.measuring.memory_needs import REFUSED_FOR_MEMORY
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.costs import default_limit_s
 from mali_gemm_lab.sweeps.finals import finalists
-from mali_gemm_lab.sweeps.points import Point, Survey
-from mali_gemm_lab.sweeps.runner import BUILD_TIMEOUT_REASON, Runner, timeout_reason
+from mali_gemm_lab.sweeps.local.runner import BUILD_TIMEOUT_REASON, Runner, timeout_reason
 from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.sweeps.survey import Survey
 
 _MOST_FAILED_FINALS = 3
 

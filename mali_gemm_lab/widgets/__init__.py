@@ -5,16 +5,16 @@ from typing import Any
 
 # By module. They load on first use, so that a child process can list devices without Jupyter.
 _PUBLIC = {
-    "View": "view",
-    "explore": "exploring",
-    "decisions": "deciding",
-    "inside": "dissecting",
-    "race": "racing",
-    "model": "modelling",
-    "thresholds": "losing",
-    "precision": "precisions",
-    "compare": "comparing",
-    "tune": "tuning",
+    "View": "base.view",
+    "explore": "views.explore",
+    "decisions": "views.decisions",
+    "inside": "views.inside",
+    "race": "views.race",
+    "model": "views.model",
+    "thresholds": "views.thresholds",
+    "precision": "views.precision",
+    "compare": "views.compare",
+    "tune": "views.tune",
 }
 
 __all__ = [*_PUBLIC]

@@ -6,9 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from mali_gemm_lab.core.resources import resource
-from mali_gemm_lab.sweeps.reservation import reserved_runner
+from mali_gemm_lab.sweeps.local.reservation import reserved_runner
+from mali_gemm_lab.sweeps.local.worker import Worker, WorkerDied, WorkerHung
 from mali_gemm_lab.sweeps.stop import Stop
-from mali_gemm_lab.sweeps.worker import Worker, WorkerDied, WorkerHung
 
 LIMIT_S = 120.0
 
@@ -35,6 +35,6 @@ def measured_peaks(device: str, stop: Stop, tell: Callable[[str], object]) -> Pe
 
 
 def _measure(device: str) -> Peaks:
-    from mali_gemm_lab.runtime import peaks
+    from mali_gemm_lab.doctor import peaks
 
     return asdict(peaks.measure(device))

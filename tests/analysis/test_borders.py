@@ -1,7 +1,7 @@
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.analysis.borders import threshold_shapes
+from mali_gemm_lab.analysis.thresholds import threshold_shapes
 
 
 def test_shapes_lie_on_both_sides_of_each_threshold():

@@ -10,9 +10,9 @@ from mali_gemm_lab.analysis.learning import load, save
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.heuristics import decide_many
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURE_NAMES, MLGO_FEATURES
-from mali_gemm_lab.heuristics.points import Points
-from mali_gemm_lab.heuristics.trees import Branch
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES
+from mali_gemm_lab.heuristics.trees.inputs import Points
+from mali_gemm_lab.heuristics.trees.nodes import Branch
 from tests.analysis.made_up import row
 
 THIN = lab.config("reshaped_only_rhs", m0=1, n0=8, k0=8)

@@ -8,8 +8,8 @@ import pytest
 
 from mali_gemm_lab.cli import device_report, main
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.runtime import icds
-from mali_gemm_lab.runtime.checkup import Checkup
+from mali_gemm_lab.doctor import drivers
+from mali_gemm_lab.doctor.checkup import Checkup
 from tests.support import runtimes
 from tests.support.sysfs import board
 
@@ -37,7 +37,7 @@ def doctor(monkeypatch, capsys):
 @pytest.fixture
 def own_pocl(pocl):
     """The lab finds it whatever OCL_ICD_VENDORS names."""
-    found = [place for place in icds.places() if re.match("embedded|installed", place.origin)]
+    found = [place for place in drivers.places() if re.match("embedded|installed", place.origin)]
     return runtimes.required(found, "a PoCL of the lab's own")
 
 

@@ -6,8 +6,9 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
-from mali_gemm_lab.sweeps import reservation, tuner
+from mali_gemm_lab.sweeps.local import reservation
 from mali_gemm_lab.sweeps.stop import Stopped
+from mali_gemm_lab.sweeps.tune import budgeted_search
 
 ACLS, LABS = "native(m0=2,n0=4,k0=4)", "lab_direct(m0=2,n0=4)"
 WHERE = ["12x32x16", "--target", "g610", "--store", "board.db", "--out", "out.csv"]
@@ -67,14 +68,14 @@ def test_a_search_that_ends_among_acls_families_writes_all_that_is_stored(
     moment, end, status, earlier_run, monkeypatch
 ):
     Path("out.csv").unlink()
-    monkeypatch.setattr(tuner.Tuner, moment, raising(end))
+    monkeypatch.setattr(budgeted_search.BudgetedSearch, moment, raising(end))
     assert main(TUNE) == status
     written = lab.formats.read_results("out.csv").set_index("config")["time_us"]
     assert written.to_dict() == pytest.approx(earlier_run.set_index("config")["time_us"].to_dict())
 
 
 def test_an_interrupted_remeasuring_leaves_the_whole_file(monkeypatch, capsys):
-    monkeypatch.setattr(tuner.Tuner, "_refine", raising(KeyboardInterrupt))
+    monkeypatch.setattr(budgeted_search.BudgetedSearch, "_refine", raising(KeyboardInterrupt))
     assert_left(["out.csv"], [*TUNE, "--remeasure"], 130, capsys)
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from mali_gemm_lab import Problem
 from mali_gemm_lab.heuristics import decide
-from mali_gemm_lab.heuristics.trees import COMPARISONS
+from mali_gemm_lab.heuristics.trees.nodes import COMPARISONS
 
 MANUAL = Path(__file__).parents[2] / "docs" / "heuristics.md"
 PLAIN = Problem(64, 64, 64)

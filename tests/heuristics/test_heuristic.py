@@ -5,7 +5,7 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab import Problem
 from mali_gemm_lab.heuristics import Heuristic, decide, decide_many
-from mali_gemm_lab.heuristics.trees import Branch, Leaf, Rules
+from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Rules
 
 SMALL = lab.config("native", m0=2, n0=4, k0=4)
 

@@ -5,7 +5,7 @@ import pytest
 
 from mali_gemm_lab import Unsupported
 from mali_gemm_lab.heuristics import ask
-from mali_gemm_lab.heuristics.questions import answer_groups
+from mali_gemm_lab.heuristics.acl.ask import answer_groups
 
 # 138,453 in all.
 ROWS = {

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.heuristics.names import targets
+from mali_gemm_lab.heuristics.acl.targets import targets
 from tests.support.acl_limits import objections
 from tests.support.malis import plan_for
 from tests.support.products import check_product

@@ -7,9 +7,9 @@ import pyopencl as cl
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
+from mali_gemm_lab.backends.opencl.execution import Execution
+from mali_gemm_lab.backends.opencl.workspace import Workspace
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.runtime.executor import Execution
-from mali_gemm_lab.runtime.memory import Workspace
 from tests.support.golden import config_of, each_case
 
 K = 16

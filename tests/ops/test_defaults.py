@@ -6,11 +6,12 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.ops.defaults import best_known, untuned_config
 from mali_gemm_lab.store import Store, default_path
-from mali_gemm_lab.sweeps.points import Rules, Survey
+from mali_gemm_lab.sweeps.survey import Survey
 from tests.support.malis import mali
 
 GPU = DeviceInfo(name="GPU", local_memory_bytes=48 * 1024, compute_units=100)
@@ -47,7 +48,7 @@ def test_a_winner_is_read_with_no_write_to_the_store_or_its_folder(tmp_path, mon
     assert next(best_known(Job(problem), GPU)) == untuned_config(Job(problem), GPU)
     assert default_path().read_bytes() == b""
 
-    survey = Survey([problem], GPU, Protocol(), Rules(None, "24.04"))
+    survey = Survey([problem], GPU, TimingProtocol(), TargetRelease())
     with Store() as store:
         store.add(survey.row((problem, winner), Result("ok", time_us=1.0)))
     # Permissions do not bind root, so the folder's date tells whether a log was made in it.

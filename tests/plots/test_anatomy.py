@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.plots.anatomy import Anatomy, packed
+from mali_gemm_lab.plots.kernel_layout.work_items import Anatomy, packed
 
 with np.load(Path(__file__).parents[1] / "golden" / "kernels" / "tiles.npz") as archive:
     TILES = [(case, archive[f"{case['id']}_writes"]) for case in json.loads(str(archive["cases"]))]

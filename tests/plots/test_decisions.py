@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.plots.regions import AXES
+from mali_gemm_lab.plots.decisions.regions import AXES
 
 PROBLEM = lab.Problem(196, 384, 256, dtype="f16")
 

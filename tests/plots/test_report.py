@@ -50,7 +50,7 @@ def test_the_command_writes_a_self_contained_page_in_which_names_stay_text(tmp_p
 
 
 def test_each_device_has_its_own_gain_and_warning(monkeypatch):
-    monkeypatch.setattr("mali_gemm_lab.plots.page.picture", lambda *_: "")
+    monkeypatch.setattr("mali_gemm_lab.plots.html.picture", lambda *_: "")
     frame = pd.concat([rows("Mali-LODX r0p0"), rows("Mali-G52", 99.0), rows("A CPU", 25.0)])
     html = lab.plots.report_html(frame, "g610")
     own, other, cpu = re.findall("<section>(.*?)</section>", html, re.DOTALL)

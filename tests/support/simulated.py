@@ -7,8 +7,8 @@ import sys
 import numpy as np
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.backends.opencl.execution import execute
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan, Program
-from mali_gemm_lab.runtime.executor import execute
 from tests.support import oracle
 from tests.support.acl_limits import (
     ALLOWED,

@@ -10,15 +10,16 @@ import psutil
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.result import Result
-from mali_gemm_lab.runtime import service
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.store import Store
-from mali_gemm_lab.sweeps.points import Rules, Survey
-from mali_gemm_lab.sweeps.runner import BUILD_TIMEOUT_REASON, local_runner
+from mali_gemm_lab.sweeps.local import service
+from mali_gemm_lab.sweeps.local.runner import BUILD_TIMEOUT_REASON, local_runner
+from mali_gemm_lab.sweeps.local.worker import WorkerDied
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.stop import Stop
-from mali_gemm_lab.sweeps.worker import WorkerDied
+from mali_gemm_lab.sweeps.survey import Survey
 
 SOURCE = """
 kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
@@ -63,7 +64,7 @@ def intercept(monkeypatch, runner, function, action):
 
 
 def session_on(runner, store):
-    survey = Survey([PROBLEM], lab.device().info, Protocol(), Rules(None, "24.04"))
+    survey = Survey([PROBLEM], lab.device().info, TimingProtocol(), TargetRelease())
     return Session(survey, runner, store, Stop())
 
 
@@ -152,7 +153,7 @@ def test_recalling_keeps_what_another_process_stored_meanwhile(monkeypatch):
 SUSPENDED = """
 import time
 from mali_gemm_lab.sweeps.stop import Stop
-from mali_gemm_lab.sweeps.worker import Worker
+from mali_gemm_lab.sweeps.local.worker import Worker
 
 def work():
     print(flush=True)

@@ -6,16 +6,17 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.protocol import Protocol
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.families import native
 from mali_gemm_lab.families.support import registry
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.ops.defaults import best_known
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.store.loading import frame_rows
-from mali_gemm_lab.sweeps.candidates import Candidates
-from mali_gemm_lab.sweeps.points import Rules, Survey
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.sweeps.survey import Survey
+from mali_gemm_lab.sweeps.tune.candidates import Candidates
 from tests.families.test_custom import SOURCE
 
 PROBLEM = lab.Problem(33, 20, 17)
@@ -52,7 +53,7 @@ def test_neither_ops_nor_tune_take_the_time_of_another_plan(monkeypatch):
     device = lab.device().info
     assert set(best_known(Job(PROBLEM), device)) & set(CONFIGS) == {OWN_SIZE}
     with Store() as store:
-        survey = Survey([PROBLEM], device, Protocol(1), Rules(None, "24.04"))
+        survey = Survey([PROBLEM], device, TimingProtocol(1), TargetRelease())
         session = Session(survey, None, store, Stop())
         assert Candidates(session, CONFIGS, named=True).winners == {PROBLEM: OWN_SIZE}
     assert list(session.results[PROBLEM]) == [OWN_SIZE]

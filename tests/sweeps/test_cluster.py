@@ -16,10 +16,11 @@ import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.task import Task
-from mali_gemm_lab.sweeps import cluster, cluster_fleet
-from mali_gemm_lab.sweeps.cluster_runner import MOST_LOSSES, Backlog
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
+from mali_gemm_lab.sweeps import cluster
+from mali_gemm_lab.sweeps.cluster import fleet as cluster_fleet
+from mali_gemm_lab.sweeps.cluster.runner import MOST_LOSSES, Backlog
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
 
 SOURCE = """
@@ -204,14 +205,14 @@ def test_stopping_frees_a_board_from_a_hung_kernel(boards, sweep):
     with cluster.runners(boards.address, None) as [runner]:
         plan = families.plan(HANG, job, runner.info)
         with pytest.raises(Stopped):
-            next(runner.run([Task(job, (plan,), Protocol())], Stop(time.monotonic() + 1)))
+            next(runner.run([Task(job, (plan,), TimingProtocol())], Stop(time.monotonic() + 1)))
 
     assert sweep(shapes(1))["status"].tolist() == ["ok"]
 
 
 def test_only_a_task_that_keeps_losing_workers_is_blamed():
     plan = families.plan(SOUND, Job(shapes(1)[0]), DeviceInfo(name="made-up device"))
-    tasks = [Task(Job(problem), (plan,), Protocol()) for problem in shapes(5)]
+    tasks = [Task(Job(problem), (plan,), TimingProtocol()) for problem in shapes(5)]
     backlog, finished, blamed, losses = Backlog(tasks), [], [], 0
 
     while backlog.refill(1):

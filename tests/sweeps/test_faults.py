@@ -14,7 +14,7 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.sweeps.grid import run_sweep
 from mali_gemm_lab.sweeps.progress import Progress
-from mali_gemm_lab.sweeps.setup import Setup
+from mali_gemm_lab.sweeps.settings import SweepSettings
 from mali_gemm_lab.sweeps.stop import Stop
 from tests.support.commands import alive, until
 
@@ -101,9 +101,9 @@ def test_a_stop_ends_a_hung_kernel_and_keeps_what_was_measured(faulty):
         def advance(self, session, points, amount):
             threading.Timer(0.3, stop.request).start()
 
-    setup = Setup(store=":memory:", timeout_s=600)
+    settings = SweepSettings(store=":memory:", timeout_s=600)
     problems, configs = [lab.Problem(8, 8, 8), HANGS], [lab.config(faulty, fault=2)]
-    assert list(run_sweep(problems, configs, setup, StopSoon(), stop).m) == [8]
+    assert list(run_sweep(problems, configs, settings, StopSoon(), stop).m) == [8]
 
 
 def test_a_worker_started_by_a_thread_outlives_it(faulty, monkeypatch):

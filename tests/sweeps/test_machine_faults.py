@@ -10,13 +10,13 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.errors import MachineFault
-from mali_gemm_lab.runtime import service
-from mali_gemm_lab.runtime.turns import turn_on
+from mali_gemm_lab.measuring.turns import turn_on
+from mali_gemm_lab.sweeps.local import service
+from mali_gemm_lab.sweeps.local.runner import local_runner
 from mali_gemm_lab.sweeps.progress import Progress
-from mali_gemm_lab.sweeps.runner import local_runner
-from mali_gemm_lab.sweeps.setup import Setup
+from mali_gemm_lab.sweeps.settings import SweepSettings
 from mali_gemm_lab.sweeps.stop import Stop
-from mali_gemm_lab.sweeps.tuning import run_tune
+from mali_gemm_lab.sweeps.tune.tune import run_tune
 from tests.support import commands
 from tests.support.commands import LAB
 
@@ -107,8 +107,8 @@ def test_waiting_is_not_paid_for_out_of_a_budget():
             threading.Timer(budget_s, turn.__exit__, [None] * 3).start()
 
     turn.__enter__()
-    setup = Setup(store=":memory:")
-    frame = run_tune([PROBLEM], budget_s, [CONFIG], setup, FreedAfterTheBudget(), Stop())
+    settings = SweepSettings(store=":memory:")
+    frame = run_tune([PROBLEM], budget_s, [CONFIG], settings, FreedAfterTheBudget(), Stop())
     assert "ok" in set(frame.status)
 
 

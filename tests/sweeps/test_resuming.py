@@ -7,15 +7,16 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.protocol import Protocol
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.grid import _fill
-from mali_gemm_lab.sweeps.points import Rules, Survey
 from mali_gemm_lab.sweeps.progress import ProgressBar
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
-from mali_gemm_lab.sweeps.tuner import Tuner
+from mali_gemm_lab.sweeps.survey import Survey
+from mali_gemm_lab.sweeps.tune.budgeted_search import BudgetedSearch
 
 PROBLEM = lab.Problem(64, 64, 64)
 MANY = lab.space("native", m0=range(1, 9), n0=[2, 4], k0=4)
@@ -27,10 +28,10 @@ class Board:
 
     def __init__(self, samples=None, final_us=0):
         self.store, self.hot, self.stop_after_finals = Store(":memory:"), [], None
-        self.protocol, self.final_us = Protocol(samples), final_us
+        self.protocol, self.final_us = TimingProtocol(samples), final_us
 
     def session(self):
-        survey = Survey([PROBLEM], DeviceInfo(name="Board"), self.protocol, Rules(None, "24.04"))
+        survey = Survey([PROBLEM], DeviceInfo(name="Board"), self.protocol, TargetRelease())
         session = Session(survey, self, self.store, Stop())
         self.configs = {session.plan((PROBLEM, config)): config for config in MANY}
         self.alone, self.finals = [], []
@@ -81,7 +82,7 @@ def test_tune_measures_a_throttled_row_once_even_if_the_device_stays_hot():
     board.sweep()
     session = board.session()
     for _ in range(2):  # ACL's families get a search of their own, and then all do
-        Tuner(session, FEW, True, lambda point: None).run(time.monotonic())
+        BudgetedSearch(session, FEW, True, lambda point: None).run(time.monotonic())
     assert Counter(board.alone) == Counter(FEW[2:])
 
 

@@ -3,8 +3,10 @@ import pytest
 
 import mali_gemm_lab as lab
 from benchmarks.replay import Recording, alone, at_random, together
-from mali_gemm_lab.sweeps.search import Prices, Search, Space
-from mali_gemm_lab.sweeps.search.model import Settings
+from mali_gemm_lab.sweeps.tune.candidate_space import Space
+from mali_gemm_lab.sweeps.tune.prices import Prices
+from mali_gemm_lab.sweeps.tune.search import Search
+from mali_gemm_lab.sweeps.tune.speed_model import Settings
 
 PROBLEM = lab.Problem(64, 64, 64)
 CONFIGS = lab.space("native", m0=[1, 2, 4, 8], n0=[2, 4, 8], lws=[None, (8, 1, 1), (4, 4, 1)])

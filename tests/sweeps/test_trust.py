@@ -4,11 +4,11 @@ import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.backends.opencl import binary_cache
+from mali_gemm_lab.backends.opencl.program_cache import ProgramCache
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.resources import home
-from mali_gemm_lab.runtime import binaries
-from mali_gemm_lab.runtime.programs import ProgramCache
-from mali_gemm_lab.runtime.stopping import StoppingRule
+from mali_gemm_lab.measuring.stopping_rule import StoppingRule
 
 PROBLEM = lab.Problem(33, 20, 17)
 CONFIGS = lab.space("native", m0=4, n0=4, k0=4, lws=[None, (2, 2, 1), (1, 1, 1)])
@@ -71,7 +71,7 @@ def test_a_binary_is_reused_and_a_damaged_one_is_not(device, tmp_path, monkeypat
         assert ProgramCache(device.context, device.info).get(program).kernel("k").num_args == 1
     [path] = (home() / "binaries").iterdir()
     path.write_bytes(path.read_bytes()[:-9])
-    assert binaries.load(device.info, program) is None
+    assert binary_cache.load(device.info, program) is None
 
 
 def test_a_sweep_states_its_size_first_and_refuses_too_many_points(capsys):

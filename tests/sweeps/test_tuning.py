@@ -3,9 +3,9 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
 from mali_gemm_lab.sweeps.progress import Progress
-from mali_gemm_lab.sweeps.setup import Setup
+from mali_gemm_lab.sweeps.settings import SweepSettings
 from mali_gemm_lab.sweeps.stop import Stop
-from mali_gemm_lab.sweeps.tuning import run_tune
+from mali_gemm_lab.sweeps.tune.tune import run_tune
 
 PROBLEMS = [lab.Problem(33, 20, 17), lab.Problem(64, 48, 40)]
 FEW = lab.space("native", m0=[2, 4], n0=4, k0=4, lws=(4, 4, 1))
@@ -26,7 +26,7 @@ class Watcher(Progress):
 
 
 def watched(families, watcher, problems=PROBLEMS, **keywords):
-    return run_tune(problems, 3600, families, Setup(**keywords), watcher, Stop())
+    return run_tune(problems, 3600, families, SweepSettings(**keywords), watcher, Stop())
 
 
 def test_a_small_space_ends_early_with_a_final_and_a_sweeps_columns():

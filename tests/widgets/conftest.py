@@ -1,18 +1,18 @@
 import pytest
 
 from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.widgets import devices
+from mali_gemm_lab.widgets.controls import device_list
 
 
 @pytest.fixture(scope="session")
 def found():
     """The search starts a process, so it is made once."""
-    return devices.find_devices(may_install=False, tell=print)
+    return device_list.find_devices(may_install=False, tell=print)
 
 
 @pytest.fixture
 def opencl(found, monkeypatch):
-    monkeypatch.setattr(devices, "find_devices", lambda **_: found)
+    monkeypatch.setattr(device_list, "find_devices", lambda **_: found)
 
 
 @pytest.fixture
@@ -20,4 +20,4 @@ def no_opencl(monkeypatch):
     def find_devices(**_):
         raise NoDevice("no OpenCL device was found")
 
-    monkeypatch.setattr(devices, "find_devices", find_devices)
+    monkeypatch.setattr(device_list, "find_devices", find_devices)

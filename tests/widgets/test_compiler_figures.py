@@ -8,10 +8,10 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.compiler import installation
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.points import plan_point, requests_of
-from mali_gemm_lab.sweeps.runner import local_runner
+from mali_gemm_lab.sweeps.local.runner import local_runner
 from mali_gemm_lab.sweeps.stop import Stop
-from mali_gemm_lab.widgets import compiling
-from mali_gemm_lab.widgets.background import Work
+from mali_gemm_lab.widgets.base.background import Work
+from mali_gemm_lab.widgets.panes import compiler_figures
 from tests.plots.builds import invented, record
 from tests.support.stale_figures import skip_if_stale
 from tests.widgets.test_explore import RECORDING, SMALL, click
@@ -113,7 +113,7 @@ def test_a_build_gives_way_to_a_timing_and_then_goes_on(mesa):
         def tell(text):
             return "waits" in text and waiting.set()
 
-        builds.update(compiling.build_between_timings(points, "g52", Work(), tell))
+        builds.update(compiler_figures.build_between_timings(points, "g52", Work(), tell))
 
     mesa.may_build.clear()
     (thread := threading.Thread(target=build, daemon=True)).start()

@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.sweeps.runner import local_runner
+from mali_gemm_lab.sweeps.local.runner import local_runner
 from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.widgets import peaks
 from tests.widgets.scripts import assert_reproduced

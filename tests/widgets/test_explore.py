@@ -7,8 +7,8 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.families import all_families
-from mali_gemm_lab.widgets.sources import DeviceSource
-from mali_gemm_lab.widgets.spaces import SpacePicker
+from mali_gemm_lab.widgets.controls.source_picker import DeviceSource
+from mali_gemm_lab.widgets.controls.space_picker import SpacePicker
 from tests.widgets.scripts import reproduced
 
 SMALL = lab.Problem(12, 32, 16)

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.widgets.racing import compiler_errors
+from mali_gemm_lab.widgets.views.race import compiler_errors
 from tests.widgets.scripts import reproduced
 
 SOURCE = """\

@@ -1,6 +1,6 @@
 import mali_gemm_lab as lab
-from mali_gemm_lab.widgets import calls, markup
-from mali_gemm_lab.widgets.pickers import RulesPicker, ShapePicker, SizeSlider
+from mali_gemm_lab.widgets.base import calls, markup
+from mali_gemm_lab.widgets.controls.pickers import RulesPicker, ShapePicker, SizeSlider
 
 
 def test_the_slider_spans_every_size_and_keeps_an_exact_entry():

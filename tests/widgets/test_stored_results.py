@@ -7,14 +7,14 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.plots.layers import duration
-from mali_gemm_lab.plots.wording import number
+from mali_gemm_lab.plots.heatmap.wording import number
+from mali_gemm_lab.plots.layer_times import duration
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.store.loading import frame_rows
 from mali_gemm_lab.widgets import peaks
-from mali_gemm_lab.widgets import view as views
-from mali_gemm_lab.widgets.background import Work
-from mali_gemm_lab.widgets.panes import FigurePane
+from mali_gemm_lab.widgets.base import view as views
+from mali_gemm_lab.widgets.base.background import Work
+from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
 
 PROBLEM = lab.Problem(12, 32, 16)
 LAYERS = [PROBLEM, PROBLEM, replace(PROBLEM, k=32)]

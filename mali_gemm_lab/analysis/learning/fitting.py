@@ -18,7 +18,7 @@ from mali_gemm_lab.analysis.learning.validation import base_tree, validate
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.families import config, family_named
-from mali_gemm_lab.heuristics.trees import Node
+from mali_gemm_lab.heuristics.trees.nodes import Node
 
 
 def learn(

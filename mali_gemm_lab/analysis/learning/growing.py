@@ -18,8 +18,8 @@ from mali_gemm_lab.analysis.learning.regions import (
 )
 from mali_gemm_lab.analysis.learning.usable import UNLIMITED, Shape
 from mali_gemm_lab.core.problem import MAX_DIMENSION
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURE_NAMES
-from mali_gemm_lab.heuristics.trees import Node
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES
+from mali_gemm_lab.heuristics.trees.nodes import Node
 
 _SAMPLES = 1200
 _JITTER = (0.7, 0.7, 0.7, 0.0)  # how far made-up shapes stray from measured ones, in doublings

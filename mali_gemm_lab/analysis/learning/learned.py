@@ -12,8 +12,8 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis.learning.regions import config_of, leaf_of
 from mali_gemm_lab.analysis.learning.validation import Score, Validation
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURE_NAMES, MLGO_FEATURES
-from mali_gemm_lab.heuristics.trees import Branch, Leaf, Node, Rules, leaves
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES
+from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node, Rules, leaves
 
 Trees = Mapping[str, Mapping[str, Node]]  # by operator, then type
 _DECISIONS = {"gemm": "config", "matmul": "matmul_whole"}

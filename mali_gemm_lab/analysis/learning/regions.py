@@ -13,9 +13,9 @@ from mali_gemm_lab.analysis.learning.evidence import Evidence
 from mali_gemm_lab.analysis.learning.usable import Shape
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import MAX_DIMENSION
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURE_NAMES, MLGO_FEATURES, MLGO_SIZES
-from mali_gemm_lab.heuristics.points import Points
-from mali_gemm_lab.heuristics.trees import Branch, Leaf, Node
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES, MLGO_SIZES
+from mali_gemm_lab.heuristics.trees.inputs import Points
+from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node
 
 REACH = 3  # a size this many times beyond the measured ones is far from them
 _REGION = 1.05  # a measured shape's winner serves sizes within this factor

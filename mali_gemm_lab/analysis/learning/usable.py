@@ -11,7 +11,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
 from mali_gemm_lab.heuristics import decide
-from mali_gemm_lab.heuristics.whole_configs import clamped_strips, refusals
+from mali_gemm_lab.heuristics.trees.whole_configs import clamped_strips, refusals
 
 Shape = tuple[int, ...]  # m, n, k, b
 UNLIMITED = (MAX_DIMENSION,) * 4

@@ -17,7 +17,7 @@ from mali_gemm_lab.analysis.learning.regions import (
     leaf_at,
     with_winners,
 )
-from mali_gemm_lab.heuristics.trees import Node
+from mali_gemm_lab.heuristics.trees.nodes import Node
 
 FOLDS = 8
 

@@ -11,9 +11,9 @@ from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree, regions, span
 from mali_gemm_lab.formats.mlgo.reader import MAX_DEPTH
 from mali_gemm_lab.formats.mlgo.translation import MMUL_ABOVE_M, kernel_of
 from mali_gemm_lab.heuristics import Heuristic, resolve_target
-from mali_gemm_lab.heuristics import mlgo_kinds as kinds
-from mali_gemm_lab.heuristics.names import model_name
-from mali_gemm_lab.heuristics.trees import Node, leaves
+from mali_gemm_lab.heuristics.acl.targets import model_name
+from mali_gemm_lab.heuristics.mlgo import kinds
+from mali_gemm_lab.heuristics.trees.nodes import Node, leaves
 
 _SHOWN = 3
 _MMUL_SHAPES = f"M > {MMUL_ABOVE_M} and K % 4 = 0"

@@ -14,10 +14,10 @@ from mali_gemm_lab.formats.mlgo.translation import (
     sparing_mmul,
 )
 from mali_gemm_lab.heuristics import Heuristic, resolve_target
-from mali_gemm_lab.heuristics import mlgo_kinds as kinds
-from mali_gemm_lab.heuristics.builtin import DECISIONS, acl_rules, is_builtin
-from mali_gemm_lab.heuristics.names import architecture
-from mali_gemm_lab.heuristics.trees import Rules, leaves
+from mali_gemm_lab.heuristics.acl.builtin_rules import DECISIONS, acl_rules, is_builtin
+from mali_gemm_lab.heuristics.acl.targets import architecture
+from mali_gemm_lab.heuristics.mlgo import kinds
+from mali_gemm_lab.heuristics.trees.nodes import Rules, leaves
 
 File = dict[tuple[str, Slot], Tree]  # by the target's name in the file, and what the tree decides
 RK3588_MODELS = {"G610", "LODX"}  # what its two drivers call the one GPU

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mali_gemm_lab.core.problem import MAX_DIMENSION
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURES, MLGO_SIZES
-from mali_gemm_lab.heuristics.mlgo_kinds import LeafValue
-from mali_gemm_lab.heuristics.points import OPERATORS, Formula
-from mali_gemm_lab.heuristics.trees import Branch, Leaf, Node
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURES, MLGO_SIZES
+from mali_gemm_lab.heuristics.mlgo.kinds import LeafValue
+from mali_gemm_lab.heuristics.trees.inputs import OPERATORS, Formula
+from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node
 
 Span = tuple[float, float]  # the least and the greatest value
 Box = Mapping[str, Span]

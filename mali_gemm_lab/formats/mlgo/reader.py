@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mali_gemm_lab.formats.files import PathLike, as_path
 from mali_gemm_lab.formats.mlgo.tokens import Tokens
+from mali_gemm_lab.formats.text_files import PathLike, as_path
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.heuristics import mlgo_kinds as kinds
-from mali_gemm_lab.heuristics.evaluator import evaluate
-from mali_gemm_lab.heuristics.inputs import whole_number
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURE_NAMES, MLGO_FEATURES, MLGO_SIZES
-from mali_gemm_lab.heuristics.points import Points
-from mali_gemm_lab.heuristics.trees import Branch, Leaf, Node, Rules
+from mali_gemm_lab.heuristics.acl.device_facts import whole_number
+from mali_gemm_lab.heuristics.mlgo import kinds
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES, MLGO_SIZES
+from mali_gemm_lab.heuristics.trees.evaluator import evaluate
+from mali_gemm_lab.heuristics.trees.inputs import Points
+from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node, Rules
 
 DTYPES = ("f32", "f16", "qasymm8")
 MAX_TREES = 100

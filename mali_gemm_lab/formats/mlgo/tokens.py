@@ -8,7 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from mali_gemm_lab.heuristics.mlgo_kinds import LARGEST_INT
+from mali_gemm_lab.heuristics.mlgo.kinds import LARGEST_INT
 
 # A space ends a number, but not a word.
 _TOKEN = re.compile(

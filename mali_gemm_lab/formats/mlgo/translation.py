@@ -9,11 +9,11 @@ import numpy as np
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.formats.mlgo.pruning import Layer
 from mali_gemm_lab.formats.mlgo.reader import ROUNDED_SIZES, TOLERANCE
-from mali_gemm_lab.heuristics import mlgo_kinds as kinds
-from mali_gemm_lab.heuristics.inputs import assumed_facts
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURES, MLGO_SIZES
-from mali_gemm_lab.heuristics.mlgo_kinds import LeafValue
-from mali_gemm_lab.heuristics.trees import Branch, Fields, Leaf, Node, Rules, Table, leaves
+from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
+from mali_gemm_lab.heuristics.mlgo import kinds
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURES, MLGO_SIZES
+from mali_gemm_lab.heuristics.mlgo.kinds import LeafValue
+from mali_gemm_lab.heuristics.trees.nodes import Branch, Fields, Leaf, Node, Rules, Table, leaves
 
 MMUL_ABOVE_M = 64
 _NOT_IN_MLGO = {"mixed_precision", "dot8"}

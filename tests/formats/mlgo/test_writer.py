@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 import mali_gemm_lab as lab
 from mali_gemm_lab.formats.mlgo.reader import parse_mlgo
 from mali_gemm_lab.heuristics import Heuristic, decide_many, targets
-from mali_gemm_lab.heuristics.mlgo_features import MLGO_FEATURE_NAMES, MLGO_FEATURES
-from mali_gemm_lab.heuristics.trees import Branch, Leaf, Rules, leaves
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES
+from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Rules, leaves
 
 GOLDEN = Path(__file__).parents[2] / "golden" / "mlgo"
 ONLY_RHS = "reshaped_only_rhs(m0=3,n0=8,k0=2,h0=4,rhs_interleave=1)"

@@ -1,0 +1,170 @@
+"""The benchmark JSONs of ACL's `examples/gemm_tuner`, as the results frame."""
+
+import json
+import math
+import re
+import warnings
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mali_gemm_lab import families
+from mali_gemm_lab.analysis import results_frame
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.formats import spreadsheet
+from mali_gemm_lab.formats.gemm_tuner.writer import STRATEGIES
+from mali_gemm_lab.formats.recordings import replay
+from mali_gemm_lab.formats.text_files import PathLike, as_path, read_text
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+
+MAX_FILE_MIB = 16
+# Never the lab's protocol, so these times are not pooled with checked ones.
+PROTOCOL = "acl-gemm_tuner-unchecked"
+# What GemmTuner.py looks for, and what the script writes in 23.11 and in 21.02.
+SUFFIXES = (".gemmtuner_benchmark", ".mlgo_benchmark", ".gemm_benchmark")
+
+_BINARY = re.compile(r"cl_gemm(lowp)?_(native|reshaped_rhs_only|reshaped)")
+_MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
+_TIMER = "OpenCLTimer/"
+
+
+class Point(NamedTuple):
+    problem: Problem
+    config: Config
+    protocol: str
+
+
+Samples = dict[str, list[float]]  # microseconds, by kernel
+
+
+def read_gemm_tuner(
+    path: PathLike,
+    device: str,
+    *,
+    driver: str = "",
+    target: str | None = None,
+    release: str = DEFAULT_RELEASE,
+) -> pd.DataFrame:
+    """The results frame of one benchmark file, or of all below a folder.
+
+    The files do not name their `device`. ACL checks no output, which `protocol` says. Repeats of
+    a point are pooled. A warning lists the files that cannot be read.
+    """
+    if not isinstance(device, str) or not device.strip():
+        raise ValueError("these files name no device: give it, as in device='Mali-G610 r0p0'")
+    device = device.strip()
+    runs: dict[Point, list[Samples]] = defaultdict(list)
+    faults = []
+    for file in _files(as_path(path)):
+        try:
+            point, samples = _experiment(file)
+        except ValueError as error:
+            faults.append(f"\n  {error}")
+        else:
+            runs[point].append(samples)
+    if not runs:
+        raise ValueError(f"no benchmark of gemm_tuner could be read:{''.join(faults[:10])}")
+    if faults:
+        warnings.warn(f"left out {len(faults)} benchmark files:{''.join(faults)}", stacklevel=2)
+    frame = results_frame(
+        {"device": device, "driver": driver, "protocol": point.protocol}
+        | point.problem.columns()
+        | {"config": str(point.config)}
+        | _times(repeats)
+        for point, repeats in runs.items()
+    )
+    target = target or (device if "mali-" in device.lower() else None)
+    problems = dict.fromkeys(point.problem for point in runs)
+    return replay(frame, problems, target=target, release=release)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    found = [file for file in path.rglob("*_benchmark") if file.suffix in SUFFIXES]
+    if not found:
+        raise ValueError(
+            f"no file below {path} ends in {' or '.join(SUFFIXES)}: "
+            "give the folder that cl_gemm_benchmark.sh wrote with -o"
+        )
+    return sorted(found)
+
+
+def _experiment(file: Path) -> tuple[Point, Samples]:
+    text = read_text(file, MAX_FILE_MIB)
+    try:
+        record = json.loads(text)
+        [(binary, test)] = record["tests"].items()
+        return _point(binary, record["CommandLine"]), _samples(test.get("measurements") or {})
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno}: not JSON, perhaps since the benchmark crashed: run it again"
+    except (KeyError, TypeError, AttributeError, RecursionError, OverflowError):
+        cause = "no CommandLine and timed test: give a benchmark's JSON, not GemmTuner.py's summary"
+    except ValueError as error:
+        cause = "it must hold one test" if "unpack" in str(error) else str(error)
+    raise ValueError(f"{file}: {cause}")
+
+
+def _point(binary: str, command: str) -> Point:
+    kernel = _BINARY.search(binary.rpartition("/")[2])
+    listed = re.search(r"--example_args=[\"']?([^\s\"']+)", command)
+    if kernel is None or listed is None:
+        raise ValueError(f"{binary[:80]!r} is not one of gemm_tuner's programs with --example_args")
+    lowp = bool(kernel[1])
+    family = "lowp_" * lowp + kernel[2].replace("rhs_only", "only_rhs")
+    if family not in STRATEGIES:
+        raise ValueError(f"gemm_tuner has no program for {family}")
+    columns = STRATEGIES[family].columns
+    # Options ride on the end of the list, after a comma, or follow it.
+    options = dict(re.findall(r"--(type|tuner-mode)=(\w+)", command))
+    texts = [text for text in listed[1].split(",") if text and not text.startswith("--")]
+    if len(texts) != 4 + len(columns):
+        raise ValueError(f"--example_args must be M,N,K,B,{','.join(columns)}: check the CSVs")
+    m, n, k, batch, *blocks = map(spreadsheet.read_int, texts)
+    values: dict[str, Any] = dict(zip(columns, blocks, strict=True))
+    if values.get("h0") == 0:
+        values["h0"] = max(n // max(values["n0"], 1), 1)
+    problem = Problem(m, n, k, batch, dtype=options.get("type", "qasymm8" if lowp else "f32"))
+    mode = options.get("tuner-mode", "rapid").lower()
+    return Point(problem, families.config(family, **values), f"{PROTOCOL}-{mode}")
+
+
+def _samples(measurements: dict[str, Any]) -> Samples:
+    found = {}
+    for name, measurement in measurements.items():
+        if name.startswith(_TIMER):
+            scale = _MICROSECONDS[measurement.get("unit", "ms")]
+            if not isinstance(measurement["raw"], list):
+                raise ValueError(f"{name} has no list of samples")
+            times = [float(sample) * scale for sample in measurement["raw"]]
+            if not times or not all(0 <= time < math.inf for time in times):
+                raise ValueError(f"{name} has no samples, or one that is not a time")
+            kernel = name.removeprefix(_TIMER)
+            found[re.sub("^gemm_(?=reshape_)", "", kernel)] = times
+    if len({len(times) for times in found.values()}) > 1:
+        raise ValueError("its kernels have different numbers of samples")
+    return found
+
+
+def _times(repeats: list[Samples]) -> dict[str, Any]:
+    timed = [run for run in repeats if any("_mm_" in name and all(run[name]) for name in run)]
+    if not timed:
+        return {"status": "refused", "reason": "ACL's benchmark recorded no time for the multiply"}
+    calls = np.concatenate([np.sum(list(run.values()), axis=0) for run in timed])
+    low, median, high = np.percentile(calls, [20, 50, 80])
+    launches = {
+        name: float(np.median([time for run in timed for time in run.get(name, [])]))
+        for name in timed[0]
+    }
+    return {
+        "status": "ok",
+        "time_us": median,
+        "time_p20_us": low,
+        "time_p80_us": high,
+        "samples": len(calls),
+        "launches": json.dumps(launches),
+    }

@@ -1,0 +1,156 @@
+"""ACL's decisions one at a time, without the chaining of its operators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.heuristics.acl.builtin_rules import DECISIONS, acl_rules
+from mali_gemm_lab.heuristics.acl.device_facts import RANGES, assumed_facts, whole_number
+from mali_gemm_lab.heuristics.acl.targets import (
+    DEFAULT_RELEASE,
+    architecture,
+    normalise_release,
+    parse_device_name,
+    resolve_target,
+)
+from mali_gemm_lab.heuristics.trees.evaluator import evaluate
+from mali_gemm_lab.heuristics.trees.inputs import Points, Value, ceil_div, minimum
+
+# The answer that some points share; None where ACL has none.
+Group = tuple[Points, dict[str, Any] | None]
+
+_OFFERED = {
+    "21.02": ("targets", *DECISIONS["21.02"]),
+    "24.04": ("targets", *DECISIONS["24.04"], "mmul_window"),
+}
+_DTYPES = ("f32", "f16", "qasymm8", "qasymm8_signed", "qsymm8", "qsymm8_per_channel")
+_DTYPE_ALIASES = {"u8": "qasymm8", "s8": "qasymm8_signed"}
+_NUMBERS = frozenset(RANGES) - {"batch", "rhs_values_constant"}
+# As a Problem has them, and ACL's MMUL tile.
+_DEFAULTS = {
+    **{"b": 1, "rhs_constant": 1, "adj_lhs": 0, "adj_rhs": 0, "activation": 0},
+    **{"mixed_precision": 0, "mmul_m0": 4, "mmul_n0": 4},
+}
+# 21.02 holds `reshaped` trees for the G52 that no real target reaches.
+_UNDISPATCHED = "g52_undispatched"
+
+
+def ask(
+    decision: str,
+    *,
+    release: str | float | None = None,
+    target: str | None = None,
+    dtype: str | None = None,
+    device_name: str | None = None,
+    **inputs: Any,
+) -> dict[str, Any]:
+    """One of ACL's decisions alone, as a dict of integers, strings and None.
+
+    `release` defaults to the newest that has the decision. Raises Unsupported where ACL has no
+    answer. docs/heuristics.md lists each decision's inputs and outputs.
+    """
+    release = _release_with(decision, release)
+    if unknown := inputs.keys() - _NUMBERS:
+        known = ", ".join(("release", "target", "dtype", "device_name", *sorted(_NUMBERS)))
+        raise ValueError(f"unknown input {', '.join(sorted(unknown))}: ask takes {known}")
+    if decision == "targets":
+        if not isinstance(device_name, str):
+            raise ValueError("the decision 'targets' needs text, as in device_name='Mali-G76'")
+        found = parse_device_name(device_name, release)
+        return {"target": found, "architecture": architecture(found, release)}
+    numbers = {name: whole_number(name, value) for name, value in inputs.items()}
+    [(_, fields)] = answer_groups(decision, release, target, dtype, numbers)
+    if fields is None:
+        mixed = " with mixed precision" if numbers.get("mixed_precision") else ""
+        raise Unsupported(f"ACL {release} has no {decision} rule for {dtype}{mixed} on {target}")
+    return fields
+
+
+def answer_groups(
+    decision: str, release: str, target: str | None, dtype: str | None, inputs: Mapping[str, Value]
+) -> Iterator[Group]:
+    """`ask` for checked inputs, any of which may be a 1-D array."""
+    if decision == "mmul_window":
+        return _mmul_window(Points({**_DEFAULTS, **inputs}))
+    if target is None or dtype is None:
+        raise ValueError(f"the decision {decision!r} needs both, as in target='g76', dtype='f32'")
+    undispatched = target == _UNDISPATCHED
+    target = _UNDISPATCHED if undispatched else resolve_target(target, release)
+    facts = assumed_facts("g52" if undispatched else target, release)
+    points = Points({**_DEFAULTS, **facts, **inputs})
+    groups = _from_trees(decision, release, target, _dtype(dtype), points)
+    if decision == "gemmlowp":
+        return _with_lowp_blocks(groups, release, target)
+    if decision == "v1_kernel":
+        return ((part, fields and fields | _v1_launch(part, fields)) for part, fields in groups)
+    return groups
+
+
+def _release_with(decision: str, release: str | float | None) -> str:
+    having = [name for name, decisions in _OFFERED.items() if decision in decisions]
+    if not having:
+        known = ", ".join(dict.fromkeys(_OFFERED[DEFAULT_RELEASE] + _OFFERED["21.02"]))
+        raise ValueError(f"unknown decision {decision!r}: use one of {known}")
+    chosen = having[-1] if release is None else normalise_release(release)
+    if chosen not in having:
+        raise Unsupported(f"ACL {chosen} has no decision {decision!r}: use release='{having[-1]}'")
+    return chosen
+
+
+def _dtype(text: str) -> str:
+    name = str(text).strip().lower()
+    name = _DTYPE_ALIASES.get(name, name)
+    if name not in _DTYPES:
+        raise ValueError(f"unknown dtype {text!r}: use one of {', '.join(_DTYPES)}")
+    return name
+
+
+def _from_trees(
+    decision: str, release: str, target: str, dtype: str, points: Points
+) -> Iterator[Group]:
+    rules = acl_rules(release)[decision]
+    tree = rules.tree_for(target, dtype)
+    if tree is None:
+        yield points, None
+    else:
+        yield from ((answer.points, answer.fields) for answer in evaluate(rules, tree, points))
+
+
+def _with_lowp_blocks(groups: Iterator[Group], release: str, target: str) -> Iterator[Group]:
+    for points, kind in groups:
+        if kind is None:
+            yield points, None
+            continue
+        for part, blocks in _from_trees(kind["kernel_type"], release, target, "qasymm8", points):
+            yield part, blocks and kind | blocks
+
+
+def _v1_launch(points: Points, blocks: Mapping[str, Value]) -> dict[str, Value]:
+    m, n, m0, n0 = points["m"], points["n"], blocks["m0"], blocks["n0"]
+    return {
+        "partial_m0": m % m0,
+        "partial_n0": n % n0,
+        "gws_x": ceil_div(n, n0),
+        "gws_y": ceil_div(m, m0),
+        "gws_z": points["b"],
+    }
+
+
+def _mmul_window(points: Points) -> Iterator[Group]:
+    m, n, n0 = points["m"], points["n"], points["n0"]
+    tile_m, tile_n = points["mmul_m0"], points["mmul_n0"]
+    # Three columns are one vector; otherwise the block is halved until it fits.
+    n0 = n0 + (3 - n0) * ((n == 3) & (n0 >= 3))
+    while np.any(too_wide := n0 > n):
+        n0 = n0 // (1 + too_wide)
+    window = {
+        "n0_used": n0,
+        "gws_x": ceil_div(ceil_div(n, n0), tile_n) * tile_n * tile_m,
+        "gws_y": ceil_div(ceil_div(m, minimum(points["m0"], m)), tile_m),
+        "gws_z": points["b"],
+    }
+    yield points, window

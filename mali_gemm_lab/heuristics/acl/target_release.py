@@ -1,0 +1,27 @@
+"""Whose built-in rules are meant: those for one GPU, in one release of ACL."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.heuristics.acl.device_facts import device_target
+from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE, normalise_release, resolve_target
+
+
+@dataclass(frozen=True)
+class TargetRelease:
+    """Public functions take `target` and `release` as users type them, and make this value once."""
+
+    target: str | None = None  # None: no GPU is meant, so ACL has no choice
+    release: str = DEFAULT_RELEASE
+
+    @classmethod
+    def named(cls, target: str | None, release: str | float = DEFAULT_RELEASE) -> TargetRelease:
+        """From any spelling, such as "Mali-G610 r0p0" and "v24.11"."""
+        release = normalise_release(release)
+        return cls(None if target is None else resolve_target(target, release), release)
+
+    def or_that_of(self, device: DeviceInfo) -> TargetRelease:
+        """Without a target, a Mali stands for its own."""
+        return TargetRelease(self.target or device_target(device, self.release), self.release)

@@ -1,0 +1,1 @@
+"""What ACL does with the trees of an MLGO file."""

@@ -1,0 +1,1 @@
+"""The map of what a heuristic chooses over a grid of shapes."""

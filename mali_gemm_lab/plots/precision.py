@@ -1,0 +1,184 @@
+"""f32, f16 and 8-bit side by side: speed, error, and the launches that only 8-bit has."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from mali_gemm_lab.analysis.comparison import one_setup
+from mali_gemm_lab.analysis.frame import problem_of
+from mali_gemm_lab.analysis.launches import launch_times
+from mali_gemm_lab.plots.common import panels
+from mali_gemm_lab.plots.common.panels import NOTE_PT, TEXT_PT
+from mali_gemm_lab.plots.heatmap.cells import geometric_mean
+from mali_gemm_lab.plots.heatmap.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY
+from mali_gemm_lab.plots.heatmap.wording import caveat, number
+
+_TYPES = {"f32": BLUE, "f16": ORANGE, "qasymm8": GREEN, "qasymm8_signed": PURPLE}
+_NAMES = {"qasymm8": "8-bit", "qasymm8_signed": "8-bit signed"}
+_STAGES = {
+    "row sums, plain": "#332288",
+    "row sums, dot8": SKY,
+    "column sums": GREY,
+    "output stage": PURPLE,
+}
+_STAND_IN = "The half stand-in stores half but computes in float: its rounding is not a Mali's."
+
+
+def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
+    """Three panels: the speed and the error of ACL's choice in each type, and the 8-bit stages.
+
+    The errors are those of `lab.ops.with_errors`. A given `figure` is cleared first.
+    """
+    frame = one_setup(frame, "the frame")
+    shapes = list(dict.fromkeys(_shapes(frame)))
+    chosen, stages = _chosen(frame), _stages(frame)
+    types = [dtype for dtype in _TYPES if dtype in set(frame["dtype"])]
+    rules = frame.loc[frame["target"] != "", ["release", "target"]].drop_duplicates()
+    if len(rules) > 1:
+        raise ValueError("the frame has the choices of several targets: keep the rows of one")
+    device = frame["device"].iloc[0]
+    heading = ["Speed and error by type", f"Measured on {device}"]
+    release, target = rules.to_numpy()[0] if len(rules) else ("", "")
+    heading += [f"ACL {release} rules for {target}"] * bool(target)
+    body = panels.sheet(
+        figure, size(len(shapes)), heading, caveat(device, target, release, frame["emulated"]),
+        _caption(frame, chosen),
+        [Patch(color=_TYPES[dtype], label=_NAMES.get(dtype, dtype)) for dtype in types],
+    )  # fmt: skip
+    axes = body.subplot_mosaic("se;ll", height_ratios=[1, 1.15])
+    panels.rows_panel(axes["s"], shapes, "GFLOPS (8-bit: GOPS)")
+    panels.rows_panel(axes["e"], [""] * len(shapes), "Relative RMS error against float64")
+    panels.rows_panel(axes["l"], shapes, "Time of the launch (µs)")
+    titles = {"s": "Speed of ACL's choice", "e": "Its error", "l": "What 8-bit adds to multiplying"}
+    for key, title in titles.items():
+        axes[key].set_title(title, fontsize=TEXT_PT, fontweight="bold", loc="left")
+    for key in "sl":
+        axes[key].set_ylabel("M×N×K", fontsize=TEXT_PT)
+    chosen = chosen.assign(y=_places(chosen["shape"], shapes, chosen["dtype"], types))
+    _draw_speed(axes["s"], chosen, 0.76 / len(types))
+    _draw_errors(axes["e"], chosen[chosen["error"] >= 0])
+    places = _places(stages["shape"], shapes, stages["stage"], list(_STAGES))
+    _draw_stages(axes["l"], stages.assign(y=places))
+    return list(axes.values())
+
+
+def size(shapes: int) -> tuple[float, float]:
+    return 7.8, 4.6 + 1.15 * shapes
+
+
+def summary(frame: pd.DataFrame) -> str:
+    """The picture in words."""
+    chosen, lines = _chosen(frame), []
+    for dtype, rows in chosen[chosen["dtype"] != "f32"].groupby("dtype"):
+        if len(gains := rows["gain"].dropna()):
+            line = f"{_NAMES.get(dtype, dtype)} runs at {geometric_mean(gains):.2f}× f32's speed"
+            if len(errors := rows["error"].dropna()):
+                line += f", with an error of up to {errors.max():.2%}"
+            lines.append(f"{line}.")
+    if lines:
+        lines.insert(0, "On this device, as a geometric mean over the shapes:")
+    stages = _stages(frame)
+    times = stages.pivot(index="shape", columns="stage", values="time_us")
+    times = times.reindex(columns=list(_STAGES))
+    if len(ratios := (times["row sums, dot8"] / times["row sums, plain"]).dropna()):
+        dot8 = "emulated dot8" if stages["emulated"].str.contains("dot8").any() else "dot8"
+        lines.append(f"Row sums with {dot8} take {geometric_mean(ratios):.2f}× the plain time.")
+    if len(shares := stages.loc[stages["stage"] == "output stage", "share"]):
+        lines.append(f"An unfused output stage takes up to {shares.max():.0%} of its call.")
+    return "\n".join([*lines, *[_STAND_IN] * _half_is_emulated(frame)])
+
+
+def _shapes(rows: pd.DataFrame) -> list[str]:
+    problems = (replace(problem_of(row), dtype="f32") for row in rows.itertuples())
+    return [panels.shape_label(problem).replace(", ", "\n") for problem in problems]
+
+
+def _chosen(frame: pd.DataFrame) -> pd.DataFrame:
+    rows = frame[frame["acl_choice"]]
+    errors = rows.reindex(columns=["error", "input_error"]).apply(pd.to_numeric, errors="coerce")
+    rows = rows.assign(shape=_shapes(rows), **errors.astype(float))
+    f32_us = rows["time_us"].where(rows["dtype"] == "f32").groupby(rows["shape"]).transform("min")
+    return rows.assign(gain=f32_us / rows["time_us"])
+
+
+def _stages(frame: pd.DataFrame) -> pd.DataFrame:
+    """Each stage once per shape: from a config without dot8 that leaves it unfused, if any."""
+    launches = launch_times(frame)
+    launches = launches[launches["stage"].isin(list(_STAGES))]
+    launches = launches.assign(shape=_shapes(launches)).sort_values(["acl_choice", "config"])
+    return launches.drop_duplicates(["shape", "stage"])
+
+
+def _places(shapes: pd.Series, order: list[str], kinds: pd.Series, every: list[str]) -> np.ndarray:
+    within = (pd.Index(every).get_indexer(kinds) + 0.5) / len(every) - 0.5
+    return pd.Index(order).get_indexer(shapes) + 0.82 * within
+
+
+def _label(ax: Axes, text: str, x: float, y: float, gap_pt: float = 3) -> None:
+    ax.annotate(text, (x, y), (gap_pt, 0), textcoords="offset points", va="center", size=NOTE_PT)
+
+
+def _draw_speed(ax: Axes, rows: pd.DataFrame, height: float) -> None:
+    for row in rows.itertuples():
+        if row.status != "ok":
+            _label(ax, f"{_NAMES.get(row.dtype, row.dtype)}: {row.status}", 0, row.y)
+            continue
+        ax.barh(row.y, row.gflops, height, color=_TYPES[row.dtype])
+        gain = f" ({row.gain:.2f}× f32)" if row.dtype != "f32" and row.gain > 0 else ""
+        _label(ax, number(row.gflops) + "*" * bool(row.emulated) + gain, row.gflops, row.y)
+    if rows["gflops"].notna().any():
+        ax.set_xlim(0, 1.55 * rows["gflops"].max())
+    else:
+        panels.say_empty(ax, "No time for ACL's choice")
+
+
+def _draw_errors(ax: Axes, rows: pd.DataFrame) -> None:
+    if rows.empty:
+        return panels.say_empty(ax, "Not measured yet")
+    ax.set(xscale="log", xlim=(1e-8, 3))
+    for row in rows.itertuples():
+        error, floor = np.clip([row.error, row.input_error], 1e-8, 1)
+        ax.plot(
+            [floor, error], [row.y] * 2, "|-", markevery=[0], color=_TYPES[row.dtype], markersize=8
+        )
+        ax.plot(error, row.y, "o", color=_TYPES[row.dtype], markersize=5)
+        star = "*" * ("f16" in row.emulated)
+        _label(ax, f"{row.error:.1e}{star}".replace("e-0", "e−"), max(error, floor), row.y, 6)
+    return None
+
+
+def _draw_stages(ax: Axes, rows: pd.DataFrame) -> None:
+    if rows.empty:
+        return panels.say_empty(ax, "Not measured yet")
+    for row in rows.itertuples():
+        ax.barh(row.y, row.time_us, 0.19, color=_STAGES[row.stage])
+        star = "*" * ("dot8" in row.stage and "dot8" in row.emulated)
+        share = "once" if row.once else f"{row.share:.1%} of its call"
+        _label(ax, f"{row.stage}: {number(row.time_us)}{star} µs, {share}", row.time_us, row.y)
+    ax.set_xlim(0, 1.75 * rows["time_us"].max())
+    return None
+
+
+def _half_is_emulated(frame: pd.DataFrame) -> bool:
+    return bool(frame["emulated"].str.contains("f16").any())
+
+
+def _caption(frame: pd.DataFrame, chosen: pd.DataFrame) -> list[str]:
+    lines = ["Speed: ACL chooses blocks for each type, so a gap is not the type's doing alone."]
+    if len(measured := chosen[chosen["error"].notna()]):
+        data = f" ({measured['error_data'].iloc[0]})" if "error_data" in measured else ""
+        lines.append(
+            f"Error: every type gets the same real numbers{data}. The dot is the kernel's result; "
+            "the tick is what rounding the operands alone costs. 8-bit has one scale per tensor."
+        )
+    lines += [_STAND_IN] * _half_is_emulated(frame)
+    if (frame["family"] == "lowp_native").any():
+        lines.append(
+            "Stages: timed with lowp_native, since the reshaped_only_rhs kernels fuse the output "
+            "stage. A constant right operand needs its column sums only once."
+        )
+    return lines

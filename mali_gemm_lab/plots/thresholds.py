@@ -1,0 +1,126 @@
+"""Speed along one size, with the borders between ACL's choices."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.analysis.thresholds import SIZES, check_size, crossings
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.heuristics import decide_many
+from mali_gemm_lab.plots.common import gain_series
+from mali_gemm_lab.plots.heatmap import drawing, wording
+
+HEIGHTS = (2, 1)
+_BORDER = {"color": "#666666", "linestyle": "--", "linewidth": 1}
+_MOST_LABELS = 20
+_KEY_LINES = 8
+
+
+def thresholds(
+    frame: pd.DataFrame,
+    along: str = "m",
+    target: str | None = None,
+    axes: Sequence[Axes] | None = None,
+    *,
+    release: str | None = None,
+) -> Sequence[Axes]:
+    """Two Axes: the GFLOPS of ACL's choice and of the best, and below them their ratio.
+
+    The frame's problems must differ only in `along`. They are spaced evenly, so that the two
+    sides of a threshold can be told apart. A tie is drawn as no gain.
+    """
+    return draw(gain_series.one_device(frame, target, release), along, axes)
+
+
+def draw(layers: pd.DataFrame, along: str, axes: Sequence[Axes] | None) -> Sequence[Axes]:
+    check_size(along)
+    if others := [f for f in PROBLEM_FIELDS if f != along and layers[f].nunique() > 1]:
+        raise ValueError(
+            f"the problems also differ in {', '.join(others)}: keep those that differ only in "
+            f"{along}, or use lab.plots.heatmap for two sizes"
+        )
+    line = layers.sort_values(along).reset_index(drop=True)
+    first, sizes = line.iloc[0], line[along].to_numpy()
+    choices = decide_many(problem_of(first), first["target"], first["release"], **{along: sizes})
+    ends = [0, *(crossings(choices) + 1).tolist(), len(line)]
+    regions = [line.iloc[start:end] for start, end in pairwise(ends)]
+    speed, ratio = axes = gain_series.new_axes(8, 7, HEIGHTS) if axes is None else axes
+    for ax in axes:
+        ax.clear()
+        gain_series.plain(ax)
+        ax.set_xlim(-0.5, len(line) - 0.5)
+        for end in ends[1:-1]:
+            ax.axvline(end - 0.5, gid="border", **_BORDER)  # type: ignore[arg-type]
+    entries = _speeds(speed, line, regions)
+    _ratios(ratio, line)
+    key = _name_regions(speed, regions)
+    step = -(-len(line) // (2 * _MOST_LABELS))
+    speed.set_xticks(range(len(line)), [""] * len(line))
+    ratio.set_xticks(range(0, len(line), step), list(map(str, sizes[::step])))
+    ratio.tick_params("x", labelrotation=90 if len(line) > 15 else 0)
+    ratio.set_xlabel(f"{wording.axis_label(along)}, not to scale", fontsize=gain_series.LABEL_PT)
+    fixed = [f"{s.upper()}={first[s]}" for s in SIZES[:3] if s != along]
+    fixed += [f"batch={first['batch']}"] * int(along != "batch" and first["batch"] > 1)
+    if len(regions) > 1:
+        entries.append(Line2D([], [], label="ACL's choice changes", **_BORDER))  # type: ignore[arg-type]
+    subject = f"ACL's choice against the best: {', '.join(fixed)}, {first['dtype']}"
+    gain_series.head(speed, line, subject, entries)
+    drawing.write_caption(ratio, key)
+    return axes
+
+
+def _speeds(ax: Axes, line: pd.DataFrame, regions: list[pd.DataFrame]) -> list[Artist]:
+    entries: list[Artist] = []
+    for rank, one in enumerate(gain_series.series(line)):
+        # ACL's line breaks at each border, where another kernel takes over.
+        for part in regions if one.name == "heuristic" else [line]:
+            [drawn] = ax.plot(
+                part[f"{one.name}_gflops"], marker=one.marker, color=one.colour, label=one.label,
+                markersize=5 + rank, zorder=5 - rank, gid=one.name,
+            )  # fmt: skip
+        entries.append(drawn)
+    ax.set_ylim(0, 1.18 * np.nan_to_num(line["best_gflops"].max(), nan=1))
+    ax.set_ylabel(gain_series.rate_unit(line), fontsize=gain_series.LABEL_PT)
+    return entries
+
+
+def _ratios(ax: Axes, line: pd.DataFrame) -> None:
+    for one in reversed(gain_series.series(line)[1:]):
+        gain = (line["heuristic_us"] / line[f"{one.name}_us"]).dropna()
+        ax.bar(gain.index, gain - 1, 0.62, bottom=1, color=one.colour, gid=one.name)
+    if len(line) <= _MOST_LABELS:
+        for place, speedup in enumerate(line["speedup"]):
+            text = f"{speedup:.2f}" if speedup > 1 else "tie" if speedup == 1 else "–"
+            ax.annotate(
+                text, (place, speedup if speedup > 1 else 1), (0, 2), textcoords="offset points",
+                ha="center", va="bottom", fontsize=8,
+            )  # fmt: skip
+    top = 1 + 1.25 * max(np.nan_to_num(line["speedup"].max()) - 1, 0.2)
+    ax.set_ylim(1, top)
+    ax.set_yticks([1, *(t for t in MaxNLocator(4).tick_values(1, top) if 1.01 < t <= top)])
+    ax.set_ylabel("Best ÷ ACL's (×)", fontsize=gain_series.LABEL_PT)
+
+
+def _name_regions(ax: Axes, regions: list[pd.DataFrame]) -> list[str]:
+    """Write a letter in each region, and return their key."""
+    letters: dict[str, str] = {}
+    for region in regions:
+        configs = region["heuristic_config"]
+        text = configs.iloc[-1] or "ACL has no choice"
+        text += " at the largest size" * (configs.nunique() > 1)
+        rank = len(letters)
+        letter = letters.setdefault(text, chr(ord("A") + rank % 26) + str(rank // 26 or ""))
+        ax.text(
+            float(np.mean(region.index)), 0.98, letter, transform=ax.get_xaxis_transform(),
+            ha="center", va="top", fontweight="bold", fontsize=gain_series.LABEL_PT,
+        )  # fmt: skip
+    key = [f"{letter}: {text}" for text, letter in letters.items()]
+    rest = len(key) - _KEY_LINES
+    return key[:_KEY_LINES] + [f"and {rest} more, which lab.regret lists."] * (rest > 0)

@@ -1,0 +1,1 @@
+"""Measure on a device of this machine, in a child process."""

@@ -1,0 +1,221 @@
+"""Run tasks on a device of this machine. Every fault of a kernel or driver becomes a Result."""
+
+import itertools
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from typing import Protocol
+
+from mali_gemm_lab.backends.opencl import Device
+from mali_gemm_lab.backends.opencl.build_folder import check_room_to_build
+from mali_gemm_lab.backends.opencl.discovery import listed_devices
+from mali_gemm_lab.backends.opencl.program_cache import PROGRAMS_KEPT
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import MachineFault, NoDevice
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.core.result import Result, Status
+from mali_gemm_lab.core.task import Task
+from mali_gemm_lab.measuring.bench import FINAL_ROUNDS, WARM_UP_S
+from mali_gemm_lab.sweeps.activity import holding_a_device
+from mali_gemm_lab.sweeps.local import service
+from mali_gemm_lab.sweeps.local.builders import BUILD_LIMIT_S, Builders
+from mali_gemm_lab.sweeps.local.launch_log import LaunchLog
+from mali_gemm_lab.sweeps.local.worker import POLL_S, Worker, WorkerDied, WorkerHung
+from mali_gemm_lab.sweeps.stop import Stop, Stopped
+
+DeviceChoice = str | Device | None
+TASKS_AHEAD = 128
+LOAD_LIMIT_S = 600.0
+REST_LIMIT_S = 10.0
+BUILD_TIMEOUT_REASON = f"the build took over {BUILD_LIMIT_S:g} s"
+_WHILE_BUILDING = "while building"
+_OUT_OF_MEMORY = (
+    "the system killed the process that measures, as it does when memory runs out. Close other "
+    "programs or use a smaller problem, and run the same command again"
+)
+# A worker sees the environment of its start, so a change in these needs a new one.
+_SETTINGS = ("MALI_GEMM_LAB_", "OCL_", "OPENCL_", "POCL_", "RUSTICL_")
+
+
+class Runner(Protocol):
+    """One kind of device, here or on a cluster."""
+
+    info: DeviceInfo
+
+    def run(self, tasks: Iterable[Task], stop: Stop) -> Iterator[tuple[Task, list[Result]]]:
+        """Each task with its results, in any order. Raises Stopped when `stop` is due."""
+
+
+def timeout_reason(limit_s: float) -> str:
+    return f"the launches took over {limit_s:.3g} s: raise timeout_s if they were only slow"
+
+
+def _failed(task: Task, status: Status, reason: str) -> list[Result]:
+    return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
+
+
+class LocalRunner:
+    """Its worker outlives a sweep, so that the next finds the driver and builds loaded."""
+
+    def __init__(self, device: str | int | None, stop: Stop) -> None:
+        self._worker = Worker(device)
+        self.info = self._worker.open(stop)
+        self._turn = threading.Lock()
+        self._builders: Builders | None = None
+        self.lost = False  # the device was gone when a worker last started
+        self._life = 0
+        self._loaded: dict[Program, None] = {}
+        self._job: Job | None = None
+        self._log: LaunchLog
+        self._fatal_builds: dict[tuple[Program, ...], Result] = {}
+
+    @contextmanager
+    def reserved(self, stop: Stop) -> Iterator["LocalRunner"]:
+        """Sweeps in other threads wait: they would spoil each other's times."""
+        while not self._turn.acquire(timeout=POLL_S):
+            stop.check()
+        try:
+            with holding_a_device(), closing(LaunchLog(self.info)) as self._log:
+                yield self
+        finally:
+            try:
+                self._rest()
+            finally:
+                self._turn.release()
+
+    def _close_builders(self) -> None:
+        if self._builders is not None:
+            self._builders.close()
+        self._builders = None
+
+    def _rest(self) -> None:
+        self._close_builders()
+        self._job = None
+        self._fatal_builds.clear()
+        if self._worker.running:
+            with suppress(WorkerDied, WorkerHung, NoDevice, MachineFault):
+                self._worker.call(REST_LIMIT_S, Stop(), service.rest)
+
+    def close(self) -> None:
+        with self._turn:
+            self._worker.kill()
+
+    def run(self, tasks: Iterable[Task], stop: Stop) -> Iterator[tuple[Task, list[Result]]]:
+        """Call this inside `reserved`."""
+        source = iter(tasks)
+        ahead = deque(itertools.islice(source, TASKS_AHEAD))
+        while ahead:
+            stop.check()
+            task = ahead.popleft()
+            if not task.remeasure and (reason := self._log.verdict(task)):
+                results = _failed(task, "crashed", reason)
+            else:
+                results = self._outcome(task, self._build_ahead(task, ahead, stop), stop)
+            self._log.forget(task)
+            yield task, results
+            ahead.extend(itertools.islice(source, 1))
+
+    def _unloaded(self, programs: Iterable[Program]) -> tuple[Program, ...]:
+        if self._life != self._worker.lives or not self._worker.running:
+            self._loaded.clear()
+            self._life, self._job = self._worker.lives, None
+        return tuple(program for program in programs if program not in self._loaded)
+
+    def _build_ahead(self, task: Task, ahead: Iterable[Task], stop: Stop) -> float:
+        needed = self._unloaded(task.programs)
+        if not needed or task.programs in self._fatal_builds:
+            return 0.0
+        self._builders = self._builders or Builders(self._worker, self.info)
+        upcoming = self._unloaded({p: None for later in ahead for p in later.programs})
+        try:
+            return self._builders.build(needed, upcoming, stop)
+        except Stopped:
+            self._close_builders()  # or they would still hold the worker when the next task comes
+            raise
+
+    def _outcome(self, task: Task, build_s: float, stop: Stop) -> list[Result]:
+        if failed := self._fatal_builds.get(task.programs):
+            return [failed] * len(task.plans)
+        fresh = not self._worker.running
+        results = self._attempt(task, stop, conclusive=fresh)
+        # An earlier kernel may have damaged this process, so only a fresh one can convict.
+        if results[0].status == "crashed" and not fresh:
+            # A crash that took the device along stands, so that a resumed sweep gets past it.
+            with suppress(NoDevice):
+                results = self._attempt(task, stop, conclusive=True)
+        if results[0].reason == BUILD_TIMEOUT_REASON or results[0].reason.endswith(_WHILE_BUILDING):
+            self._fatal_builds[task.programs] = results[0]
+        if results[0].build_s is not None:
+            results[0] = replace(results[0], build_s=results[0].build_s + build_s)
+        return results
+
+    def _attempt(self, task: Task, stop: Stop, conclusive: bool) -> list[Result]:
+        try:
+            self._worker.open(stop)
+        except NoDevice:
+            self.lost = True
+            raise
+        results = self._measure(task, stop, conclusive)
+        if results[0].status == "crashed":
+            self._worker.kill()  # a context is rarely usable after an error
+        if results[0].status not in ("ok", "refused"):
+            check_room_to_build()
+        return results
+
+    def _measure(self, task: Task, stop: Stop, conclusive: bool) -> list[Result]:
+        try:
+            build_s = self._build(task, stop)
+        except WorkerDied as error:
+            return _failed(task, "crashed", f"{error} {_WHILE_BUILDING}")
+        except WorkerHung:
+            return _failed(task, "timeout", BUILD_TIMEOUT_REASON)
+        turns = len(task.plans) * FINAL_ROUNDS if len(task.plans) > 1 else 1
+        try:
+            if task.job != self._job:
+                self._worker.call(LOAD_LIMIT_S, stop, service.load, task.job, task.protocol.cold)
+            with self._log.running(task):
+                limit_s = task.limit_s * turns + WARM_UP_S
+                results = self._worker.call(limit_s, stop, service.run, task)
+        except WorkerDied as error:
+            if error.killed and conclusive:
+                raise MachineFault(_OUT_OF_MEMORY) from None
+            return _failed(task, "crashed", str(error))
+        except WorkerHung:
+            return _failed(task, "timeout", timeout_reason(task.limit_s))
+        # The worker drops its operands after a wrong answer.
+        self._job = None if results[0].status == "wrong" else task.job
+        if results[0].build_s is not None:
+            results[0] = replace(results[0], build_s=results[0].build_s + build_s)
+        return results
+
+    def _build(self, task: Task, stop: Stop) -> float:
+        """Mirrors the worker's cache, to skip the call when it has every program."""
+        unloaded = self._unloaded(task.programs)
+        build_s = self._worker.call(BUILD_LIMIT_S, stop, service.build, unloaded) if unloaded else 0
+        for program in task.programs:
+            self._loaded.pop(program, None)
+            self._loaded[program] = None
+        while len(self._loaded) > PROGRAMS_KEPT // 2:
+            del self._loaded[next(iter(self._loaded))]
+        return build_s
+
+
+_runners: dict[tuple[int, str | int | None], tuple[dict[str, str], LocalRunner]] = {}
+_registry_lock = threading.Lock()
+
+
+def local_runner(device: DeviceChoice, stop: Stop) -> LocalRunner:
+    """The runner of a device. This process never loads the driver itself."""
+    choice = listed_devices().index(device) if isinstance(device, Device) else device
+    key = (os.getpid(), choice if isinstance(device, Device) or device is None else str(choice))
+    settings = {name: value for name, value in os.environ.items() if name.startswith(_SETTINGS)}
+    with _registry_lock:
+        if key in _runners and (_runners[key][0] != settings or _runners[key][1].lost):
+            _runners.pop(key)[1].close()
+        if key not in _runners:
+            _runners[key] = (settings, LocalRunner(key[1], stop))
+        return _runners[key][1]

@@ -1,0 +1,1 @@
+"""Search for the fastest configs within a time budget."""

@@ -1,0 +1,133 @@
+"""What `tune` may measure on one device, and what the store already knows of it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from mali_gemm_lab import families
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.errors import ConfigRefused
+from mali_gemm_lab.core.plan import Sizes
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.families.support.custom import CustomConfig
+from mali_gemm_lab.families.support.registry import Family
+from mali_gemm_lab.sweeps.session import Session
+from mali_gemm_lab.sweeps.tune.candidate_space import Space, with_local_size
+
+Searched = Family | Config
+FamilyChoice = str | Searched | Iterable[str | Searched] | None
+# A problem's type needs the other stand-ins whatever the config.
+_AVOIDABLE_STAND_INS = frozenset({"image", "mmul"})
+
+
+def family_of(item: Searched) -> Family:
+    return type(item) if isinstance(item, Config) else item
+
+
+def as_searched(given: FamilyChoice, problems: Sequence[Problem]) -> list[Searched]:
+    """Whole families and single configs; by default, every built-in family that is of use."""
+    searched: list[Searched]
+    if given is None:
+        searched = [f for f in families.all_families().values() if not issubclass(f, CustomConfig)]
+    else:
+        several = isinstance(given, Iterable) and not isinstance(given, str)
+        searched = [_as_family_or_config(item) for item in (given if several else [given])]  # type: ignore[union-attr, arg-type]
+    if not searched:
+        raise ValueError("families is empty: name one, such as reshaped_only_rhs, or leave it out")
+    kinds = list(dict.fromkeys(map(family_of, searched)))
+    for problem in problems:
+        if not any(family.suits(problem) for family in kinds):
+            suited = [name for name, f in families.all_families().items() if f.suits(problem)]
+            raise ValueError(
+                f"{problem} cannot run on {', '.join(family.family for family in kinds)}: "
+                f"add one of {', '.join(suited)}"
+            )
+    useful = {family for family in kinds if any(map(family.suits, problems))}
+    return [item for item in searched if family_of(item) in useful]
+
+
+def _as_family_or_config(item: str | Searched) -> Searched:
+    if isinstance(item, str) and "(" in item:
+        return families.config(item)
+    return item if isinstance(item, Config) else families.family_named(item)
+
+
+class Candidates:
+    """Making one recalls the stored rows that it covers into the session."""
+
+    def __init__(self, session: Session, searched: Sequence[Searched], named: bool) -> None:
+        self._session = session
+        self._shunned = frozenset() if named else _AVOIDABLE_STAND_INS
+        self._shunned_builds: set[int] = set()
+        self._plans: dict[Problem, set[int]] = {problem: set() for problem in session.results}
+        self._whole = {item.family: item for item in searched if not isinstance(item, Config)}
+        self._kinds = {item.family: family_of(item) for item in searched}
+        self._single = {item for item in searched if isinstance(item, Config)}
+        self._parsed: dict[str, Config | None] = {}
+
+        survey, device = session.survey, session.survey.device
+        self.winners: dict[Problem, Config] = {}
+        for winner in session.store.winners(device.name, device.driver):
+            if winner.problem not in self.winners and (
+                config := self._current(winner.problem, winner.kernel_hash, winner.config)
+            ):
+                self.winners[winner.problem] = config
+        for problem in session.results:
+            session.recall(problem, list(self._stored(problem)))
+        extras = [*self.winners.values(), *filter(None, survey.choices.values())]
+        extras += [config for results in session.results.values() for config in results]
+        own = [(c, self._local_sizes(c)) for item in searched for c in _configs_of(item)]
+        self.space = Space([*own, *((config, [config.lws]) for config in dict.fromkeys(extras))])
+
+    def _local_sizes(self, config: Config) -> Sequence[Sizes | None]:
+        return [config.lws] if config.lws else config.local_sizes(self._session.survey.device)
+
+    def _covers(self, config: Config) -> bool:
+        if config.family in self._whole or config in self._single:
+            return True
+        return with_local_size(config, None) in self._single
+
+    def _covered(self, text: str) -> Config | None:
+        if text not in self._parsed:
+            self._parsed[text] = None
+            if family := self._kinds.get(text.partition("(")[0]):
+                with suppress(ValueError):  # a later release may have written it
+                    config = families.config(family, **families.parse_config(text)[1])
+                    self._parsed[text] = config if self._covers(config) else None
+        return self._parsed[text]
+
+    def _current(self, problem: Problem, kernel_hash: str, text: str) -> Config | None:
+        """A stored row's config, if it is among those searched and still runs as it did then."""
+        config = self._covered(text)
+        if config and self._session.survey.kernel_hash((problem, config)) == kernel_hash:
+            return config
+        return None
+
+    def _stored(self, problem: Problem) -> Iterator[Config]:
+        device, protocol = self._session.survey.device, self._session.survey.protocol
+        stored = self._session.store.recall(device.name, device.driver, protocol, problem)
+        for key, result in stored.items():
+            if self._shunned.isdisjoint(result.emulated) and (
+                config := self._current(problem, *key)
+            ):
+                yield config
+
+    def admits(self, problem: Problem, number: int) -> bool:
+        """Whether this is worth a measurement. Say yes once, and a twin gets no."""
+        build = int(self.space.build_of[number])
+        if build in self._shunned_builds or not self._covers(config := self.space.config(number)):
+            return False
+        try:
+            plan = self._session.plan((problem, config))
+        except ConfigRefused:
+            return False
+        if self._shunned.intersection(plan.emulated):
+            self._shunned_builds.add(build)
+            return False
+        # Blocks shrink to a small problem, so that several configs make the same plan.
+        fresh = (key := hash(plan)) not in self._plans[problem]
+        self._plans[problem].add(key)
+        return fresh
+
+
+def _configs_of(item: Searched) -> Iterable[Config]:
+    return [item] if isinstance(item, Config) else item.search_space()

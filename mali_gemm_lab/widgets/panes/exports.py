@@ -1,0 +1,102 @@
+"""The files for ACL as downloads, with their warnings and how to hand them over."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import ipywidgets
+import pandas as pd
+
+from mali_gemm_lab import formats
+from mali_gemm_lab.formats.cltuner.writer import HANDING_OVER
+from mali_gemm_lab.formats.mlgo.writer import _HANDOVER
+from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.plots.report import report_html
+from mali_gemm_lab.widgets.base import markup
+from mali_gemm_lab.widgets.controls.uploads import warnings_into
+from mali_gemm_lab.widgets.panes.figure_pane import DRAWING_LOCK, DownloadButton
+
+# Not acl_tuner.csv: only a file that ACL saved can prove that an MLGO file took effect.
+MLGO, TUNER, REPORT = "heuristics.mlgo", "local_sizes.csv", "report.html"
+_LABELS = {MLGO: "MLGO file", TUNER: "CLTuner file", REPORT: "Report"}
+
+
+class Exports(ipywidgets.VBox):
+    """A button for each file. One that cannot be made is disabled, and `notes` says why."""
+
+    def __init__(self, results: DownloadButton) -> None:
+        self.buttons = {
+            name: DownloadButton(label, name, partial(self.text, name))
+            for name, label in _LABELS.items()
+        }
+        self._words = ipywidgets.HTML().add_class("mgl-handover")
+        row = ipywidgets.HBox([results, *self.buttons.values()], layout={"flex_flow": "row wrap"})
+        heading = ipywidgets.HTML(markup.paragraph("Downloads", "heading"))
+        super().__init__([heading, row, self._words])
+        self.clear()
+
+    def clear(self) -> None:
+        self._makers: dict[str, Callable[[], str]] = {}
+        self.notes: list[str] = []
+        self.learned = ""
+        self.show()
+
+    def names(self) -> list[str]:
+        return list(self._makers)
+
+    def text(self, name: str) -> str:
+        if name not in self._makers:
+            raise ValueError(f"there is no {name}: wait for the tuning to end, or see the notes")
+        return self._makers[name]()
+
+    def add_mlgo(self, frame: pd.DataFrame, target: str, release: str) -> Heuristic | None:
+        """Returns the file as ACL will read it, which decides the configs that it runs."""
+        from mali_gemm_lab import learn
+
+        def make() -> str:
+            learned = learn(frame, target, release=release)
+            self.learned = str(learned)
+            return formats.mlgo_text(learned, target)
+
+        if not self.add(MLGO, make):
+            return None
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, MLGO)).write_text(self.text(MLGO), encoding="utf-8")
+            return formats.read_mlgo(path)
+
+    def add_report(self, frame: pd.DataFrame, name: str) -> None:
+        def make() -> str:  # only when asked for: drawing takes seconds
+            with DRAWING_LOCK:
+                return report_html(frame, name=name)
+
+        self._makers[REPORT] = make
+
+    def add(self, name: str, make: Callable[[], str]) -> bool:
+        doubts: list[str] = []
+        try:
+            with warnings_into(doubts):
+                text = make()
+        except ValueError as error:
+            self.notes.append(f"No {_LABELS[name]}: {error}")
+            return False
+        self.notes += [f"{_LABELS[name]}: {doubt}" for doubt in doubts]
+        self._makers[name] = lambda: text
+        return True
+
+    def show(self) -> None:
+        for name, button in self.buttons.items():
+            button.disabled = name not in self._makers
+        html = "".join(markup.paragraph(note, "note") for note in dict.fromkeys(self.notes))
+        steps = {
+            MLGO: _HANDOVER.format(path=MLGO, targets="", name=MLGO, quoted=MLGO),
+            TUNER: HANDING_OVER.format(path=TUNER),
+        }
+        leads = {MLGO: "", TUNER: ", together with this MLGO file"}
+        for name in filter(self._makers.__contains__, steps):
+            lead = f"Hand over {name}{leads[name] * (MLGO in self._makers)}"
+            ways = steps[name].partition("\n")[2]  # its first line says that a file was written
+            html += markup.paragraph(lead, "heading") + markup.preformatted(ways)
+        if self.learned:
+            html += markup.folded("What was learned", markup.preformatted(self.learned))
+        self._words.value = html

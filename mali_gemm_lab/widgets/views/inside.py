@@ -1,0 +1,190 @@
+"""The Inside view: a kernel's packed operands and its work-items' blocks, as its sizes move."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import ipywidgets
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mali_gemm_lab import families
+from mali_gemm_lab.compiler.targets import GPU_IDS
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.families.support.mmul import LANES, SIDE
+from mali_gemm_lab.plots.kernel_layout import drawing
+from mali_gemm_lab.plots.kernel_layout.work_items import LARGEST_SIZE, Anatomy, WorkItem
+from mali_gemm_lab.widgets.base import calls, markup
+from mali_gemm_lab.widgets.base.background import Work
+from mali_gemm_lab.widgets.base.view import View
+from mali_gemm_lab.widgets.controls.pickers import dropdown, set_options
+from mali_gemm_lab.widgets.panes.listing_panel import ListingPanel, subject_of
+
+_FIRST_PROBLEM = Problem(11, 10, 6)
+_FIRST_CONFIG = "reshaped(m0=4,n0=4,k0=4,v0=2,h0=2,rhs_interleave=1)"
+_LARGEST = {"m0": 8, "n0": 16, "k0": 16, "v0": 8, "h0": 8}
+_FLAGS = {
+    "lhs_interleave": "Interleave A", "lhs_transpose": "Transpose A",
+    "rhs_interleave": "Interleave B", "rhs_transpose": "Transpose B",
+}  # fmt: skip
+_EDGES = {
+    "last": "the last block is partial",
+    "first": "the first block is partial, so that none reads past the end",
+    "overlap": "the first two blocks overlap",
+    "back": "the last block moves back and overlaps the one before",
+}
+
+
+def inside(problem: Problem = _FIRST_PROBLEM, config: Config | str = _FIRST_CONFIG) -> View:
+    """A live `lab.plots.kernel_layout`, with the figures and disassembly of Mesa's compiler.
+
+    The arguments are the controls' first values.
+    """
+    return Inside(Anatomy(problem, config))
+
+
+class Inside(View):
+    def __init__(self, anatomy: Anatomy) -> None:
+        super().__init__("work_items")
+        self._first, self._cell = anatomy, (anatomy.problem.m // 2, anatomy.problem.n // 2)
+        self._result: Axes | None = None
+        names = [
+            name
+            for name, family in families.all_families().items()
+            if family.in_acl and "kernel" not in family.declared()
+        ]
+        first = anatomy.config.family
+        self.family = dropdown("Family", sorted({*names, first}), first)
+        self.dtype = dropdown("Type", anatomy.config.dtypes, anatomy.problem.dtype)
+        self.target = dropdown("Target", list(GPU_IDS), "g610")
+        self.compiled = ListingPanel()
+        self.sizes = {
+            name: ipywidgets.IntSlider(
+                getattr(anatomy.problem, name), 1, LARGEST_SIZE, **markup.labelled(name.upper())
+            ).add_class(f"mgl-size-{name}")
+            for name in "mnk"
+        }
+        self.controls: dict[str, Any] = {}
+        self._parameters = ipywidgets.VBox()
+        self.arrange(
+            ["Kernel", self.family, self.dtype, self._parameters, "Shape", *self.sizes.values(),
+             "Mesa's compiler", self.target, self.compiled.figures, self.compiled.status],
+            below=[self.compiled.listing], measures=False,
+        )  # fmt: skip
+        self.pane.on_click(self._clicked)
+        self.watch(*self.sizes.values(), self.dtype, self.target)
+        self.family.observe(lambda _: self._list_parameters(self._values()), "value")
+        self._list_parameters(anatomy.config.parameters())
+
+    def _values(self) -> dict[str, Any]:
+        return {name: control.value for name, control in self.controls.items()}
+
+    def _list_parameters(self, before: dict[str, Any]) -> None:
+        """Each control keeps its value, or the nearest that the new family allows."""
+        family = families.family_named(self.family.value)
+        plain, controls = families.config(family).parameters(), {}
+        for name, parameter in sorted(
+            family.declared().items(), key=lambda item: item[0][1:] != "0"
+        ):
+            value: Any = before.get(name, plain[name])
+            if name in _LARGEST:
+                controls[name] = _slider(name, parameter.allowed or (), value)
+            elif name in _FLAGS:
+                fixed = parameter.allowed is not None
+                controls[name] = ipywidgets.Checkbox(
+                    plain[name] if fixed else value, disabled=fixed, **markup.labelled(_FLAGS[name])
+                )
+        with self.changing():
+            set_options(self.dtype, family.dtypes)
+            old, self.controls = self.controls, controls
+            self._parameters.children = list(controls.values())
+            for control in old.values():
+                control.close()
+            left, right = controls.get("lhs_transpose"), controls.get("rhs_transpose")
+            if left and right and not left.disabled:  # exactly one operand is transposed
+                for source, other in ((right, left), (left, right)):
+                    ipywidgets.dlink((source, "value"), (other, "value"), lambda on: not on)
+            self.watch(*controls.values())
+            if "mmul" in family.family:  # these kernels have no tail along K
+                step, k = LANES if "lowp" in family.family else SIDE, self.sizes["k"]
+                k.value = ceil_div(k.value, step) * step
+
+    def csv(self) -> str:
+        return self.frame.to_csv(index=False)
+
+    def stop(self) -> None:
+        super().stop()
+        self.compiled.background.stop()
+
+    def wait(self, timeout_s: float | None = None) -> pd.DataFrame:
+        began = time.monotonic()
+        super().wait(timeout_s)
+        self.compiled.background.wait(timeout_s and timeout_s - (time.monotonic() - began))
+        return self.frame
+
+    def clear(self) -> None:
+        super().clear()
+        self.compiled.show(None)
+
+    def update(self, work: Work) -> None:
+        family, first = families.family_named(self.family.value), self._first
+        fields: dict[str, Any] = {"op": family.op}
+        if family.suits(first.problem):
+            fields = first.problem.columns()
+        fields["dtype"] = self.dtype.value
+        problem = Problem(**fields | {name: slider.value for name, slider in self.sizes.items()})
+        same = first.config.family == family.family
+        config = families.config(first.config if same else family, **self._values())
+        anatomy, cell = Anatomy(problem, config), self._cell
+        lit = anatomy.owner(*cell)
+        subject = subject_of(problem, config, self.target.value)
+        self.compiled.show(subject)
+        code = calls.script(
+            f"problem = {calls.problem_call(problem)}",
+            f"config = lab.config({str(config)!r})",
+            "frame = lab.plots.work_items(problem, config)",
+            f"lab.plots.kernel_layout(problem, config, cell={cell})",
+            f"stats = {subject.call()}",
+        )
+
+        def paint(figure: Figure) -> None:
+            self._result = drawing.draw(anatomy, lit, figure)["c"]
+
+        self.publish(pd.DataFrame(anatomy.items), code, paint, _story(anatomy, lit))
+
+    def _clicked(self, ax: Axes, x: float, y: float) -> None:
+        if ax is self._result:
+            self._cell = (round(y), round(x))
+            self.refresh()
+
+
+def _slider(name: str, allowed: Sequence[int], value: int) -> ipywidgets.SelectionSlider:
+    options = [size for size in sorted({*range(1, _LARGEST[name] + 1), value}) if size in allowed]
+    nearest = min(options, key=lambda size: abs(size - value))
+    return ipywidgets.SelectionSlider(
+        options=options, value=nearest, disabled=len(options) == 1, **markup.labelled(name.upper())
+    ).add_class(f"mgl-size-{name}")
+
+
+def _story(anatomy: Anatomy, lit: WorkItem) -> str:
+    problem, (width, height, _) = anatomy.problem, anatomy.launch.global_size
+    idle = sum(not item.rows for item in anatomy.items)
+    fate = "only feed their window's other lanes" if anatomy.mmul else "return at once"
+    lines = [
+        f"Work-item {lit.x},{lit.y} stores rows {lit.row} to {lit.row + lit.rows - 1} and columns "
+        f"{lit.col} to {lit.col + lit.cols - 1}, from the lit cells. Click C to follow another.",
+        f"{width}×{height} work-items are launched, with {anatomy.m0}×{anatomy.n0} sums each"
+        + (f"; {idle} lie beyond the edge and {fate}." if idle else "."),
+    ]
+    for name, extent, block, rule in (
+        ("M", problem.m, anatomy.m0, anatomy.row_rule),
+        ("N", problem.n, anatomy.n0, anatomy.col_rule),
+    ):
+        if extent % block:
+            lines.append(f"{name}={extent} is no multiple of {block}: {_EDGES[rule]}.")
+    if anatomy.mmul:
+        lines.append("Each lane loads a quarter of its lit cells, and gets the rest through MMUL.")
+    return "\n".join(lines)
