@@ -17,11 +17,11 @@ from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
-from mali_gemm_lab.measuring.memory_needs import REFUSED_FOR_MEMORY
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.costs import default_limit_s
+from mali_gemm_lab.sweeps.failures import deserves_another_try
 from mali_gemm_lab.sweeps.finals import finalists
-from mali_gemm_lab.sweeps.local.runner import BUILD_TIMEOUT_REASON, Runner, timeout_reason
+from mali_gemm_lab.sweeps.runner import Runner
 from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.sweeps.survey import Survey
 
@@ -83,16 +83,12 @@ class Session:
         device, choice = survey.device, survey.choices[problem]
         stored = self.store.recall(device.name, device.driver, str(survey.protocol), problem)
         texts = {text for _, text in stored}
-        same_limit = (timeout_reason(self._limit_s(problem)), BUILD_TIMEOUT_REASON)
         for config in (*configs, *([choice] if choice else [])) if stored else ():
             # A hash needs a plan, which takes time.
             if config in self.results[problem] or str(config) not in texts:
                 continue
             result = stored.get((survey.kernel_hash((problem, config)), str(config)))
-            # Another time limit deserves another try, and the memory limits may have changed.
-            if result is None or result.reason.startswith(REFUSED_FOR_MEMORY):
-                continue
-            if result.status != "timeout" or result.reason in same_limit:
+            if result and not deserves_another_try(result, self._limit_s(problem)):
                 self._keep((problem, config), result)
                 if result.throttled:
                     self.throttled.add((problem, config))

@@ -15,8 +15,9 @@ from mali_gemm_lab.measuring.memory_limits import with_current_limits
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.local.reservation import reserved_runner
-from mali_gemm_lab.sweeps.local.runner import DeviceChoice, Runner
+from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress
+from mali_gemm_lab.sweeps.runner import Runner
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.sweeps.survey import Survey

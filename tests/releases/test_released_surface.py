@@ -51,7 +51,8 @@ def test_a_released_command_keeps_its_flags(command, flags, capsys):
 
 def test_the_released_path_to_the_peaks_imports_in_every_form():
     import mali_gemm_lab.runtime.peaks
-    from mali_gemm_lab.runtime import peaks
     from mali_gemm_lab.runtime.peaks import measure
+
+    from mali_gemm_lab.runtime import peaks
 
     assert mali_gemm_lab.runtime.peaks.measure is peaks.measure is measure

@@ -7,13 +7,11 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from typing import Protocol
 
 from mali_gemm_lab.backends.opencl import Device
 from mali_gemm_lab.backends.opencl.build_folder import check_room_to_build
 from mali_gemm_lab.backends.opencl.discovery import listed_devices
 from mali_gemm_lab.backends.opencl.program_cache import PROGRAMS_KEPT
-from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import MachineFault, NoDevice
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
@@ -39,15 +37,6 @@ _OUT_OF_MEMORY = (
 )
 # A worker sees the environment of its start, so a change in these needs a new one.
 _SETTINGS = ("MALI_GEMM_LAB_", "OCL_", "OPENCL_", "POCL_", "RUSTICL_")
-
-
-class Runner(Protocol):
-    """One kind of device, here or on a cluster."""
-
-    info: DeviceInfo
-
-    def run(self, tasks: Iterable[Task], stop: Stop) -> Iterator[tuple[Task, list[Result]]]:
-        """Each task with its results, in any order. Raises Stopped when `stop` is due."""
 
 
 def timeout_reason(limit_s: float) -> str:
