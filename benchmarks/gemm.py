@@ -12,7 +12,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.doctor import peaks
-from mali_gemm_lab.measuring.check import Check, make_inputs
+from mali_gemm_lab.measuring.checking.check import Check, make_inputs
 from mali_gemm_lab.ops.defaults import untuned_config
 
 TURN_US = 15_000

@@ -16,9 +16,9 @@ from threadpoolctl import threadpool_info
 
 from mali_gemm_lab import Problem
 from mali_gemm_lab.backends.opencl import Device
-from mali_gemm_lab.backends.opencl.execution import Execution
-from mali_gemm_lab.backends.opencl.workspace import Workspace
 from mali_gemm_lab.core.plan import Plan, Program
+from mali_gemm_lab.measuring.execution import Execution
+from mali_gemm_lab.measuring.workspace import Workspace
 
 Inputs = dict[str, np.ndarray]
 # A contender is a function that times so many calls, in microseconds each, and its result.
@@ -98,14 +98,15 @@ class OpenCL:
         return self._timer([(self._helpers.kernel("empty"), ((1, 1, 1), None))])(200)
 
     def contender(self, plan: Plan, inputs: Inputs, with_packing: bool = False) -> Contender:
-        execution = Execution(Workspace(self.device, inputs), plan)
-        phases = ("prepare", "run") if with_packing else ("run",)
-        timer = self._timer([launch for phase in phases for launch in execution.launches(phase)])
+        executor = self.device.executor()
+        execution = Execution(Workspace(executor, inputs), plan)
+        prepare, call = (executor.bind(execution.plan, phase) for phase in ("prepare", "run"))
+        timed = prepare + call if with_packing else call
+        timer = self._timer([(launch.kernel, launch.sizes) for launch in timed])
 
         def run(calls: int) -> float:
             # Contenders may share a kernel object, so each turn sets its arguments again.
-            execution.enqueue("prepare")
-            execution.enqueue("run")
+            executor.enqueue(prepare + call)
             return timer(calls)
 
         run(1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.resources import resource
-from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.widgets.peaks import measured_peaks
 
 NAME = "thresholds_cpu"

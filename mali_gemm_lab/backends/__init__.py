@@ -1,1 +1,1 @@
-"""The kinds of device that can run a plan. Each has a folder, and implements `Executor`."""
+"""A folder for each kind of device. Each implements `measuring.executor.Executor`."""

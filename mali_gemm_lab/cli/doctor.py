@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from mali_gemm_lab.backends.opencl.drivers import Driver
     from mali_gemm_lab.doctor.checkup import Checkup
-    from mali_gemm_lab.doctor.drivers import Driver
-    from mali_gemm_lab.processes.child import Child
+    from mali_gemm_lab.processes.python_child import PythonChild
 
 NO_DEVICE = 1
 _LONGEST_TIMEOUT_S = 3600
@@ -32,7 +32,7 @@ def _say(text: str) -> None:
 
 
 def _show_drivers(limit_s: float) -> list[Driver]:
-    from mali_gemm_lab.doctor import drivers as icds
+    from mali_gemm_lab.backends.opencl import drivers as icds
 
     _say("OpenCL drivers")
     drivers = []
@@ -50,10 +50,10 @@ def _show_drivers(limit_s: float) -> list[Driver]:
     return drivers
 
 
-def _show_devices(process: AbstractContextManager[Child], remeasure: bool) -> list[Checkup]:
-    from mali_gemm_lab.cli.device_report import rows
+def _show_devices(process: AbstractContextManager[PythonChild], remeasure: bool) -> list[Checkup]:
     from mali_gemm_lab.doctor import checkup
-    from mali_gemm_lab.processes import child as isolation
+    from mali_gemm_lab.doctor.device_report import rows
+    from mali_gemm_lab.processes.failures import Failed
 
     found = []
     with process as child:
@@ -63,7 +63,7 @@ def _show_devices(process: AbstractContextManager[Child], remeasure: bool) -> li
                 _say(f"\n{item.info.name}")
                 for label, text in rows(item):
                     _say(f"  {label:19} {' '.join(text.split())[:300]}")
-        except isolation.Failed as error:
+        except Failed as error:
             _say(f"\nListing the devices failed: {error}")
         if any(not item.fault for item in found):
             _say(f"\nDefault: {checkup.default_device(child)}")
@@ -84,10 +84,10 @@ def run(arguments: Namespace) -> int:
     if not 0 < limit_s <= _LONGEST_TIMEOUT_S:
         raise ValueError(f"--timeout {limit_s:g} is out of range: use 1 to {_LONGEST_TIMEOUT_S}")
     try:
-        from mali_gemm_lab.backends.opencl.installed_pocl import installed_pocl
+        from mali_gemm_lab.backends.opencl import drivers as icds
+        from mali_gemm_lab.backends.opencl.pocl.installed_pocl import installed_pocl
         from mali_gemm_lab.doctor import device_nodes
-        from mali_gemm_lab.doctor import drivers as icds
-        from mali_gemm_lab.processes import child as isolation
+        from mali_gemm_lab.processes.python_child import PythonChild
     except ImportError as error:
         _say(f"No usable device, since pyopencl does not load: {error}")
         _say("Reinstall pyopencl, or install the OpenCL loader (ocl-icd-libopencl1).")
@@ -102,7 +102,7 @@ def run(arguments: Namespace) -> int:
 
     fatal = [driver for driver in drivers if driver.fatal]
     sound = [driver.library for driver in drivers if driver.platforms]
-    process = icds.child_with(sound, limit_s) if fatal else isolation.Child(limit_s)
+    process = icds.child_with(sound, limit_s) if fatal else PythonChild(limit_s)
     found = _show_devices(process, arguments.remeasure)
 
     for driver in fatal:

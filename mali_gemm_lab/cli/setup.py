@@ -14,9 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from mali_gemm_lab.backends.opencl.installed_pocl import installed_pocl
+    from mali_gemm_lab.backends.opencl.pocl.installed_pocl import installed_pocl
+    from mali_gemm_lab.backends.opencl.pocl.setup import install_unless, installation_failed
     from mali_gemm_lab.doctor.checkup import retested_device
-    from mali_gemm_lab.doctor.setup import install_unless, installation_failed
 
     def installed_meanwhile() -> bool:
         with suppress(NoWorkingDevice):

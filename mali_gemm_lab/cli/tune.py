@@ -29,9 +29,9 @@ def run(arguments: Namespace) -> None:
 
 def _tune(arguments: Namespace) -> None:
     # Imported here, so that the other commands start without the runtime.
+    from mali_gemm_lab.core.stop import Stop
     from mali_gemm_lab.sweeps.progress import ProgressBar
     from mali_gemm_lab.sweeps.settings import SweepSettings
-    from mali_gemm_lab.sweeps.stop import Stop
     from mali_gemm_lab.sweeps.tune.tune import run_tune
 
     problems, settings = options.problems(arguments), SweepSettings(**measuring.keywords(arguments))

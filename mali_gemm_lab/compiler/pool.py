@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
 from mali_gemm_lab.compiler.installation import Installation
-from mali_gemm_lab.compiler.process import Abandoned, CompilerProcess, Crashed, Reply, TimedOut
+from mali_gemm_lab.compiler.process import CompilerProcess, Reply
 from mali_gemm_lab.compiler.report import read_report
+from mali_gemm_lab.core.stop import Stop, Stopped
+from mali_gemm_lab.processes.failures import Crashed, TimedOut
 
 _MOST_PROCESSES = 4  # each holds about 300 MB
 _BUILDS_PER_PROCESS = 4  # fewer do not repay its start
@@ -38,28 +40,26 @@ def build_all(
             yield request, build
         else:
             missing.append(request)
-    left = threading.Event()
-
-    def unwanted() -> bool:
-        return left.is_set() or give_up()
+    stop = Stop(when=give_up)
 
     def build_one(request: Request) -> Build:
-        if unwanted():
-            raise Abandoned
+        stop.check()
         limit_s = limits_s[request]
-        process = _take(kind) or CompilerProcess(installation, target, unwanted)
+        process = _take(kind) or CompilerProcess(installation, target, stop)
         try:
-            reply = process.build(request.program, limit_s, unwanted)
-            _rest(process, kind)
+            reply = process.build(request.program, limit_s, stop)
             build = _read(reply, request.kernel, version, target)
         except TimedOut:
             reason = f"no result within {limit_s:g} s, as heavy spilling causes: {_MORE_TIME}"
             build = Build("timeout", version, reason, limit_s=limit_s)
         except Crashed as crash:
-            remedy = _ZEROING if "export failed" in str(crash) else ""
-            build = Build("crashed", version, f"Mesa's compiler crashed ({crash}){remedy}")
+            cause = process.last_words(crash)
+            remedy = _ZEROING if "export failed" in cause else ""
+            build = Build("crashed", version, f"Mesa's compiler crashed ({cause}){remedy}")
             if not crash.own_fault:
                 return build
+        finally:
+            _rest(process, kind)
         cache.put(request, build)
         return build
 
@@ -69,10 +69,10 @@ def build_all(
         try:
             futures = {threads.submit(build_one, request): request for request in missing}
             for future in as_completed(futures):
-                if not isinstance(future.exception(), Abandoned):
+                if not isinstance(future.exception(), Stopped):
                     yield futures[future], future.result()
         finally:
-            left.set()
+            stop.request()
 
 
 def _take(kind: _Kind) -> CompilerProcess | None:
@@ -86,6 +86,9 @@ def _take(kind: _Kind) -> CompilerProcess | None:
 
 
 def _rest(process: CompilerProcess, kind: _Kind) -> None:
+    if not process.alive:
+        process.close()
+        return
     with _idle_lock:
         _idle[process] = kind
     close_idle(keep=_MOST_PROCESSES)

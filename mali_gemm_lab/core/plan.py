@@ -1,11 +1,12 @@
-"""How a job runs, as plain data with no OpenCL object in it, so that it can cross to a worker.
+"""How a job runs, as plain data that can cross to another process or machine.
 
 By convention the inputs are the buffers `a`, `b` and `bias`, and the result is `dst`.
 """
 
+import json
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -74,6 +75,9 @@ class Plan:
     def shown_name(self, buffer: Buffer) -> str:
         return self.result_name if buffer.name == "dst" else buffer.name
 
+    def launches_of(self, phase: Phase) -> list[Launch]:
+        return [launch for launch in self.launches if launch.phase == phase]
+
     @property
     def image_buffers(self) -> set[str]:
         """The names of the buffers that some launch reads as an image."""
@@ -83,3 +87,36 @@ class Plan:
     @property
     def programs(self) -> tuple[Program, ...]:
         return tuple(dict.fromkeys(launch.program for launch in self.launches))
+
+    def to_json(self) -> str:
+        """Each program is written once, and a launch gives its place in that list."""
+        programs = self.programs
+        return json.dumps(
+            vars(self)
+            | {
+                "programs": [vars(program) for program in programs],
+                "buffers": [vars(item) | {"dtype": item.dtype.name} for item in self.buffers],
+                "launches": [
+                    vars(item) | {"program": programs.index(item.program)} for item in self.launches
+                ],
+            },
+            default=lambda value: vars(value) if isinstance(value, Image) else value.item(),
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> "Plan":
+        plan = json.loads(text, object_hook=_with_tuples)
+        programs = [Program(**item) for item in plan.pop("programs")]
+
+        def launch(item: dict[str, Any]) -> Launch:
+            args = tuple(Image(**arg) if isinstance(arg, dict) else arg for arg in item["args"])
+            item.update(program=programs[item["program"]], args=args)
+            return Launch(**item)
+
+        buffers = (Buffer(**item | {"dtype": np.dtype(item["dtype"])}) for item in plan["buffers"])
+        launches = map(launch, plan["launches"])
+        return cls(**plan | {"buffers": tuple(buffers), "launches": tuple(launches)})
+
+
+def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from mali_gemm_lab.backends.opencl import discovery, self_test
-from mali_gemm_lab.backends.opencl.installed_pocl import installed_pocl
+from mali_gemm_lab.backends.opencl.drivers import installed_pocl_fault
 from mali_gemm_lab.backends.opencl.platforms import installed_platforms
+from mali_gemm_lab.backends.opencl.pocl.installed_pocl import installed_pocl
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice, NoWorkingDevice
 from mali_gemm_lab.doctor import peaks, probes
-from mali_gemm_lab.doctor.drivers import installed_pocl_fault
-from mali_gemm_lab.measuring.turns import is_taken
-from mali_gemm_lab.processes.child import Child, Failed
+from mali_gemm_lab.measuring.machine.turns import is_taken
+from mali_gemm_lab.processes.failures import Failed
+from mali_gemm_lab.processes.python_child import PythonChild
 
 
 @dataclass
@@ -52,7 +53,7 @@ def _retested(installed_only: bool) -> str:
 def retested_device(installed_only: bool) -> str:
     """The best device that passes the self-test now. Raises NoWorkingDevice."""
     try:
-        with Child(4 * self_test.LIMIT_S) as child:
+        with PythonChild(4 * self_test.LIMIT_S) as child:
             return child.call(_retested, installed_only)
     except Failed as error:
         if installed_pocl().complete and (fault := installed_pocl_fault()):
@@ -62,14 +63,16 @@ def retested_device(installed_only: bool) -> str:
         ) from None
 
 
-def _tried(child: Child, index: int, capability: str | None = None) -> str:
+def _tried(child: PythonChild, index: int, capability: str | None = None) -> str:
     try:
         return child.call(_fault, index, capability)
     except Failed as error:
         return str(error)
 
 
-def _measured(child: Child, index: int, info: DeviceInfo, remeasure: bool) -> peaks.Peaks | str:
+def _measured(
+    child: PythonChild, index: int, info: DeviceInfo, remeasure: bool
+) -> peaks.Peaks | str:
     if is_taken(info):
         return "a sweep is using the device, and each would spoil the other's times"
     try:
@@ -78,7 +81,7 @@ def _measured(child: Child, index: int, info: DeviceInfo, remeasure: bool) -> pe
         return str(error)
 
 
-def checkups(child: Child, remeasure: bool = False) -> Iterator[Checkup]:
+def checkups(child: PythonChild, remeasure: bool = False) -> Iterator[Checkup]:
     """Raises Failed if the devices cannot even be listed."""
     for index, info in enumerate(child.call(_listed)):
         self_test.forget(info)
@@ -91,7 +94,7 @@ def checkups(child: Child, remeasure: bool = False) -> Iterator[Checkup]:
         yield checkup
 
 
-def default_device(child: Child) -> str:
+def default_device(child: PythonChild) -> str:
     try:
         return child.call(_default)
     except (Failed, NoDevice) as error:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mali_gemm_lab.doctor.drivers import SYSTEM_FOLDER, Driver
+from mali_gemm_lab.backends.opencl.drivers import SYSTEM_FOLDER, Driver
 
 ARM = "mali_kbase"
 _MESA = ("panfrost", "panthor")

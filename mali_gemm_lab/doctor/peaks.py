@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from mali_gemm_lab.backends.opencl import discovery
-from mali_gemm_lab.backends.opencl.execution import Execution
-from mali_gemm_lab.backends.opencl.workspace import Workspace
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Buffer, Launch, Plan, Program
 from mali_gemm_lab.core.problem import NUMPY_TYPES
 from mali_gemm_lab.core.resources import home
 from mali_gemm_lab.families.support.source import Macros, build_options, kernel_source
-from mali_gemm_lab.measuring.timing import time_launches
+from mali_gemm_lab.measuring.execution import Execution
+from mali_gemm_lab.measuring.executor import Executor
+from mali_gemm_lab.measuring.workspace import Workspace
 
 _ARITHMETIC, _BANDWIDTH = "peak_arithmetic.cl", "peak_bandwidth.cl"
 _REPEATS = 7  # odd, so that an odd number of rounds leaves every chain negated
@@ -35,18 +35,18 @@ class Peaks:
     bandwidth_gbs: float  # of reading main memory
 
 
-def _require(right: bool, kernel: str, device: discovery.Device) -> None:
+def _require(right: bool, kernel: str, executor: Executor) -> None:
     if not right:
-        raise RuntimeError(f"the peak {kernel} kernel gave a wrong answer on {device.name}")
+        raise RuntimeError(f"the peak {kernel} kernel gave a wrong answer on {executor.info.name}")
 
 
 def _fastest_us(execution: Execution, seconds: float) -> float:
     """A peak is the best launch: other work and a cold clock can only slow one down."""
     end = time.perf_counter() + seconds
-    samples = time_launches(execution, "run", 2)
+    samples = execution.time(samples=2)
     while time.perf_counter() < end:
-        samples += time_launches(execution, "run", 2)
-    return max(min(map(sum, samples)), execution.device.info.timer_resolution_ns / 1e3, 1e-3)
+        samples += execution.time(samples=2)
+    return max(min(map(sum, samples)), execution.executor.info.timer_resolution_ns / 1e3, 1e-3)
 
 
 def _tilings(info: DeviceInfo, dtype: str) -> list[tuple[int, int]]:
@@ -58,8 +58,8 @@ def _tilings(info: DeviceInfo, dtype: str) -> list[tuple[int, int]]:
     return [(2, 8), (8, 4)] if dtype == "f16" else [(1, 16), (4, 4)]
 
 
-def _gflops(device: discovery.Device, dtype: str, width: int, chains: int) -> float:
-    info, element, lanes = device.info, NUMPY_TYPES[dtype], width * chains
+def _gflops(executor: Executor, dtype: str, width: int, chains: int) -> float:
+    info, element, lanes = executor.info, NUMPY_TYPES[dtype], width * chains
     macros: Macros = {"T": "half" if dtype == "f16" else "float", "F16": dtype == "f16"}
     macros |= {"WIDTH": width, "CHAINS": chains, "REPEATS": _REPEATS}
     program = Program(kernel_source(_ARITHMETIC), build_options(info, macros))
@@ -67,7 +67,7 @@ def _gflops(device: discovery.Device, dtype: str, width: int, chains: int) -> fl
     local = (64, 1, 1) if info.kind == "cpu" else DRIVERS_CHOICE
     start = np.arange(lanes) % 3  # every sum stays a whole number that half holds exactly
     sums = start.sum() + np.arange(items) % 2 * lanes
-    workspace = Workspace(device, {"a": start})
+    workspace = Workspace(executor, {"a": start})
     buffers = (Buffer("a", (lanes,), element), Buffer("dst", (items,), element))
 
     def run(scale: float, rounds: int, expected: np.ndarray, seconds: float = 0.0) -> float:
@@ -75,7 +75,7 @@ def _gflops(device: discovery.Device, dtype: str, width: int, chains: int) -> fl
         launch = Launch("arithmetic", program, "arithmetic", args, (items, 1, 1), local)
         execution = Execution(workspace, Plan(buffers, (launch,)))
         time_us = _fastest_us(execution, seconds)
-        _require(np.array_equal(execution.result(), expected), "arithmetic", device)
+        _require(np.array_equal(execution.result(), expected), "arithmetic", executor)
         return time_us
 
     # Counting up shows that every step runs, but outgrows half. Long runs alternate x and 1 - x.
@@ -87,8 +87,8 @@ def _gflops(device: discovery.Device, dtype: str, width: int, chains: int) -> fl
     return 2 * items * rounds * _REPEATS * lanes / time_us / 1e3
 
 
-def _bandwidth_gbs(device: discovery.Device) -> float:
-    info, cpu = device.info, device.info.kind == "cpu"
+def _bandwidth_gbs(executor: Executor) -> float:
+    info, cpu = executor.info, executor.info.kind == "cpu"
     # A GPU's reported cache is often only its first level.
     wanted = max(4 * info.cache_bytes, _LEAST_BYTES) if cpu else _MOST_BYTES
     size = min(wanted, _MOST_BYTES, info.max_buffer_bytes, info.memory_bytes // 16)
@@ -105,10 +105,10 @@ def _bandwidth_gbs(device: discovery.Device) -> float:
         (Buffer("a", words.shape, words.dtype), Buffer("dst", (items * width,), words.dtype)),
         (Launch("read_all", program, "read_all", args, (items, 1, 1), local),),
     )
-    execution = Execution(Workspace(device, {"a": words}), plan)
+    execution = Execution(Workspace(executor, {"a": words}), plan)
     time_us = _fastest_us(execution, _SAMPLING_S)
     sums = execution.result()
-    _require(sums.sum(dtype=np.uint32) == words.sum(dtype=np.uint32), "bandwidth", device)
+    _require(sums.sum(dtype=np.uint32) == words.sum(dtype=np.uint32), "bandwidth", executor)
     return (words.nbytes + sums.nbytes) / time_us / 1e3
 
 
@@ -126,10 +126,10 @@ def measure(device: str | discovery.Device | None = None, *, remeasure: bool = F
         with suppress(OSError, ValueError, TypeError):
             return Peaks(**json.loads(path.read_bytes()))
     gflops = {
-        dtype: max(_gflops(chosen, dtype, *tiling) for tiling in _tilings(info, dtype))
+        dtype: max(_gflops(chosen.executor(), dtype, *tiling) for tiling in _tilings(info, dtype))
         for dtype in (("f32", "f16") if info.has_f16 else ("f32",))
     }
-    peaks = Peaks(gflops, _bandwidth_gbs(chosen))
+    peaks = Peaks(gflops, _bandwidth_gbs(chosen.executor()))
     with suppress(OSError):  # a read-only home costs only a second measurement
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(f".{os.getpid()}")

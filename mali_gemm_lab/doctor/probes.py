@@ -4,14 +4,13 @@ import copy
 from dataclasses import replace
 
 import numpy as np
-import pyopencl as cl
 
 from mali_gemm_lab.backends.opencl.discovery import Device
-from mali_gemm_lab.backends.opencl.execution import execute
-from mali_gemm_lab.backends.opencl.program_cache import BuildFailed
 from mali_gemm_lab.core.device import DOT8_EXTENSIONS, DeviceInfo
 from mali_gemm_lab.core.plan import Buffer, Image, Launch, Plan, Program
 from mali_gemm_lab.families.support.source import build_options, kernel_source
+from mali_gemm_lab.measuring.execution import execute
+from mali_gemm_lab.measuring.executor import BuildFailed, DriverError
 
 _KHRONOS_DOT, _ARM_DOT_ACCUMULATE, _ARM_DOT = DOT8_EXTENSIONS
 # Each capability's macro in kernels/probes.cl, and the extension that announces it.
@@ -47,7 +46,7 @@ def fault(capability: str, device: Device) -> str:
     """Why the capability does not work here, or nothing."""
     macro, info, group = CAPABILITIES[capability][0], device.info, _ITEMS
     if macro == "NON_UNIFORM":
-        # The executor would spare a device that does not claim it, by rounding the grid up.
+        # Unless the device claims it, the grid would be rounded up and nothing would be tried.
         option = info.language_option or "-cl-std=CL2.0"
         device, group = copy.copy(device), _UNEVEN_GROUP
         device.info = info = replace(info, non_uniform_groups=True, language_option=option)
@@ -63,10 +62,10 @@ def fault(capability: str, device: Device) -> str:
     )
     buffers = (Buffer("a", rows.shape, rows.dtype), Buffer("dst", (_ITEMS,), rows.dtype))
     try:
-        answer = execute(device, Plan(buffers, (launch,)), {"a": rows})
+        answer = execute(device.executor(), Plan(buffers, (launch,)), {"a": rows})
     except BuildFailed as error:
         causes = [line.partition("error:")[2] for line in str(error).splitlines()]
         return f"does not build: {next(filter(None, causes), str(error)).strip()}"
-    except cl.Error as error:
+    except DriverError as error:
         return f"does not run: {error}"
     return "" if np.array_equal(answer, _expected(macro, *rows)) else "gives a wrong answer"

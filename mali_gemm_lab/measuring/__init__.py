@@ -1,1 +1,1 @@
-"""Check and time plans on any device, through an `Executor`. Nothing here knows OpenCL."""
+"""Check and time plans on any `Executor`. Nothing here knows where a kernel runs."""

@@ -6,13 +6,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
-import pyopencl as cl
-
-from mali_gemm_lab.backends.opencl.discovery import Device
-from mali_gemm_lab.backends.opencl.execution import Execution
-from mali_gemm_lab.backends.opencl.program_cache import BuildFailed
-from mali_gemm_lab.backends.opencl.workspace import Workspace
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
@@ -20,14 +13,14 @@ from mali_gemm_lab.core.result import Result, Status
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.measuring import memory_needs
-from mali_gemm_lab.measuring.audit import Audit, WrongAnswer
 from mali_gemm_lab.measuring.cache_flusher import CacheFlusher
-from mali_gemm_lab.measuring.check import Check, make_inputs
-from mali_gemm_lab.measuring.memory_limits import memory_limits
-from mali_gemm_lab.measuring.sensors import Sensors
+from mali_gemm_lab.measuring.checking.audit import Audit, WrongAnswer
+from mali_gemm_lab.measuring.checking.check import Check, make_inputs
+from mali_gemm_lab.measuring.execution import BadTimer, Execution
+from mali_gemm_lab.measuring.executor import BuildFailed, DriverError, Executor
 from mali_gemm_lab.measuring.stopping_rule import StoppingRule
-from mali_gemm_lab.measuring.timing import BadTimer, time_launches
 from mali_gemm_lab.measuring.trial import Trial
+from mali_gemm_lab.measuring.workspace import Workspace
 
 WARM_UP_S = 0.1
 COOL_DOWN_S = 5.0  # after this long without a launch, the governor has dropped the clock again
@@ -35,13 +28,11 @@ FINAL_ROUNDS = 5
 FINAL_TURN_US = 10_000
 # Reading the system's limits takes longer than measuring a small point.
 _UNCHECKED_ALLOCATION_BYTES = 2**22
-_OUT_OF_MEMORY = (cl.status_code.OUT_OF_HOST_MEMORY, cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE)
 
 
 @dataclass
-class _Setting:
+class _LoadedJob:
     job: Job
-    inputs: dict[str, np.ndarray]
     workspace: Workspace
     check: Check
     best_us: float = float("inf")
@@ -50,45 +41,45 @@ class _Setting:
 class Bench:
     """Keeps the operands and reference answer of the latest job, for all its plans."""
 
-    def __init__(self, device: Device) -> None:
-        self.device = device
-        self._sensors = Sensors(device.info)
-        self._setting: _Setting | None = None
+    def __init__(self, executor: Executor) -> None:
+        self.executor = executor
+        self._loaded: _LoadedJob | None = None
         self._last_launch = -float("inf")
 
     @cached_property
     def flusher(self) -> CacheFlusher:
-        return CacheFlusher(self.device)
+        return CacheFlusher(self.executor)
 
-    def load(self, job: Job) -> _Setting:
-        if self._setting is None or self._setting.job != job:
+    def load(self, job: Job) -> _LoadedJob:
+        if self._loaded is None or self._loaded.job != job:
             self.release()
-            memory_needs.require_room_for_job(job, self.device.info, memory_limits())
+            memory_needs.require_room_for_job(
+                job, self.executor.info, self.executor.memory_limits()
+            )
             inputs = make_inputs(job)
-            workspace = Workspace(self.device, inputs, guarded=True)
-            self._setting = _Setting(job, inputs, workspace, Check(job, inputs))
-        return self._setting
+            workspace = Workspace(self.executor, inputs, guarded=True)
+            self._loaded = _LoadedJob(job, workspace, Check(job, inputs))
+        return self._loaded
 
     def release(self) -> None:
-        self._setting = None
+        if self._loaded:
+            self._loaded.workspace.clear()
+        self._loaded = None
 
     @contextmanager
     def blaming_the_machine_for_memory(self, job: Job) -> Iterator[None]:
         """Turn a failed allocation into a MachineFault."""
         try:
             yield
-        except (MemoryError, cl.Error) as error:
-            # pyopencl's own errors, unlike the driver's, have a message in place of a code.
-            if isinstance(error, cl.Error) and getattr(error, "code", None) not in _OUT_OF_MEMORY:
-                raise
+        except MemoryError as error:
             self.release()
-            raise memory_needs.ran_out(job, self.device.info, error) from None
+            raise memory_needs.ran_out(job, self.executor.info, error) from None
 
     def measure(self, job: Job, plan: Plan, protocol: TimingProtocol) -> Result:
         return self.run(Task(job, (plan,), protocol))[0]
 
     def run(self, task: Task) -> list[Result]:
-        """A failure of one plan is the result of all: a final without it would not be fair."""
+        """If one plan fails, all get its failure: a final without it would not be fair."""
         status: Status
         try:
             with self.blaming_the_machine_for_memory(task.job):
@@ -100,29 +91,29 @@ class Bench:
         except (WrongAnswer, BadTimer) as error:
             self.release()  # a wrong kernel may have written into the operands
             status, reason = "wrong", str(error)
-        except cl.Error as error:
+        except DriverError as error:
             self.release()
-            status, reason = "crashed", f"{type(error).__name__}: {error}"
+            status, reason = "crashed", str(error)
         else:
             self._last_launch = time.monotonic()
-            reading = self._sensors.read()._asdict()
+            reading = self.executor.read_sensors()._asdict()
             return [replace(result, **reading) for result in results]
         return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
 
     def _alone(self, task: Task) -> Result:
-        start, setting = time.perf_counter(), self.load(task.job)
+        start, loaded = time.perf_counter(), self.load(task.job)
         trial, audit = self._checked(task, task.plans[0])
         # The launch and check after the samples take about as long as those before them.
         left_s = task.limit_s - 2 * (time.perf_counter() - start - trial.execution.build_s)
-        rival_us = None if task.rival_us is None else min(task.rival_us, setting.best_us)
+        rival_us = None if task.rival_us is None else min(task.rival_us, loaded.best_us)
         rule = StoppingRule(task.protocol.samples, trial.call_us, rival_us, left_s / 2 * 1e6)
         start, stopped_by = time.perf_counter(), ""
         while not stopped_by:
             trial.sample(rule.wanted(len(trial.samples)))
             stopped_by = rule.verdict(trial.totals, (time.perf_counter() - start) * 1e6)
-        audit.after_timed_launches(trial.launch_untimed)
+        audit.after_timed_launches(trial.execution.launch)
         result = trial.result(stopped_by)
-        setting.best_us = min(setting.best_us, result.time_us or setting.best_us)
+        loaded.best_us = min(loaded.best_us, result.time_us or loaded.best_us)
         return result
 
     def _final(self, task: Task) -> list[Result]:
@@ -142,33 +133,32 @@ class Bench:
                 if turn < rounds - 1:
                     audit.after_early_turn()
                 else:
-                    audit.after_timed_launches(trial.launch_untimed)
+                    audit.after_timed_launches(trial.execution.launch)
                     results[index] = trial.result("final")
-                del trial  # it holds buffers that the next plan may need to replace
         return [results[index] for index in places]
 
-    def _make_room(self, setting: _Setting, plan: Plan) -> None:
+    def _make_room(self, loaded: _LoadedJob, plan: Plan) -> None:
         """Look before allocating: some drivers abort when they cannot, and Linux kills."""
-        job, info, workspace = setting.job, self.device.info, setting.workspace
+        job, info, workspace = loaded.job, self.executor.info, loaded.workspace
         new_bytes = workspace.bytes_to_allocate(plan)
         if not info.shares_host_memory or new_bytes < _UNCHECKED_ALLOCATION_BYTES:
             return
-        if not memory_needs.has_room_for_buffers(job, new_bytes, memory_limits()):
+        if not memory_needs.has_room_for_buffers(job, new_bytes, self.executor.memory_limits()):
             workspace.clear()  # what earlier plans left must not count against this one
-            memory_needs.require_room_for_plan(job, plan, info, memory_limits())
+            memory_needs.require_room_for_plan(job, plan, info, self.executor.memory_limits())
 
     def _checked(self, task: Task, plan: Plan) -> tuple[Trial, Audit]:
-        setting = self.load(task.job)
-        self._make_room(setting, plan)
-        execution = Execution(setting.workspace, plan)
-        [prepare_us] = time_launches(execution, "prepare", 1)
-        [run_us] = time_launches(execution, "run", 1)
-        audit = Audit(plan, setting.workspace, setting.inputs, setting.check)
+        loaded = self.load(task.job)
+        self._make_room(loaded, plan)
+        execution = Execution(loaded.workspace, plan)
+        [prepare_us] = execution.time("prepare")
+        [run_us] = execution.time("run")
+        audit = Audit(plan, loaded.workspace, loaded.check)
         audit.after_first_launch()
         if time.monotonic() - self._last_launch > COOL_DOWN_S:
             end = time.perf_counter() + WARM_UP_S - sum(run_us) / 1e6
             while time.perf_counter() < end:
-                [run_us] = time_launches(execution, "run", 1)
+                [run_us] = execution.time("run")
         self._last_launch = time.monotonic()
         flush = self.flusher.flush if task.protocol.cold else None
-        return Trial(plan, execution, prepare_us, sum(run_us), execution.build_s, flush), audit
+        return Trial(execution, prepare_us, sum(run_us), flush), audit

@@ -7,7 +7,7 @@ from mali_gemm_lab.core.device import DeviceInfo, MemoryLimit
 from mali_gemm_lab.core.errors import ConfigRefused, MachineFault
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.measuring.check import kept_bounds_bytes, result_bytes
+from mali_gemm_lab.measuring.checking.check import kept_bounds_bytes, result_bytes
 
 # For a check's blocks, and for the work space that NumPy's BLAS takes on first use.
 _WORKING_BYTES = 48 * 2**20

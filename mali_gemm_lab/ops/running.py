@@ -7,12 +7,12 @@ import numpy as np
 
 from mali_gemm_lab import families
 from mali_gemm_lab.backends import opencl
-from mali_gemm_lab.backends.opencl.execution import execute
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.families.support.planning import memory_refusals
+from mali_gemm_lab.measuring.execution import execute
 from mali_gemm_lab.ops.defaults import best_known
 
 DeviceChoice = str | opencl.Device | None
@@ -28,16 +28,16 @@ def run(
         for known in better:
             # Only a built kernel tells how large a work-group it allows.
             with suppress(ConfigRefused):
-                return execute(chosen, families.plan(known, job, chosen.info), inputs)
+                return execute(chosen.executor(), families.plan(known, job, chosen.info), inputs)
         config = last
     configs = families.as_configs(config)
     if len(configs) != 1:
         raise ValueError(f"config has {len(configs)} configs: give one, or compare with lab.sweep")
-    return execute(chosen, families.plan(configs[0], job, chosen.info), inputs)
+    return execute(chosen.executor(), families.plan(configs[0], job, chosen.info), inputs)
 
 
 def run_plan(plan: Plan, inputs: Mapping[str, np.ndarray], device: opencl.Device) -> np.ndarray:
     """Run a plan that belongs to no family."""
     if reasons := list(memory_refusals(plan, device.info)):
         raise ConfigRefused("; ".join(reasons), reasons)
-    return execute(device, plan, inputs)
+    return execute(device.executor(), plan, inputs)

@@ -1,1 +1,1 @@
-"""The supervised child process, in which anything that may crash or hang is run."""
+"""Supervised child processes: a driver that crashes or hangs takes only its child with it."""

@@ -1,123 +1,107 @@
-"""Make calls in a child process, so that a driver that crashes or hangs takes only that with it."""
+"""The one supervised child process. It answers requests, each under a time limit."""
 
-import ctypes
-import math
 import os
-import signal
+import queue
+import selectors
+import socket
 import subprocess
-import sys
-from collections.abc import Callable
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
 
-from mali_gemm_lab.core.errors import MachineFault, NoDevice
+from mali_gemm_lab.core.stop import Stop
+from mali_gemm_lab.processes.failures import Crashed, TimedOut
+from mali_gemm_lab.processes.messages import framed, read_message
 
-_T = TypeVar("_T")
-_START_S = 60  # for Python and NumPy on a slow board: no driver is loaded yet
-_PR_SET_PDEATHSIG = 1
-_BOOT = f"import sys; sys.path[:] = sys.argv[3:]; from {__name__} import serve; serve()"
-
-
-class Failed(RuntimeError):
-    """The call gave no result; the message says why."""
-
-
-class Died(Failed):
-    """The child crashed or hung."""
+POLL_S = 0.05
+# An answer that is nearly ready is worth this wait: ending the child also loses what it has built.
+_STOP_GRACE_S = 0.25
+# A longer gap between polls means that the child was suspended too, as by Ctrl-Z.
+_LONGEST_POLL_S = 0.5
+_EXIT_WAIT_S = 2
 
 
-class Crashed(Died):
-    """The child ended by itself."""
+@cache
+def _starter(pid: int) -> "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]]":
+    """Linux kills a child when the thread that started it ends, so this thread never does."""
+    requests: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
 
+    def serve() -> None:
+        while True:
+            start, started = requests.get()
+            try:
+                started.set_result(start())
+            except Exception as error:
+                started.set_exception(error)
 
-def end_with(parent: int) -> None:
-    """End with the parent however it ends, even while a kernel hangs, and leave Ctrl-C to it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform in ("linux", "android"):
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    if os.getppid() != parent:
-        os._exit(1)
-
-
-def serve() -> None:
-    end_with(int(sys.argv[2]))
-    pipe = Connection(int(sys.argv[1]))
-    pipe.send((True, None))
-    while True:
-        function, args, limit_s = pipe.recv()
-        # Ends a hung child even if its parent has been killed.
-        signal.alarm(math.ceil(limit_s) + 5)
-        try:
-            pipe.send((True, function(*args)))
-        except (NoDevice, MachineFault) as error:
-            pipe.send((False, error))
-        except Exception as error:
-            pipe.send((False, Failed(str(error) or type(error).__name__)))
-        signal.alarm(0)
+    threading.Thread(target=serve, name="mali-gemm-lab children", daemon=True).start()
+    return requests
 
 
 class Child:
-    """Starts at the first call, and again after a crash or hang. `setup` runs first in each."""
+    """A program that reads requests from its standard input, a socket, and replies on the same.
 
-    def __init__(self, limit_s: float, setup: Callable[[], None] | None = None) -> None:
-        self.limit_s, self._setup = limit_s, setup
-        self._running: tuple[subprocess.Popen, Connection] | None = None
+    Drivers print banners and logs, so its standard output is no part of the exchange. The program
+    must ask the system to kill it when its parent ends. `options` are those of `subprocess.Popen`.
+    """
 
-    def __enter__(self) -> "Child":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._stop()
-
-    def call(self, function: Callable[..., _T], *args: Any) -> _T:
-        """`function` must be importable, and its arguments and result must pickle."""
-        pipe = self._running[1] if self._running else self._start()
-        with suppress(OSError):  # a dead child shows in the answer
-            pipe.send((function, args, self.limit_s))
-        return self._answer(pipe, self.limit_s)
-
-    def _start(self) -> Connection:
-        pipe, far_end = Pipe()
+    def __init__(self, command: Sequence[str], **options: Any) -> None:
+        self._socket, far_end = socket.socketpair()
+        self._socket.settimeout(None)  # the user's program may have set a default
+        far_end.settimeout(None)
+        self._replies = self._socket.makefile("rb")
+        started: Future[subprocess.Popen[bytes]] = Future()
         with far_end:
-            arguments = (far_end.fileno(), os.getpid(), *sys.path)
-            # Drivers print banners and compiler logs.
-            process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, *map(str, arguments)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                pass_fds=[far_end.fileno()],
+            _starter(os.getpid()).put(
+                (lambda: subprocess.Popen(command, stdin=far_end.fileno(), **options), started)
             )
-        self._running = (process, pipe)
-        self._answer(pipe, _START_S)
-        if self._setup:
-            self.call(self._setup)
-        return pipe
+            self._process = started.result()
+        self.pid, self.closed = self._process.pid, False
 
-    def _answer(self, pipe: Connection, limit_s: float) -> Any:
-        if not pipe.poll(limit_s):
-            self._stop()
-            raise Died(f"hangs: no answer in {limit_s:g} s")
+    @property
+    def alive(self) -> bool:
+        return not self.closed and self._process.poll() is None
+
+    def ask(self, request: bytes, limit_s: float, stop: Stop | None = None) -> bytes:
+        """Return the reply. After Crashed, TimedOut, Stopped or Ctrl-C, no process is left."""
         try:
-            succeeded, value = pipe.recv()
-        except (EOFError, OSError):
-            status = self._stop(grace_s=1)
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            raise Crashed(f"crashes: {cause}") from None
-        if not succeeded:
-            raise value
-        return value
+            self._socket.sendall(framed(request))
+            self._wait(limit_s, stop or Stop())
+            return read_message(self._replies)
+        except (EOFError, ConnectionError):
+            raise Crashed(self.close(grace_s=_EXIT_WAIT_S)) from None
+        except BaseException:
+            self.close()
+            raise
 
-    def _stop(self, grace_s: float = 0) -> int:
-        if self._running is None:
-            return 0
-        (process, pipe), self._running = self._running, None
+    def _wait(self, limit_s: float, stop: Stop) -> None:
+        left_s, last = limit_s, time.monotonic()
+        with selectors.PollSelector() as reply:
+            reply.register(self._socket, selectors.EVENT_READ)
+            while not reply.select(min(POLL_S, left_s)):
+                if stop.due and not reply.select(_STOP_GRACE_S):
+                    stop.check()
+                # A process that the child started may keep the socket open after a crash.
+                if not self.alive and not reply.select(0):
+                    raise EOFError
+                now = time.monotonic()
+                left_s, last = left_s - min(now - last, _LONGEST_POLL_S), now
+                if left_s <= 0 and not reply.select(0):
+                    raise TimedOut(limit_s)
+
+    def close(self, grace_s: float = 0) -> int:
+        """End the process, and return its exit status."""
+        self.closed = True
         with suppress(subprocess.TimeoutExpired):
-            process.wait(grace_s)
-        process.kill()
-        pipe.close()
-        # A process stuck inside a kernel driver outlives even this signal.
+            self._process.wait(grace_s)
+        self._process.kill()
+        self._replies.close()
+        self._socket.close()
+        # A process that is stuck inside a kernel driver outlives even this signal.
         with suppress(subprocess.TimeoutExpired):
-            process.wait(2)
-        return process.returncode or 0
+            self._process.wait(_EXIT_WAIT_S)
+        return self._process.returncode or 0

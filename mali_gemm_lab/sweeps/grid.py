@@ -9,13 +9,13 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
 from mali_gemm_lab.sweeps.session import Session, WorkLeft, frame_of
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.survey import Survey
 
 MAX_POINTS = 200_000

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.task import Task
-from mali_gemm_lab.sweeps.stop import Stop
 
 
 class Runner(Protocol):

@@ -16,13 +16,13 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.costs import default_limit_s
-from mali_gemm_lab.sweeps.failures import deserves_another_try
 from mali_gemm_lab.sweeps.finals import finalists
 from mali_gemm_lab.sweeps.runner import Runner
-from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.sweeps.stored_failures import deserves_another_try
 from mali_gemm_lab.sweeps.survey import Survey
 
 _MOST_FAILED_FINALS = 3

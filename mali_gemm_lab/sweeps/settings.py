@@ -7,11 +7,12 @@ from os import PathLike
 
 from mali_gemm_lab import heuristics
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.core.values import as_flag, as_float
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
-from mali_gemm_lab.measuring.memory_limits import with_current_limits
+from mali_gemm_lab.measuring.machine.memory_limits import with_current_limits
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.local.reservation import reserved_runner
@@ -19,7 +20,6 @@ from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.runner import Runner
 from mali_gemm_lab.sweeps.session import Session
-from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.sweeps.survey import Survey
 
 StoreChoice = str | PathLike[str] | None

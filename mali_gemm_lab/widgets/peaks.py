@@ -6,9 +6,10 @@ from dataclasses import asdict
 from typing import Any
 
 from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.core.stop import Stop
+from mali_gemm_lab.processes.failures import Failed
 from mali_gemm_lab.sweeps.local.reservation import reserved_runner
-from mali_gemm_lab.sweeps.local.worker import Worker, WorkerDied, WorkerHung
-from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.sweeps.local.worker import Worker
 
 LIMIT_S = 120.0
 
@@ -25,13 +26,13 @@ def measured_peaks(device: str, stop: Stop, tell: Callable[[str], object]) -> Pe
         worker = Worker(device)
         try:
             return worker.call(LIMIT_S, stop, _measure, device)
-        except (WorkerDied, WorkerHung, RuntimeError) as error:
+        except Failed as error:
             cause = str(error) or f"no answer in {LIMIT_S:g} s"
             raise ValueError(
                 f"the peaks could not be measured ({cause}): `mali-gemm-lab doctor` tells more"
             ) from None
         finally:
-            worker.kill()
+            worker.child.close()
 
 
 def _measure(device: str) -> Peaks:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from mali_gemm_lab.cli import device_report, main
+from mali_gemm_lab.backends.opencl import drivers
+from mali_gemm_lab.cli import main
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.doctor import drivers
+from mali_gemm_lab.doctor import device_report
 from mali_gemm_lab.doctor.checkup import Checkup
 from tests.support import runtimes
 from tests.support.sysfs import board

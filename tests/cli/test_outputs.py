@@ -6,8 +6,8 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
+from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.sweeps.local import reservation
-from mali_gemm_lab.sweeps.stop import Stopped
 from mali_gemm_lab.sweeps.tune import budgeted_search
 
 ACLS, LABS = "native(m0=2,n0=4,k0=4)", "lab_direct(m0=2,n0=4)"

@@ -60,7 +60,9 @@ def test_the_largest_tile_is_built_first(mesa):
 def test_a_crash_is_its_rows_status_and_is_remembered(mesa):
     frame = stats("f32", "abort", "f16")
     assert list(frame["status"]) == ["ok", "crashed", "ok"]
-    assert frame["reason"][1].startswith("Mesa's compiler crashed (Aborted: export failed): if an")
+    assert frame["reason"][1].startswith(
+        "Mesa's compiler crashed (Aborted, SIGABRT: export failed): if"
+    )
     assert list(frame["registers"].isna()) == [False, True, False]
     assert stats("abort")["status"][0] == "crashed"
     assert mesa.built().count("abort") == 1

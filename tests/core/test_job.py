@@ -3,7 +3,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.measuring.check import Check, make_inputs
+from mali_gemm_lab.measuring.checking.check import Check, make_inputs
 
 FLAT = ["brelu", "lu_brelu", "lu_brelu(a=100,b=50)", "brelu(a=0.01)"]
 

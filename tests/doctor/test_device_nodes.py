@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
+from mali_gemm_lab.backends.opencl.drivers import Driver
 from mali_gemm_lab.doctor import device_nodes
-from mali_gemm_lab.doctor.drivers import Driver
 from tests.support.sysfs import write
 
 ARMS = Driver("mali.icd", "/usr/lib/libmali.so", platforms=(("ARM Platform", ()),))

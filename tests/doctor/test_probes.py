@@ -1,10 +1,6 @@
-import os
-import time
-
 import pytest
 
 from mali_gemm_lab.doctor import probes
-from mali_gemm_lab.processes.child import Child, Died, Failed
 
 # Arm's builtins as their descriptions define them. The lanes' values are read from the input.
 STAND_INS = """
@@ -28,14 +24,3 @@ def test_arms_builtins_pass_only_when_right(quick_device, monkeypatch, capabilit
     wrong = STAND_INS.replace("float4(b)", "float4(a)").replace("+ TERM(3)", "")
     monkeypatch.setattr(probes, "kernel_source", lambda file: wrong + source)
     assert probes.fault(capability, quick_device) == "gives a wrong answer"
-
-
-def test_a_child_serves_on_after_an_error_a_crash_and_a_hang():
-    with Child(limit_s=1) as child:
-        with pytest.raises(Failed, match="invalid literal"):
-            child.call(int, "x")
-        with pytest.raises(Died, match="crashes: Abort"):
-            child.call(os.abort)
-        with pytest.raises(Died, match="hangs"):
-            child.call(time.sleep, 60)
-        assert child.call(os.getppid) == os.getpid()

@@ -7,9 +7,9 @@ import pyopencl as cl
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.backends.opencl.execution import Execution
-from mali_gemm_lab.backends.opencl.workspace import Workspace
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.measuring.execution import Execution
+from mali_gemm_lab.measuring.workspace import Workspace
 from tests.support.golden import config_of, each_case
 
 K = 16
@@ -30,21 +30,19 @@ def plan_of(case, device):
 
 def stores_of_each_work_item(plan, device):
     """Launch the last kernel one work-item at a time, by its global offset."""
-    execution = Execution(Workspace(device, {}, fill=0), plan)
-    execution.enqueue("prepare")
-    execution.enqueue("run")  # leaves the arguments set
-    launch, dst = plan.launches[-1], plan.buffer("dst")
-    kernel = device.programs.get(launch.program).kernel(launch.kernel)
-    memory = execution._memory["dst"]
+    executor, dst = device.executor(), plan.buffer("dst")
+    workspace = Workspace(executor, {}, fill=0)
+    execution = Execution(workspace, plan)
+    execution.launch("prepare")
+    execution.launch("run")  # leaves the arguments set
+    launch, kernel = plan.launches[-1], executor.bind(execution.plan, "run")[-1].kernel
     for gy, gx in itertools.product(*map(range, launch.global_size[1::-1])):
         stored = np.zeros(dst.shape, bool)
         # A stored value may equal one background, but not both.
         for background in (np.full(dst.shape, value, dst.dtype) for value in (55, 66)):
-            after = background.copy()
-            cl.enqueue_copy(device.queue, memory, background)
+            workspace.write(dst, background)
             cl.enqueue_nd_range_kernel(device.queue, kernel, (1, 1, 1), (1, 1, 1), (gx, gy, 0))
-            cl.enqueue_copy(device.queue, after, memory)
-            stored |= after != background
+            stored |= workspace.read(dst) != background
         if stored.any():
             rows, cols = np.nonzero(stored[0])
             height, width = np.ptp(rows) + 1, np.ptp(cols) + 1

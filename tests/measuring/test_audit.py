@@ -56,21 +56,24 @@ def family():
 def run(bench, family, fault, faulty=(1,), shape=(8, 8)):
     job = Job.measuring(lab.Problem(*shape, 8 + list(FAULTS).index(fault)))
     configs = [lab.config(family, n0=4, faulty=value) for value in faulty]
-    plans = tuple(families.plan(config, job, bench.device.info) for config in configs)
+    plans = tuple(families.plan(config, job, bench.executor.info) for config in configs)
     return bench.run(Task(job, plans, TimingProtocol(2)))[0]
 
 
 @pytest.mark.parametrize("shape", [(1, 4), (90, 64)], ids=["one tile", "many tiles"])
 @pytest.mark.parametrize("fault", list(FAULTS)[1:5])
 def test_a_kernel_that_skips_work_is_wrong(device, family, fault, shape):
-    result = run(Bench(device), family, fault, shape=shape)
+    result = run(Bench(device.executor()), family, fault, shape=shape)
     assert (result.status, result.time_us) == ("wrong", None)
     assert "skips work" in result.reason
     assert "c[0, " in result.reason
 
 
 def test_a_kernel_that_is_right_only_the_first_time_is_wrong(device, family):
-    assert "timed launches left a wrong result" in run(Bench(device), family, "accumulates").reason
+    assert (
+        "timed launches left a wrong result"
+        in run(Bench(device.executor()), family, "accumulates").reason
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,7 +92,7 @@ def test_a_kernel_that_is_right_only_the_first_time_is_wrong(device, family):
     ],
 )
 def test_a_stray_write_is_named_and_the_next_kernel_is_not_blamed(device, family, fault, words):
-    bench = Bench(device)
+    bench = Bench(device.executor())
     result = run(bench, family, fault)
     assert result.status == "wrong"
     assert words in result.reason
@@ -98,13 +101,13 @@ def test_a_stray_write_is_named_and_the_next_kernel_is_not_blamed(device, family
 
 
 def test_a_write_into_a_large_operand_is_found(device, family):
-    result = run(Bench(device), family, "nudges b when timed", shape=(1, 40_000))
+    result = run(Bench(device.executor()), family, "nudges b when timed", shape=(1, 40_000))
     assert "operand b, at b[0]" in result.reason
 
 
 @pytest.mark.parametrize("fault", ["honest", "skips written cells", "c[-1] when timed"])
 def test_a_final_is_audited_too(device, family, fault):
-    result = run(Bench(device), family, fault, faulty=(1, 0))
+    result = run(Bench(device.executor()), family, fault, faulty=(1, 0))
     assert result.status == ("ok" if fault == "honest" else "wrong")
 
 
@@ -113,9 +116,9 @@ def test_guards_shrink_to_fit_the_largest_allocation(device, family, spare):
     small = Device(device.handle)
     small.programs, small.context = device.programs, device.context
     small.info = replace(device.info, max_buffer_bytes=64 * 64 * 4 + spare)
-    bench = Bench(small)
+    bench = Bench(small.executor())
     assert run(bench, family, "honest", shape=(64, 64)).status == "ok"
-    largest = max(held.whole.size for held in bench._setting.workspace._held.values())
+    largest = max(held.whole.size for held in bench.executor._memory.values())
     assert largest <= small.info.max_buffer_bytes
 
 
@@ -128,11 +131,13 @@ def test_a_temporary_buffer_is_guarded_too(device, family):
         buffers=(*plan.buffers, Buffer("packed_a", (3,), np.dtype(np.uint8))),
         launches=(Launch("stray", program, "stray", ("packed_a",), (1, 1, 1)), *plan.launches),
     )
-    assert "at packed_a[-1]" in Bench(device).measure(job, plan, TimingProtocol(1)).reason
+    assert (
+        "at packed_a[-1]" in Bench(device.executor()).measure(job, plan, TimingProtocol(1)).reason
+    )
 
 
 def test_plans_with_and_without_an_image_share_their_operands(intel):
-    bench, job = Bench(intel), Job.measuring(lab.Problem(8, 64, 16))
+    bench, job = Bench(intel.executor()), Job.measuring(lab.Problem(8, 64, 16))
     for image in (False, True, False):
         config = lab.config("reshaped_only_rhs", m0=4, n0=4, k0=4, h0=1, rhs_image=image)
         result = bench.measure(job, families.plan(config, job, intel.info), TimingProtocol(1))

@@ -5,18 +5,18 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.backends.opencl.execution import work_sizes
 from mali_gemm_lab.core.activation import ACTIVATIONS
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Launch, Program
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
-from mali_gemm_lab.measuring import check as checking
 from mali_gemm_lab.measuring.bench import Bench
-from mali_gemm_lab.measuring.check import Check, make_inputs
-from mali_gemm_lab.measuring.reference import activate
+from mali_gemm_lab.measuring.checking import check as checking
+from mali_gemm_lab.measuring.checking.check import Check, make_inputs
+from mali_gemm_lab.measuring.checking.reference import activate
+from mali_gemm_lab.measuring.execution import work_sizes
 from mali_gemm_lab.measuring.stopping_rule import StoppingRule, spread
-from mali_gemm_lab.measuring.timing import calls_per_sample
+from mali_gemm_lab.measuring.trial import calls_per_sample
 
 CONFIG = lab.config("native", m0=4, n0=4, k0=4)
 
@@ -25,7 +25,7 @@ def measure(problem, change=lambda launch: launch):
     device, job = lab.device(), Job.measuring(problem)
     plan = families.plan(CONFIG, job, device.info)
     plan = replace(plan, launches=tuple(map(change, plan.launches)))
-    return Bench(device).measure(job, plan, TimingProtocol(3))
+    return Bench(device.executor()).measure(job, plan, TimingProtocol(3))
 
 
 def edited(old, new):
@@ -87,11 +87,11 @@ def test_a_sampled_check_covers_every_edge(monkeypatch, cell):
 @pytest.mark.parametrize(
     ("local", "non_uniform", "expected"),
     [
-        ((0, 0, 0), False, ((10, 6, 1), None)),
+        ((0, 0, 0), False, ((10, 6, 1), (0, 0, 0))),
         ((4, 4, 1), False, ((12, 8, 1), (4, 4, 1))),
         ((4, 4, 1), True, ((10, 6, 1), (4, 4, 1))),
-        ((16, 1, 1), True, ((10, 6, 1), None)),
-        ((8, 5, 1), True, ((10, 6, 1), None)),
+        ((16, 1, 1), True, ((10, 6, 1), (0, 0, 0))),
+        ((8, 5, 1), True, ((10, 6, 1), (0, 0, 0))),
     ],
 )
 def test_local_sizes_are_kept_dropped_or_padded_as_in_acl(local, non_uniform, expected):

@@ -15,18 +15,21 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
+from mali_gemm_lab.backends.opencl.executor import OpenCLExecutor
 from mali_gemm_lab.core.device import DeviceInfo, MemoryLimit
 from mali_gemm_lab.core.errors import MachineFault
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
-from mali_gemm_lab.measuring import bench, bounds, memory_limits, memory_needs
-from mali_gemm_lab.measuring import check as checking
+from mali_gemm_lab.measuring import memory_needs
 from mali_gemm_lab.measuring.bench import Bench
-from mali_gemm_lab.measuring.check import Check, make_inputs
-from mali_gemm_lab.measuring.reference import activate, requantise
-from mali_gemm_lab.sweeps.local import service
+from mali_gemm_lab.measuring.checking import bounds
+from mali_gemm_lab.measuring.checking import check as checking
+from mali_gemm_lab.measuring.checking.check import Check, make_inputs
+from mali_gemm_lab.measuring.checking.reference import activate, requantise
+from mali_gemm_lab.measuring.machine import memory_limits
 from mali_gemm_lab.sweeps.local.runner import local_runner
-from mali_gemm_lab.sweeps.stop import Stop
+from tests.support import in_worker
 
 MIB = 2**20
 NATIVE = lab.config("native", m0=4, n0=4, k0=4)
@@ -34,7 +37,9 @@ NATIVE = lab.config("native", m0=4, n0=4, k0=4)
 
 def measure(problem, config=NATIVE):
     device, job = lab.device(), Job.measuring(problem)
-    return Bench(device).measure(job, families.plan(config, job, device.info), TimingProtocol(1))
+    return Bench(device.executor()).measure(
+        job, families.plan(config, job, device.info), TimingProtocol(1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -117,7 +122,7 @@ def test_a_gpu_with_its_own_memory_needs_less_of_the_hosts():
 def test_a_ulimit_counts(name, kind):
     script = f"""
 import resource
-from mali_gemm_lab.measuring.memory_limits import memory_limits
+from mali_gemm_lab.measuring.machine.memory_limits import memory_limits
 resource.setrlimit(resource.RLIMIT_{name}, (2**34, 2**34))
 print(*(limit.free_bytes for limit in memory_limits() if limit.kind == {kind!r}))
 """
@@ -157,7 +162,7 @@ def test_packed_buffers_are_refused_only_if_they_could_never_fit(monkeypatch):
     problem = lab.Problem(8, 8, 4096)
     config = lab.config("reshaped_only_rhs", m0=4, n0=4, k0=4, h0=4096)
     limits = [MemoryLimit("machine", 100 * MIB, 200 * MIB)]
-    monkeypatch.setattr(bench, "memory_limits", lambda: limits)
+    monkeypatch.setattr(OpenCLExecutor, "memory_limits", lambda self: limits)
     result = measure(problem, config)
     assert result.status == "refused"
     assert "buffers need 256 MiB" in result.reason
@@ -181,10 +186,7 @@ def test_a_drivers_failed_allocation_is_the_machines_fault(code, monkeypatch):
 
 @pytest.mark.parametrize("function", ["make_inputs", "Execution"], ids=["loading", "running"])
 def test_a_memory_error_in_the_worker_ends_the_sweep_and_stores_nothing(function, tmp_path):
-    def sabotage():
-        setattr(sys.modules[type(service._bench).__module__], function, lambda *_: bytes(2**60))
-
-    local_runner(None, Stop())._worker.call(60, Stop(), sabotage)
+    local_runner(None, Stop())._worker.call(60, Stop(), in_worker.run_out_of_memory_in, function)
     with pytest.raises(MachineFault, match="memory ran out while measuring 8x8x8"):
         lab.sweep(lab.Problem(8, 8, 8), NATIVE, store=tmp_path / "s.db")
     assert lab.results(tmp_path / "s.db").empty

@@ -4,7 +4,8 @@ import pytest
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.result import Result
-from mali_gemm_lab.measuring.sensors import Reading, Sensors
+from mali_gemm_lab.measuring.executor import Reading
+from mali_gemm_lab.measuring.machine.sensors import Sensors
 from tests.support.sysfs import board, write
 
 MALI = DeviceInfo(name="Mali-G610 r0p0")

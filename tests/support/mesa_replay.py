@@ -1,4 +1,4 @@
-"""A program in place of the emulator. It speaks guest.py's protocol and replays recorded reports.
+"""A program in place of the emulator. It borrows guest.py's loop and replays recorded reports.
 
 The macro CASE picks a report or a fault. Each start and build is logged as a line of JSON.
 """
@@ -6,6 +6,7 @@ The macro CASE picks a report or a fault. Each start and build is logged as a li
 import json
 import os
 import re
+import runpy
 import signal
 import sys
 import time
@@ -43,9 +44,11 @@ def serve():
     (cache / "mesa_shader_cache" / "00").mkdir(parents=True, exist_ok=True)
     (cache / "mesa_shader_cache" / "00" / "builtins").touch()
     replies = json.loads(Path(SETTINGS["replies"]).read_bytes())
-    print(json.dumps({"version": SETTINGS["version"]}), flush=True)
-    for line in sys.stdin:
-        options = json.loads(line)["options"]
+
+    def answer(request):
+        if not request:
+            return {"version": SETTINGS["version"]}
+        options = request["options"]
         chosen = re.search(r"-DCASE=(\d+)", options)
         case = SETTINGS["cases"][int(chosen[1]) if chosen else 0]
         log("build", case=case, options=options)
@@ -54,7 +57,9 @@ def serve():
         print(reply.pop("report"), end="", file=sys.stderr, flush=True)
         if case == "rejected":
             reply |= {"error": -11, "log": "input.cl:3:5: error: expected ';'\n"}
-        print(json.dumps(reply), flush=True)
+        return reply
+
+    runpy.run_path(sys.argv[-1])["serve_requests"](answer)
 
 
 if __name__ == "__main__":

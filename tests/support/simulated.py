@@ -7,8 +7,8 @@ import sys
 import numpy as np
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.backends.opencl.execution import execute
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan, Program
+from mali_gemm_lab.measuring.execution import execute
 from tests.support import oracle
 from tests.support.acl_limits import (
     ALLOWED,
@@ -35,7 +35,7 @@ def run_fault(name, device):
     program = Program(f"kernel void faulty(global int *a, global int *dst) {{ {FAULTS[name]} }}")
     buffers = tuple(Buffer(key, (4,), np.dtype(np.int32)) for key in ("a", "dst"))
     launch = Launch("faulty", program, "faulty", ("a", "dst"), (4, 1, 1))
-    execute(device, Plan(buffers, (launch,)), {})
+    execute(device.executor(), Plan(buffers, (launch,)), {})
 
 
 def forms(family):

@@ -1,9 +1,6 @@
 """A fault lands on the row that caused it, and on no other."""
 
 import signal
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import psutil
@@ -11,15 +8,17 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.processes.failures import Crashed
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.local import service
-from mali_gemm_lab.sweeps.local.runner import BUILD_TIMEOUT_REASON, local_runner
-from mali_gemm_lab.sweeps.local.worker import WorkerDied
+from mali_gemm_lab.sweeps.local.runner import local_runner
 from mali_gemm_lab.sweeps.session import Session
-from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.sweeps.stored_failures import BUILD_TIMEOUT_REASON
 from mali_gemm_lab.sweeps.survey import Survey
+from tests.support import in_worker
 
 SOURCE = """
 kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
@@ -83,8 +82,7 @@ def test_no_other_device_takes_the_place_of_one_that_a_crash_removed(spoiler, ru
 
 
 def test_a_worker_killed_before_its_first_point_convicts_nobody(spoiler, runner):
-    [pid] = runner._worker._pool._processes
-    psutil.Process(pid).kill()
+    psutil.Process(runner._worker.child.process.pid).kill()
     assert lab.sweep(PROBLEM, lab.config(spoiler, fault=0), store=":memory:").status[0] == "ok"
 
 
@@ -93,7 +91,7 @@ def test_a_build_that_kills_the_compiler_is_not_repeated_for_each_problem(runner
 
     def crash(call):
         builds.append(1)
-        raise WorkerDied("the worker process ended")
+        raise Crashed(-signal.SIGABRT)
 
     intercept(monkeypatch, runner, service.build, crash)
     frame = lab.sweep([lab.Problem(m, 8, 8) for m in (8, 12, 16)], NATIVE[2], store=":memory:")
@@ -104,7 +102,7 @@ def test_the_cache_flusher_is_built_outside_the_time_limit(runner, monkeypatch):
     ready = []
 
     def look(call):
-        ready.append(call(60, Stop(), lambda: "flusher" in vars(service._bench)))
+        ready.append(call(60, Stop(), in_worker.has_a_flusher))
 
     intercept(monkeypatch, runner, service.run, look)
     lab.sweep(PROBLEM, NATIVE[2], store=":memory:", cold=True, samples=1)
@@ -148,28 +146,3 @@ def test_recalling_keeps_what_another_process_stored_meanwhile(monkeypatch):
     monkeypatch.setattr(store, "recall", lambda *key: (recall(*key), add(2.0, 2025))[0])
     session.recall(PROBLEM, NATIVE)
     assert list(store.frame().time_us) == [2.0]
-
-
-SUSPENDED = """
-import time
-from mali_gemm_lab.sweeps.stop import Stop
-from mali_gemm_lab.sweeps.local.worker import Worker
-
-def work():
-    print(flush=True)
-    for _ in range(10):
-        time.sleep(0.05)
-
-Worker(None).call(2, Stop(), work)
-"""
-
-
-def test_time_spent_suspended_is_no_timeout():
-    with subprocess.Popen([sys.executable, "-c", SUSPENDED], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        job = [psutil.Process(process.pid), *psutil.Process(process.pid).children()]
-        for sent, pause_s in ((signal.SIGSTOP, 2.2), (signal.SIGCONT, 0)):
-            for member in job:
-                member.send_signal(sent)
-            time.sleep(pause_s)
-        assert process.wait(60) == 0

@@ -6,6 +6,7 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.families import native
 from mali_gemm_lab.families.support import registry
@@ -14,7 +15,6 @@ from mali_gemm_lab.ops.defaults import best_known
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.store.loading import frame_rows
 from mali_gemm_lab.sweeps.session import Session
-from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.sweeps.survey import Survey
 from mali_gemm_lab.sweeps.tune.candidates import Candidates
 from tests.families.test_custom import SOURCE

@@ -16,12 +16,12 @@ import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.cluster import fleet as cluster_fleet
 from mali_gemm_lab.sweeps.cluster.runner import MOST_LOSSES, Backlog
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
 
 SOURCE = """
 kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {

@@ -5,17 +5,16 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 
 import pandas as pd
 import psutil
 import pytest
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.sweeps.grid import run_sweep
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.settings import SweepSettings
-from mali_gemm_lab.sweeps.stop import Stop
 from tests.support.commands import alive, until
 
 SOURCE = """
@@ -51,6 +50,16 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+def until_spinning(processes):
+    """Only the endless kernel uses this much of the CPU, once its program is built."""
+
+    def used_s():
+        return sum(process.cpu_times().user for process in processes if alive(process))
+
+    start_s = used_s()
+    until(lambda: used_s() > start_s + 0.3)
+
+
 @pytest.fixture(scope="module")
 def faulty():
     return lab.custom_family("faulty", SOURCE)
@@ -78,8 +87,8 @@ def test_an_unguarded_script_resumes_and_leaves_no_worker(ending, tmp_path):
     process = subprocess.Popen([sys.executable, script, store, "600"])
     try:
         until(lambda: store.exists() and len(lab.results(store)) == 2)
-        time.sleep(0.5)  # into the kernel that never ends
         children = psutil.Process(process.pid).children(recursive=True)
+        until_spinning(children)
         os.kill(process.pid, ending)
         assert process.wait(30) != 0
     finally:
@@ -97,9 +106,13 @@ def test_an_unguarded_script_resumes_and_leaves_no_worker(ending, tmp_path):
 def test_a_stop_ends_a_hung_kernel_and_keeps_what_was_measured(faulty):
     stop = Stop()
 
+    def stop_once_hung():
+        until_spinning(psutil.Process().children())
+        stop.request()
+
     class StopSoon(Progress):
         def advance(self, session, points, amount):
-            threading.Timer(0.3, stop.request).start()
+            threading.Thread(target=stop_once_hung).start()
 
     settings = SweepSettings(store=":memory:", timeout_s=600)
     problems, configs = [lab.Problem(8, 8, 8), HANGS], [lab.config(faulty, fault=2)]
@@ -118,11 +131,3 @@ def test_a_worker_started_by_a_thread_outlives_it(faulty, monkeypatch):
     workers = {child.pid for child in psutil.Process().children() if alive(child)}
     assert list(sweep().status) == ["ok"]
     assert {child.pid for child in psutil.Process().children() if alive(child)} == workers
-
-
-def test_a_worker_that_holds_large_operands_is_not_replaced():
-    config = lab.config("native", m0=4, n0=4, k0=4)
-    lab.sweep(HANGS, config, store=":memory:")
-    time.sleep(1.1)  # loky looks at a worker's size once a second
-    frame = lab.sweep(lab.Problem(1, 8192, 8192), config, store=":memory:", samples=1)
-    assert list(frame.status) == ["ok"]

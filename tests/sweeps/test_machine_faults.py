@@ -10,14 +10,14 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.errors import MachineFault
-from mali_gemm_lab.measuring.turns import turn_on
+from mali_gemm_lab.core.stop import Stop
+from mali_gemm_lab.measuring.machine.turns import turn_on
 from mali_gemm_lab.sweeps.local import service
 from mali_gemm_lab.sweeps.local.runner import local_runner
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.settings import SweepSettings
-from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.sweeps.tune.tune import run_tune
-from tests.support import commands
+from tests.support import commands, in_worker
 from tests.support.commands import LAB
 
 PROBLEM = lab.Problem(8, 8, 8)
@@ -81,7 +81,7 @@ def test_a_worker_that_the_system_kills_each_time_convicts_no_config(monkeypatch
 
     def killed_when_it_runs(limit_s, stop, function, *args):
         if function is service.run:
-            function, args = (lambda: os.kill(os.getpid(), 9)), ()
+            function, args = in_worker.be_killed, ()
         return call(limit_s, stop, function, *args)
 
     monkeypatch.setattr(worker, "call", killed_when_it_runs)

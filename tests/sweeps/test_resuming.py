@@ -8,13 +8,13 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.grid import _fill
 from mali_gemm_lab.sweeps.progress import ProgressBar
 from mali_gemm_lab.sweeps.session import Session
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.survey import Survey
 from mali_gemm_lab.sweeps.tune.budgeted_search import BudgetedSearch
 

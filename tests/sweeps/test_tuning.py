@@ -2,9 +2,9 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.settings import SweepSettings
-from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.sweeps.tune.tune import run_tune
 
 PROBLEMS = [lab.Problem(33, 20, 17), lab.Problem(64, 48, 40)]

@@ -8,8 +8,8 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.compiler import installation
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.points import plan_point, requests_of
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.sweeps.local.runner import local_runner
-from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.panes import compiler_figures
 from tests.plots.builds import invented, record

@@ -4,8 +4,8 @@ from datetime import datetime
 import pytest
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.local.runner import local_runner
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.widgets import peaks
 from tests.widgets.scripts import assert_reproduced
 

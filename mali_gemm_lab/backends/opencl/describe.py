@@ -6,7 +6,7 @@ import re
 import pyopencl as cl
 
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.measuring.memory_limits import memory_limits
+from mali_gemm_lab.measuring.machine.memory_limits import memory_limits
 
 _UNIFIED_MEMORY = 0x1035
 _IMAGE_PITCH_ALIGNMENT = 0x104A

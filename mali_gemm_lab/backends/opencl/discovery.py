@@ -8,11 +8,12 @@ import pyopencl as cl
 
 from mali_gemm_lab.backends.opencl import self_test
 from mali_gemm_lab.backends.opencl.describe import describe
+from mali_gemm_lab.backends.opencl.executor import OpenCLExecutor
 from mali_gemm_lab.backends.opencl.platforms import installed_platforms, registered_platforms
+from mali_gemm_lab.backends.opencl.pocl.setup import SETUP_COMMAND, with_automatic_setup
 from mali_gemm_lab.backends.opencl.program_cache import ProgramCache
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice, NoWorkingDevice
-from mali_gemm_lab.doctor.setup import SETUP_COMMAND, with_automatic_setup
 
 DEVICE_VARIABLE = "MALI_GEMM_LAB_DEVICE"
 
@@ -37,6 +38,10 @@ class Device:
     @cached_property
     def programs(self) -> ProgramCache:
         return ProgramCache(self.context, self.info)
+
+    def executor(self) -> OpenCLExecutor:
+        """Return a new executor. Its memory on the device is freed when it is dropped."""
+        return OpenCLExecutor(self)
 
     @cached_property
     def fault(self) -> str:

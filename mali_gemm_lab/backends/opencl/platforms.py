@@ -10,7 +10,7 @@ from pathlib import Path
 import pyopencl as cl
 
 from mali_gemm_lab.backends.opencl.build_folder import build_folder
-from mali_gemm_lab.backends.opencl.installed_pocl import InstalledPocl, installed_pocl
+from mali_gemm_lab.backends.opencl.pocl.installed_pocl import InstalledPocl, installed_pocl
 
 Platforms = dict[cl.Platform, list[cl.Device]]
 

@@ -11,15 +11,12 @@ from mali_gemm_lab.backends.opencl import binary_cache
 from mali_gemm_lab.backends.opencl.build_folder import check_room_to_build
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.measuring.executor import BuildFailed
 
 PROGRAMS_KEPT = 256
 _LOG_CHARACTERS = 2000
 _COMPILERS_WORDS = re.compile(r"Build on <.*?>:\s*(.*?)\s*(?:\(options:|$)", re.DOTALL)
 _TEMPORARY_FILE = re.compile(r"/\S+\.cl\b")
-
-
-class BuildFailed(RuntimeError):
-    """The compiler rejected a program; the message has its log."""
 
 
 class BuiltProgram:

@@ -12,12 +12,14 @@ import numpy as np
 import pyopencl as cl
 
 from mali_gemm_lab.backends.opencl.build_folder import check_room_to_build
-from mali_gemm_lab.backends.opencl.program_cache import BuildFailed, BuiltProgram, ProgramCache
+from mali_gemm_lab.backends.opencl.program_cache import BuiltProgram, ProgramCache
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.resources import home
 from mali_gemm_lab.families.support.source import kernel_source
-from mali_gemm_lab.processes.child import Child, Crashed, Failed
+from mali_gemm_lab.measuring.executor import BuildFailed
+from mali_gemm_lab.processes.failures import Crashed, Failed
+from mali_gemm_lab.processes.python_child import PythonChild
 
 LIMIT_S = 100.0
 _KERNEL_FILE = "self_test.cl"
@@ -84,7 +86,7 @@ def run_in_child(info: DeviceInfo, test: Callable[[DeviceInfo], str]) -> str:
     """What `test` says in a child process, where a faulty compiler cannot take Python down."""
     record = _record(info)
     try:
-        with Child(LIMIT_S) as child:
+        with PythonChild(LIMIT_S) as child:
             fault = child.call(test, info)
     except Failed as error:
         check_room_to_build()

@@ -5,9 +5,9 @@ from concurrent import futures
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.runner import Runner
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
 
 _Item = TypeVar("_Item")
 

@@ -1,7 +1,5 @@
 """What a Dask worker does when asked: it measures through a LocalRunner, one call at a time."""
 
-import multiprocessing
-import multiprocessing.util
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -10,15 +8,15 @@ from importlib.metadata import version
 
 import distributed
 
+from mali_gemm_lab.backends.opencl.pocl.setup import with_automatic_setup
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.task import Task
-from mali_gemm_lab.doctor.setup import with_automatic_setup
-from mali_gemm_lab.measuring.memory_limits import with_current_limits
-from mali_gemm_lab.measuring.turns import turn_on
+from mali_gemm_lab.measuring.machine.memory_limits import with_current_limits
+from mali_gemm_lab.measuring.machine.turns import turn_on
 from mali_gemm_lab.sweeps.local.runner import LocalRunner, local_runner
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
 
 # Results go back this often, so a lost board or client costs no more than this and one point.
 REPORT_EVERY_S = 0.5
@@ -26,20 +24,14 @@ REPORT_EVERY_S = 0.5
 REST_AFTER_S = 5.0
 
 
-class _Unwanted(Stop):
+def _once_unwanted() -> Stop:
     """Due once Dask has dropped the calling task: its client has stopped, or is gone."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        worker = distributed.get_worker()
-        self._task = worker.state.tasks[worker.get_current_task()]
-
-    @property
-    def requested(self) -> bool:
-        return self._task.state == "cancelled"
+    worker = distributed.get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return Stop(when=lambda: task.state == "cancelled")
 
 
-class _Post:
+class _HeldRunner:
     """Keeps the runner reserved between calls, and with it the operands and builders."""
 
     def __init__(self) -> None:
@@ -57,7 +49,6 @@ class _Post:
             try:
                 if self._runner is None or device != self._device:
                     self._release()
-                    _allow_children()
                     runner = with_automatic_setup(lambda: local_runner(device, stop))
                     self._runner = self._held.enter_context(runner.reserved(stop))
                     self._device = device
@@ -77,39 +68,25 @@ class _Post:
         self._held.close()
 
 
-_post = _Post()
-
-
-def _allow_children() -> None:
-    """A nanny starts its worker as a daemon, which Python forbids to have children."""
-    process = multiprocessing.current_process()
-    if process.daemon:
-        process.daemon = False
-        # On leaving, it would now wait for children that never end by themselves.
-        multiprocessing.util.Finalize(None, _end_children, exitpriority=0)
-
-
-def _end_children() -> None:
-    for child in multiprocessing.active_children():
-        child.terminate()
+_held = _HeldRunner()
 
 
 def describe(device: str | None, release: str) -> DeviceInfo | None:
     if (own := version("mali_gemm_lab")) != release:
         raise NoDevice(f"it has mali_gemm_lab {own}: install {release}, as on the client")
-    stop = _Unwanted()
-    with suppress(Stopped), _post.runner(device, stop) as runner:
+    stop = _once_unwanted()
+    with suppress(Stopped), _held.runner(device, stop) as runner:
         return with_current_limits(runner.info)
     return None
 
 
 def measure(device: str | None, info: DeviceInfo, tasks: Sequence[Task]) -> list[list[Result]]:
     """The results of the first few tasks. The others tell the builders what comes next."""
-    stop = _Unwanted()
+    stop = _once_unwanted()
     done = []
     # The turn is taken for each call, so that workers which share a device alternate.
     turn = turn_on(info, lambda: None, stop.check)
-    with suppress(Stopped), _post.runner(device, stop) as runner, turn:
+    with suppress(Stopped), _held.runner(device, stop) as runner, turn:
         # A board may come back at its old address with another driver.
         if (runner.info.name, runner.info.driver) != (info.name, info.driver):
             raise NoDevice(f"its device is now {runner.info}")

@@ -12,9 +12,10 @@ import distributed
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice
+from mali_gemm_lab.core.stop import Stop
+from mali_gemm_lab.processes.child import POLL_S
 from mali_gemm_lab.sweeps.cluster import board
-from mali_gemm_lab.sweeps.local.worker import POLL_S, START_LIMIT_S
-from mali_gemm_lab.sweeps.stop import Stop
+from mali_gemm_lab.sweeps.local.worker import START_LIMIT_S
 
 CONNECT_LIMIT_S = 10.0
 ANSWER_LIMIT_S = 60.0

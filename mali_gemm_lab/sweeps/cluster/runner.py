@@ -11,13 +11,13 @@ import distributed
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.processes.child import POLL_S
 from mali_gemm_lab.sweeps.cluster import board
 from mali_gemm_lab.sweeps.cluster import fleet as cluster_fleet
 from mali_gemm_lab.sweeps.cluster.fleet import Fleet, Pending, answer
-from mali_gemm_lab.sweeps.local.worker import POLL_S
-from mali_gemm_lab.sweeps.stop import Stop
 
 LARGEST_SHARE = 64
 # A kernel can take a whole board down. One loss may be chance, so it takes this many to convict.

@@ -10,11 +10,13 @@ from mali_gemm_lab.backends.opencl import binary_cache
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import MachineFault, NoDevice
 from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.core.stop import Stop, Stopped
+from mali_gemm_lab.processes.child import POLL_S
+from mali_gemm_lab.processes.failures import Failed
 from mali_gemm_lab.sweeps.local import service
-from mali_gemm_lab.sweeps.local.worker import POLL_S, Worker, WorkerDied, WorkerHung
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
+from mali_gemm_lab.sweeps.local.worker import Worker
+from mali_gemm_lab.sweeps.stored_failures import BUILD_LIMIT_S
 
-BUILD_LIMIT_S = 180.0
 # Each builder holds a compiler and a context: about this much memory.
 _BUILDER_BYTES = 2**30
 _MOST_BUILDERS = 12
@@ -49,7 +51,7 @@ class Builders:
         try:
             self._closing.check()
             return worker.call(BUILD_LIMIT_S, self._closing, service.compile_ahead, program)
-        except (WorkerDied, WorkerHung, NoDevice, MachineFault, Stopped):
+        except (Failed, NoDevice, MachineFault, Stopped):
             return 0.0  # the measuring worker meets the same fault, and reports it
         finally:
             self._idle.put(worker)
@@ -69,7 +71,7 @@ class Builders:
             if self._between_timings:
                 missing = missing[: self._burst]
                 self._burst = min(2 * self._burst, _PROGRAMS_PER_CPU_BUILDER * self._count)
-            if len(missing) >= _FEWEST_PROGRAMS or self._own[0].running:
+            if len(missing) >= _FEWEST_PROGRAMS or self._own[0].child.running:
                 self._builds |= {p: self._threads.submit(self._compile, p) for p in missing}
         own = [self._builds[program] for program in needed if program in self._builds]
         awaited = list(self._builds.values()) if self._between_timings else own
@@ -81,4 +83,4 @@ class Builders:
         self._closing.request()
         self._threads.shutdown(cancel_futures=True)
         for worker in self._own:
-            worker.kill()
+            worker.child.close()

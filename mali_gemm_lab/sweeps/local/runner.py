@@ -16,21 +16,22 @@ from mali_gemm_lab.core.errors import MachineFault, NoDevice
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result, Status
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.measuring.bench import FINAL_ROUNDS, WARM_UP_S
+from mali_gemm_lab.processes.child import POLL_S, Child
+from mali_gemm_lab.processes.failures import Crashed, Failed, TimedOut
 from mali_gemm_lab.sweeps.activity import holding_a_device
 from mali_gemm_lab.sweeps.local import service
-from mali_gemm_lab.sweeps.local.builders import BUILD_LIMIT_S, Builders
+from mali_gemm_lab.sweeps.local.builders import Builders
 from mali_gemm_lab.sweeps.local.launch_log import LaunchLog
-from mali_gemm_lab.sweeps.local.worker import POLL_S, Worker, WorkerDied, WorkerHung
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
+from mali_gemm_lab.sweeps.local.worker import Worker
+from mali_gemm_lab.sweeps.stored_failures import BUILD_LIMIT_S, BUILD_TIMEOUT_REASON, timeout_reason
 
 DeviceChoice = str | Device | None
 TASKS_AHEAD = 128
 LOAD_LIMIT_S = 600.0
 REST_LIMIT_S = 10.0
-BUILD_TIMEOUT_REASON = f"the build took over {BUILD_LIMIT_S:g} s"
-_WHILE_BUILDING = "while building"
 _OUT_OF_MEMORY = (
     "the system killed the process that measures, as it does when memory runs out. Close other "
     "programs or use a smaller problem, and run the same command again"
@@ -39,8 +40,8 @@ _OUT_OF_MEMORY = (
 _SETTINGS = ("MALI_GEMM_LAB_", "OCL_", "OPENCL_", "POCL_", "RUSTICL_")
 
 
-def timeout_reason(limit_s: float) -> str:
-    return f"the launches took over {limit_s:.3g} s: raise timeout_s if they were only slow"
+def _ended(crash: Crashed) -> str:
+    return f"the worker process ended ({crash.cause})"
 
 
 def _failed(task: Task, status: Status, reason: str) -> list[Result]:
@@ -56,7 +57,7 @@ class LocalRunner:
         self._turn = threading.Lock()
         self._builders: Builders | None = None
         self.lost = False  # the device was gone when a worker last started
-        self._life = 0
+        self._process: Child | None = None  # the one that `_loaded` and `_job` are about
         self._loaded: dict[Program, None] = {}
         self._job: Job | None = None
         self._log: LaunchLog
@@ -85,13 +86,13 @@ class LocalRunner:
         self._close_builders()
         self._job = None
         self._fatal_builds.clear()
-        if self._worker.running:
-            with suppress(WorkerDied, WorkerHung, NoDevice, MachineFault):
+        if self._worker.child.running:
+            with suppress(Failed, NoDevice, MachineFault):
                 self._worker.call(REST_LIMIT_S, Stop(), service.rest)
 
     def close(self) -> None:
         with self._turn:
-            self._worker.kill()
+            self._worker.child.close()
 
     def run(self, tasks: Iterable[Task], stop: Stop) -> Iterator[tuple[Task, list[Result]]]:
         """Call this inside `reserved`."""
@@ -109,9 +110,9 @@ class LocalRunner:
             ahead.extend(itertools.islice(source, 1))
 
     def _unloaded(self, programs: Iterable[Program]) -> tuple[Program, ...]:
-        if self._life != self._worker.lives or not self._worker.running:
+        if self._process is not self._worker.child.process or not self._worker.child.running:
             self._loaded.clear()
-            self._life, self._job = self._worker.lives, None
+            self._process, self._job = self._worker.child.process, None
         return tuple(program for program in programs if program not in self._loaded)
 
     def _build_ahead(self, task: Task, ahead: Iterable[Task], stop: Stop) -> float:
@@ -129,15 +130,13 @@ class LocalRunner:
     def _outcome(self, task: Task, build_s: float, stop: Stop) -> list[Result]:
         if failed := self._fatal_builds.get(task.programs):
             return [failed] * len(task.plans)
-        fresh = not self._worker.running
+        fresh = not self._worker.child.running
         results = self._attempt(task, stop, conclusive=fresh)
-        # An earlier kernel may have damaged this process, so only a fresh one can convict.
+        # An earlier kernel may have damaged this process, so only a crash in a fresh one counts.
         if results[0].status == "crashed" and not fresh:
             # A crash that took the device along stands, so that a resumed sweep gets past it.
             with suppress(NoDevice):
                 results = self._attempt(task, stop, conclusive=True)
-        if results[0].reason == BUILD_TIMEOUT_REASON or results[0].reason.endswith(_WHILE_BUILDING):
-            self._fatal_builds[task.programs] = results[0]
         if results[0].build_s is not None:
             results[0] = replace(results[0], build_s=results[0].build_s + build_s)
         return results
@@ -150,18 +149,19 @@ class LocalRunner:
             raise
         results = self._measure(task, stop, conclusive)
         if results[0].status == "crashed":
-            self._worker.kill()  # a context is rarely usable after an error
+            self._worker.child.close()  # a context is rarely usable after an error
         if results[0].status not in ("ok", "refused"):
             check_room_to_build()
         return results
 
     def _measure(self, task: Task, stop: Stop, conclusive: bool) -> list[Result]:
+        self._fatal_builds.pop(task.programs, None)
         try:
             build_s = self._build(task, stop)
-        except WorkerDied as error:
-            return _failed(task, "crashed", f"{error} {_WHILE_BUILDING}")
-        except WorkerHung:
-            return _failed(task, "timeout", BUILD_TIMEOUT_REASON)
+        except Crashed as crash:
+            return self._fatal_build(task, "crashed", f"{_ended(crash)} while building")
+        except TimedOut:
+            return self._fatal_build(task, "timeout", BUILD_TIMEOUT_REASON)
         turns = len(task.plans) * FINAL_ROUNDS if len(task.plans) > 1 else 1
         try:
             if task.job != self._job:
@@ -169,11 +169,11 @@ class LocalRunner:
             with self._log.running(task):
                 limit_s = task.limit_s * turns + WARM_UP_S
                 results = self._worker.call(limit_s, stop, service.run, task)
-        except WorkerDied as error:
-            if error.killed and conclusive:
+        except Crashed as crash:
+            if crash.killed and conclusive:
                 raise MachineFault(_OUT_OF_MEMORY) from None
-            return _failed(task, "crashed", str(error))
-        except WorkerHung:
+            return _failed(task, "crashed", _ended(crash))
+        except TimedOut:
             return _failed(task, "timeout", timeout_reason(task.limit_s))
         # The worker drops its operands after a wrong answer.
         self._job = None if results[0].status == "wrong" else task.job
@@ -181,8 +181,14 @@ class LocalRunner:
             results[0] = replace(results[0], build_s=results[0].build_s + build_s)
         return results
 
+    def _fatal_build(self, task: Task, status: Status, reason: str) -> list[Result]:
+        """Other problems need the same programs, and must not crash or wait for them again."""
+        results = _failed(task, status, reason)
+        self._fatal_builds[task.programs] = results[0]
+        return results
+
     def _build(self, task: Task, stop: Stop) -> float:
-        """Mirrors the worker's cache, to skip the call when it has every program."""
+        """`_loaded` mirrors the worker's cache, to skip the call when that has every program."""
         unloaded = self._unloaded(task.programs)
         build_s = self._worker.call(BUILD_LIMIT_S, stop, service.build, unloaded) if unloaded else 0
         for program in task.programs:

@@ -1,15 +1,11 @@
 """What a worker process does when asked. It holds one device, and imports no pandas."""
 
-import os
 import time
 from contextlib import suppress
 from functools import cache
 
-import pyopencl as cl
-
 from mali_gemm_lab.backends.opencl import binary_cache, self_test
 from mali_gemm_lab.backends.opencl.discovery import Device, listed_devices, working_device
-from mali_gemm_lab.backends.opencl.program_cache import BuildFailed
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.job import Job
@@ -17,15 +13,10 @@ from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.measuring.bench import Bench
-from mali_gemm_lab.processes.child import end_with
+from mali_gemm_lab.measuring.executor import BuildFailed, DriverError
 
+_device: Device
 _bench: Bench
-
-
-def serve_only(parent: int) -> None:
-    end_with(parent)
-    # Compilers count their errors on stderr; the row's reason has the whole log.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
 
 
 def _working(place: int, expected: DeviceInfo | None) -> Device:
@@ -45,17 +36,17 @@ def _working(place: int, expected: DeviceInfo | None) -> Device:
 
 def open_device(choice: str | int | None, expected: DeviceInfo | None) -> tuple[int, DeviceInfo]:
     """Open a device by name or by its place in the list. Gives that place and its facts."""
-    global _bench
-    found = _working(choice, expected) if isinstance(choice, int) else working_device(choice)
-    _bench = Bench(found)
-    return listed_devices().index(_bench.device), _bench.device.info
+    global _device, _bench
+    _device = _working(choice, expected) if isinstance(choice, int) else working_device(choice)
+    _bench = Bench(_device.executor())
+    return listed_devices().index(_device), _device.info
 
 
 def compile_ahead(program: Program) -> float:
     """Leave a program's binary on disk. Gives the seconds taken; a failure is met again later."""
     start = time.perf_counter()
     with suppress(BuildFailed):
-        _bench.device.programs.compile(program)
+        _device.programs.compile(program)
     return time.perf_counter() - start
 
 
@@ -64,14 +55,14 @@ def build(programs: tuple[Program, ...]) -> float:
     start = time.perf_counter()
     for program in programs:
         with suppress(BuildFailed):
-            _bench.device.programs.get(program)
+            _device.programs.get(program)
     return time.perf_counter() - start
 
 
 def load(job: Job, cold: bool) -> None:
-    """Make a job's operands and reference answer, and the means to flush the caches, likewise."""
+    """Make a job's operands and reference answer, outside the launches' time limit too."""
     # Other failures are met again in `run`, where they become the row's status.
-    with suppress(cl.Error, BuildFailed), _bench.blaming_the_machine_for_memory(job):
+    with suppress(DriverError, BuildFailed), _bench.blaming_the_machine_for_memory(job):
         _bench.load(job)
         if cold:
             _bench.flusher.flush()
@@ -87,11 +78,10 @@ def run(task: Task) -> list[Result]:
 @cache
 def _require_a_sound_compiler() -> None:
     """A driver with files missing may still run cached binaries, and then builds nothing."""
-    device = _bench.device
-    if fault := self_test.run_here(device.queue, device.programs, rebuild=True):
-        self_test.forget(device.info)
+    if fault := self_test.run_here(_device.queue, _device.programs, rebuild=True):
+        self_test.forget(_device.info)
         raise NoDevice(
-            f"{device.name} {fault}, so its driver is damaged. Reinstall that or, for the lab's "
+            f"{_device.name} {fault}, so its driver is damaged. Reinstall that or, for the lab's "
             "own CPU device, run `mali-gemm-lab setup`"
         )
 

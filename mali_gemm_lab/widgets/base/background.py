@@ -8,10 +8,10 @@ import ipywidgets
 import pandas as pd
 
 from mali_gemm_lab.core.point import Point
+from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.sweeps.costs import in_words
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.session import Session, frame_of
-from mali_gemm_lab.sweeps.stop import Stop
 from mali_gemm_lab.widgets.base.markup import paragraph
 
 _REDRAW_EVERY_S = 0.7

@@ -11,7 +11,7 @@ from IPython.display import Image
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.sweeps.stop import Stopped
+from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.widgets.base import markup
 from mali_gemm_lab.widgets.base.background import Background, LiveProgress, RunBar, Work
 from mali_gemm_lab.widgets.controls.source_picker import Question, Recording, Source

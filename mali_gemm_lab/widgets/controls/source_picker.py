@@ -19,6 +19,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice, unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
@@ -27,7 +28,6 @@ from mali_gemm_lab.sweeps.grid import run_sweep
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.session import Session, frame_of
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
-from mali_gemm_lab.sweeps.stop import Stop, Stopped
 from mali_gemm_lab.sweeps.survey import Survey
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.calls import call

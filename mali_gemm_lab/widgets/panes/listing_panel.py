@@ -12,7 +12,7 @@ from mali_gemm_lab.compiler.builds import Build
 from mali_gemm_lab.compiler.points import Point, plan_point
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.sweeps.stop import Stopped
+from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.widgets.base import calls, markup
 from mali_gemm_lab.widgets.base.background import Background, Work
 from mali_gemm_lab.widgets.base.view import SETTLE_S

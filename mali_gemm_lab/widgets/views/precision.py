@@ -15,8 +15,9 @@ from mali_gemm_lab.plots.common.panels import shape_label
 from mali_gemm_lab.plots.precision import precision as draw_precision
 from mali_gemm_lab.plots.precision import size as precision_size
 from mali_gemm_lab.plots.precision import summary
+from mali_gemm_lab.processes.failures import Failed
 from mali_gemm_lab.sweeps.local.runner import BUILD_LIMIT_S, local_runner
-from mali_gemm_lab.sweeps.local.worker import Worker, WorkerDied, WorkerHung
+from mali_gemm_lab.sweeps.local.worker import Worker
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.widgets.base import calls, markup
 from mali_gemm_lab.widgets.base.background import Work
@@ -186,10 +187,10 @@ class Precision(View):
                     errors[point] = worker.call(
                         BUILD_LIMIT_S, work, accuracy.product_errors, *point, data, source.name
                     )
-        except (WorkerDied, WorkerHung) as failure:
+        except Failed as failure:
             self.note(f"Some errors are missing: {str(failure) or 'the driver hung'}.")
         finally:
-            worker.kill()
+            worker.child.close()
         show()
 
 

@@ -13,6 +13,7 @@ from matplotlib import rc_context
 from mali_gemm_lab import formats
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
+from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.formats.cltuner.reader import is_tuner_file
 from mali_gemm_lab.formats.text_files import PathLike, as_path
@@ -21,7 +22,6 @@ from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps.local_sizes import joined, local_size_sweeps
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
-from mali_gemm_lab.sweeps.stop import Stopped
 from mali_gemm_lab.sweeps.tune.tune import run_tune
 from mali_gemm_lab.widgets.base import calls, markup
 from mali_gemm_lab.widgets.base.background import Work

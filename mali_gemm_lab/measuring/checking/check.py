@@ -8,7 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.measuring.bounds import BLOCK_CELLS, Block, Bounds, blocks, bounds, sum_scale
+from mali_gemm_lab.measuring.checking.bounds import (
+    BLOCK_CELLS,
+    Block,
+    Bounds,
+    blocks,
+    bounds,
+    sum_scale,
+)
 
 # Past this many multiplications, the reference covers a sample of rows and columns.
 FULL_CHECK_LIMIT = 2**31

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from mali_gemm_lab.backends.opencl.installed_pocl import InstalledPocl
 from mali_gemm_lab.backends.opencl.platforms import can_load_drivers
+from mali_gemm_lab.backends.opencl.pocl.installed_pocl import InstalledPocl
 from mali_gemm_lab.core.disk_space import check_disk_space
 from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.processes.child import Child, Failed
+from mali_gemm_lab.processes.failures import Failed
+from mali_gemm_lab.processes.python_child import PythonChild
 
 _POCL = "pocl-cpu 7.*"
 # PoCL links each kernel with ld, which a Linux machine with no compiler lacks.
@@ -61,7 +62,7 @@ def install_pocl(pocl: InstalledPocl, tell: Callable[[str], object]) -> None:
     specs, downloads = _packages(), pocl.root.with_suffix(".downloads")
     try:
         # In a child, Ctrl-C ends the download, and a notebook's event loop is not in the way.
-        with Child(_INDEX_LIMIT_S) as child:
+        with PythonChild(_INDEX_LIMIT_S) as child:
             shutil.rmtree(downloads, ignore_errors=True)
             packages = sorted(child.call(_solve, specs, downloads), key=lambda item: -item[1])
             pocl.remove()
@@ -71,8 +72,7 @@ def install_pocl(pocl: InstalledPocl, tell: Callable[[str], object]) -> None:
                 f"{sum(size for _, size in packages) / 1e6:.0f} MB in {len(packages)} packages: "
                 f"{', '.join(name for name, _ in packages)}."
             )
-            child.limit_s = _DOWNLOAD_LIMIT_S
-            child.call(_download, pocl.root, downloads)
+            child.call(_download, pocl.root, downloads, limit_s=_DOWNLOAD_LIMIT_S)
     except Failed as error:
         check_disk_space(pocl.root.parent)
         cause = " ".join(str(error).split())[:400]

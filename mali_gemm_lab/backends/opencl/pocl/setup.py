@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from typing import TypeVar
 
-from mali_gemm_lab.backends.opencl.installed_pocl import installed_pocl
+from mali_gemm_lab.backends.opencl import drivers
+from mali_gemm_lab.backends.opencl.pocl.installed_pocl import installed_pocl
+from mali_gemm_lab.backends.opencl.pocl.installer import install_pocl
 from mali_gemm_lab.core import progress
 from mali_gemm_lab.core.errors import MachineFault, NoDevice, NoWorkingDevice
 from mali_gemm_lab.core.file_locks import locked
 from mali_gemm_lab.core.resources import HOME_VARIABLE
-from mali_gemm_lab.doctor import drivers
-from mali_gemm_lab.doctor.pocl_installer import install_pocl
 
 SETUP_COMMAND = "mali-gemm-lab setup"
 AUTOMATIC_VARIABLE = "MALI_GEMM_LAB_AUTO_SETUP"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.measuring.reference import activate, requantise
+from mali_gemm_lab.measuring.checking.reference import activate, requantise
 
 # The arithmetic is in float64 and needs a dozen temporary arrays, so these set the memory it takes.
 BLOCK_CELLS = 2**16

@@ -1,21 +1,24 @@
-"""Ending a sweep early, on request or at a deadline."""
+"""End long work early, on request or at a deadline."""
 
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 class Stopped(Exception):
-    """Raised inside a sweep to unwind it; what was measured is already stored."""
+    """Unwinds the work that was stopped. What a sweep has measured is already stored."""
 
 
 class Stop:
-    """Any thread may call `request`. `deadline` is on the clock of `time.monotonic`."""
+    """Any thread may call `request`, and `when` returning true has the same effect.
 
-    def __init__(self, deadline: float = math.inf) -> None:
-        self.deadline = deadline
+    `deadline` is on the clock of `time.monotonic`.
+    """
+
+    def __init__(self, deadline: float = math.inf, when: Callable[[], bool] = bool) -> None:
+        self.deadline, self._when = deadline, when
         self._requested = threading.Event()
 
     def request(self) -> None:
@@ -23,7 +26,7 @@ class Stop:
 
     @property
     def requested(self) -> bool:
-        return self._requested.is_set()
+        return self._requested.is_set() or self._when()
 
     @property
     def due(self) -> bool:

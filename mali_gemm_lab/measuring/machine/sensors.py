@@ -4,9 +4,9 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.measuring.executor import Reading
 
 SYSFS_VARIABLE = "MALI_GEMM_LAB_SYSFS"
 SYSFS = Path("/sys")
@@ -25,15 +25,6 @@ _CPU_ZONE = re.compile(r"cpu|bigcore|littlecore|x86_pkg_temp")
 _GPU_COOLER = re.compile(r"thermal-gpu(freq|core)-\d+")
 _NUMBERED_COOLER = re.compile(r"thermal-devfreq-\d+")
 _CPU_COOLER = re.compile(r"cpufreq-cpu\d+|thermal-cpufreq-\d+|intel_powerclamp")
-
-
-class Reading(NamedTuple):
-    """The fields of the same names in a Result. None and "" mean unknown."""
-
-    clock_mhz: float | None = None
-    governor: str = ""
-    temperature_c: float | None = None
-    throttled: bool | None = None
 
 
 def _text(path: str | Path) -> str:

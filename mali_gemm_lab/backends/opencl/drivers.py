@@ -11,9 +11,10 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from mali_gemm_lab.backends.opencl.installed_pocl import installed_pocl
 from mali_gemm_lab.backends.opencl.platforms import registered_platforms
-from mali_gemm_lab.processes.child import Child, Died, Failed
+from mali_gemm_lab.backends.opencl.pocl.installed_pocl import installed_pocl
+from mali_gemm_lab.processes.failures import Died, Failed
+from mali_gemm_lab.processes.python_child import PythonChild
 
 SYSTEM_FOLDER = "/etc/OpenCL/vendors"
 _LOAD_LIMIT_S = 60.0
@@ -91,12 +92,12 @@ def _point_loader_at(folder: str) -> None:
 
 
 @contextmanager
-def child_with(libraries: Sequence[str], limit_s: float) -> Iterator[Child]:
+def child_with(libraries: Sequence[str], limit_s: float) -> Iterator[PythonChild]:
     """A child process whose loader sees these drivers and no others."""
     with tempfile.TemporaryDirectory() as folder:
         for index, library in enumerate(libraries):
             Path(folder, f"{index}.icd").write_bytes(os.fsencode(library) + b"\n")
-        with Child(limit_s, partial(_point_loader_at, folder)) as child:
+        with PythonChild(limit_s, partial(_point_loader_at, folder)) as child:
             yield child
 
 

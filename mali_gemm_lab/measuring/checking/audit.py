@@ -1,16 +1,16 @@
 """Everything that a plan's launches must get right before their times count."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from mali_gemm_lab.core.plan import Buffer, Plan
+from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.measuring.buffer_contents import PIECE_BYTES, Piece, array_pieces
-from mali_gemm_lab.measuring.check import Check
-from mali_gemm_lab.measuring.spoiling import spoil, spoiling_rounds
+from mali_gemm_lab.measuring.checking.check import Check
+from mali_gemm_lab.measuring.checking.spoiling import spoil, spoiling_rounds
+from mali_gemm_lab.measuring.workspace import Workspace
 
 # Comparing a larger operand costs as much as a launch, so it is done once, after the last launch.
 _SMALL_OPERAND_BYTES = 2**18
@@ -27,18 +27,6 @@ _WORK_IS_SKIPPED = (
 
 class WrongAnswer(RuntimeError):
     """A kernel gave a wrong result, or wrote where it must not."""
-
-
-class DeviceMemory(Protocol):
-    """What an audit needs of a device."""
-
-    def guards(self, buffer: Buffer) -> list[Piece]: ...
-
-    def read(self, buffer: Buffer) -> np.ndarray: ...
-
-    def download(self, places: Sequence[Piece]) -> list[np.ndarray]: ...
-
-    def upload(self, pieces: Iterable[Piece]) -> None: ...
 
 
 def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
@@ -64,8 +52,7 @@ class Audit:
     """Each method raises WrongAnswer. The buffers may then be damaged, and must not be reused."""
 
     plan: Plan
-    memory: DeviceMemory
-    inputs: Mapping[str, np.ndarray]
+    workspace: Workspace
     check: Check
 
     def after_first_launch(self) -> None:
@@ -82,7 +69,7 @@ class Audit:
         for round_number in range(spoiling_rounds(math.prod(dst.shape))):
             result = np.ascontiguousarray(self._right_result(context))
             spoil(result, round_number)
-            self.memory.upload(array_pieces(dst, result))
+            self.workspace.write(dst, result)
             del result  # or two copies would be held at the next download
             launch()
             context = _WORK_IS_SKIPPED
@@ -96,7 +83,7 @@ class Audit:
 
     def _right_result(self, context: str = "") -> np.ndarray:
         name = self.plan.result_name
-        result = self.memory.read(self.plan.buffer("dst"))
+        result = self.workspace.read(self.plan.buffer("dst"))
         if fault := self.check.fault(result, name):
             # A stray write is the likelier cause, and the more useful thing to be told.
             cause = self._stray_writes(math.inf) or context.format(name=name)
@@ -105,17 +92,18 @@ class Audit:
 
     def _untouchable(self, largest_operand_bytes: float) -> Iterator[Piece]:
         """In the order of their addresses, so that neighbours can be downloaded together."""
+        inputs = self.workspace.inputs
         for buffer in self.plan.buffers:
-            guards = self.memory.guards(buffer)
+            guards = self.workspace.guards(buffer)
             yield from (zone for zone in guards if zone.start < 0)
-            if buffer.name in self.inputs and buffer.nbytes <= largest_operand_bytes:
-                yield from array_pieces(buffer, self.inputs[buffer.name])
+            if buffer.name in inputs and buffer.nbytes <= largest_operand_bytes:
+                yield from array_pieces(buffer, inputs[buffer.name])
             yield from (zone for zone in guards if zone.start > 0)
 
     def _stray_writes(self, largest_operand_bytes: float) -> str:
         found: dict[str, str] = {}
         for batch in _batches(self._untouchable(largest_operand_bytes)):
-            for piece, data in zip(batch, self.memory.download(batch), strict=True):
+            for piece, data in zip(batch, self.workspace.read_pieces(batch), strict=True):
                 if not _same_bytes(piece.data, data):
                     found.setdefault(*self._place_of_change(piece, data))
         places = " and ".join(f"{where}, at {cell}" for where, cell in found.items())

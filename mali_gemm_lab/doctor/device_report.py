@@ -8,7 +8,7 @@ from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.doctor.checkup import Checkup
 from mali_gemm_lab.doctor.probes import claimed
 from mali_gemm_lab.heuristics.acl.targets import model_name, parse_device_name
-from mali_gemm_lab.measuring.sensors import Sensors
+from mali_gemm_lab.measuring.machine.sensors import Sensors
 
 Row = tuple[str, str]
 _RELEASES = {"21.02": "21.02", "24.04": "24.04, 24.11"}

@@ -1,0 +1,1 @@
+"""The CPU device that the lab installs where no other device works."""

@@ -1,0 +1,1 @@
+"""What this machine adds to a measurement: its sensors, its free memory and its other sweeps."""
