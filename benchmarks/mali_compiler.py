@@ -17,8 +17,9 @@ from mali_kernels import RAGGED, TARGETS, WHOLE, acl_choices, every_family
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.compiler import builds, pool
-from mali_gemm_lab.compiler.points import Point
+from mali_gemm_lab.compiler import builds
+from mali_gemm_lab.compiler.mesa import pool
+from mali_gemm_lab.compiler.points import PlannedPoint
 from mali_gemm_lab.compiler.stats import build_points, credit
 from mali_gemm_lab.compiler.targets import mock_device
 from mali_gemm_lab.core.job import Job
@@ -37,7 +38,7 @@ def every_family_builds():
     failures = 0
     for target in TARGETS:
         points = [
-            Point(problem, config, builds.Request(launch.program, launch.kernel))
+            PlannedPoint(problem, config, builds.Request(launch.program, launch.kernel))
             for problem, config in every_family()
             for launch in families.plan(
                 config, Job.measuring(problem), mock_device(target)

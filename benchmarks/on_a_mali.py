@@ -17,7 +17,7 @@ from matplotlib import pyplot
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.backends.opencl.program_cache import ProgramCache
-from mali_gemm_lab.compiler.installation import installed
+from mali_gemm_lab.compiler.mesa.installation import installed
 from mali_gemm_lab.compiler.stats import credit
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.job import Job

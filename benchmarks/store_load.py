@@ -22,7 +22,7 @@ import pandas as pd
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.store import Store, results
-from mali_gemm_lab.store.layout import COLUMNS
+from mali_gemm_lab.store.tables import COLUMNS
 
 SINGLE_ADDS = 2000
 

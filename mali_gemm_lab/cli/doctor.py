@@ -71,7 +71,7 @@ def _show_devices(process: AbstractContextManager[PythonChild], remeasure: bool)
 
 
 def _show_compiler() -> None:
-    from mali_gemm_lab.compiler.installation import INSTALL_COMMAND, installed
+    from mali_gemm_lab.compiler.mesa.installation import INSTALL_COMMAND, installed
 
     if found := installed():
         _say(f"\nMesa's Mali compiler: {found.version}, in {found.root}")

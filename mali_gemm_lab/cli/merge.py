@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from mali_gemm_lab import store
-from mali_gemm_lab.store.files import as_path
+from mali_gemm_lab.core.paths import as_path
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from mali_gemm_lab.formats import write_results
-    from mali_gemm_lab.store.loading import frame_rows
+    from mali_gemm_lab.store.frames import frame_rows
     from mali_gemm_lab.store.merging import added_columns, names_a_store
 
     out = as_path(arguments.out)

@@ -14,7 +14,7 @@ from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mali_gemm_lab.compiler.points import Point
+    from mali_gemm_lab.compiler.points import PlannedPoint
 
 _REASONS_SHOWN = 8
 _TITLES = {"instructions_per_k": "instructions/k", "fmas_per_k": "fmas/k", "loads_per_k": "loads/k"}
@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from mali_gemm_lab.compiler.install import install
+    from mali_gemm_lab.compiler.mesa.installer import install
     from mali_gemm_lab.compiler.stats import stats_of
     from mali_gemm_lab.compiler.targets import mesa_target
 
@@ -61,7 +61,7 @@ def run(arguments: Namespace) -> None:
         _report(frame, arguments)
 
 
-def _points(arguments: Namespace, target: str) -> list[Point]:
+def _points(arguments: Namespace, target: str) -> list[PlannedPoint]:
     """With no configs, each shape gets ACL's choice."""
     from mali_gemm_lab.compiler.points import plan_point, plan_points
 

@@ -47,9 +47,9 @@ def check(arguments: Namespace, *others: str | None) -> None:
 
 def prepare(arguments: Namespace) -> None:
     """For a command that measures: settle the base and the compute units before it starts."""
+    from mali_gemm_lab.core.paths import as_path
     from mali_gemm_lab.formats.cltuner.reader import is_tuner_file, read_tuner_rows
     from mali_gemm_lab.formats.cltuner.writer import compute_units_for
-    from mali_gemm_lab.formats.text_files import as_path
 
     check(
         arguments, *(getattr(arguments, name, None) for name in ("shapes", "out", "store", "mlgo"))

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mali_gemm_lab.compiler.installation import folder
-from mali_gemm_lab.compiler.report import Figures
+from mali_gemm_lab.compiler.figures import Figures
+from mali_gemm_lab.compiler.mesa.installation import folder
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.families.support.comments import without_comments
 from mali_gemm_lab.formats.text_files import write_text

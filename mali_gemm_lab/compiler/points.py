@@ -17,7 +17,7 @@ _USUAL_LIMIT_S, _SHORT_LIMIT_S = 120, 8
 _FEW_BUILDS = 8
 
 
-class Point(NamedTuple):
+class PlannedPoint(NamedTuple):
     """A problem and a config, with the build of their multiply kernel or why they have none."""
 
     problem: Problem
@@ -28,7 +28,9 @@ class Point(NamedTuple):
     emulated: str = ""
 
 
-def plan_points(problems: Iterable[Problem], configs: list[Config], target: str) -> list[Point]:
+def plan_points(
+    problems: Iterable[Problem], configs: list[Config], target: str
+) -> list[PlannedPoint]:
     distinct = list(dict.fromkeys(problems))
     if (count := len(distinct) * len(configs)) > MAX_POINTS:
         raise ValueError(
@@ -37,27 +39,29 @@ def plan_points(problems: Iterable[Problem], configs: list[Config], target: str)
     return [plan_point(problem, config, target) for problem in distinct for config in configs]
 
 
-def plan_point(problem: Problem, config: Config, target: str) -> Point:
+def plan_point(problem: Problem, config: Config, target: str) -> PlannedPoint:
     try:
         plan = families.plan(
             as_on_a_board(config, target), Job.measuring(problem), mock_device(target)
         )
     except ConfigRefused as refusal:
-        return Point(problem, config, refusal="; ".join(refusal.reasons))
+        return PlannedPoint(problem, config, refusal="; ".join(refusal.reasons))
     multiply = next(launch for launch in plan.launches if launch.k_step)
     request = Request(multiply.program, multiply.kernel)
-    return Point(problem, config, request, "", multiply.k_step, ",".join(plan.emulated))
+    return PlannedPoint(problem, config, request, "", multiply.k_step, ",".join(plan.emulated))
 
 
-def requests_of(points: Iterable[Point]) -> list[Request]:
+def requests_of(points: Iterable[PlannedPoint]) -> list[Request]:
     return list(dict.fromkeys(point.request for point in points if point.request))
 
 
-def time_limits(points: Iterable[Point], limit_s: float | None = None) -> dict[Request, float]:
-    """Seconds for each build, slowest first: begun last, it would leave other processes idle.
+def time_limits(
+    points: Iterable[PlannedPoint], limit_s: float | None = None
+) -> dict[Request, float]:
+    """Seconds for each build. The slowest comes first, so that no process idles at the end.
 
     A tile that cannot fit in the registers takes up to a minute only to say how much it spills.
-    Unless a limit is given, a map does not wait for that.
+    Unless a limit is given, a call with many builds does not wait for that.
     """
     by_request = {point.request: point for point in points if point.request}
     usual = limit_s or _USUAL_LIMIT_S
@@ -69,7 +73,7 @@ def time_limits(points: Iterable[Point], limit_s: float | None = None) -> dict[R
     }
 
 
-def _registers_for_sums(point: Point) -> float:
+def _registers_for_sums(point: PlannedPoint) -> float:
     """At the least: two halves share a register."""
     m0, n0 = (getattr(point.config, name, None) or 1 for name in ("m0", "n0"))
     sums = min(m0, point.problem.m) * n0

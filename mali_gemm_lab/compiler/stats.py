@@ -10,8 +10,14 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
-from mali_gemm_lab.compiler.installation import COMPILER, INSTALL_COMMAND, Installation, installed
-from mali_gemm_lab.compiler.points import Point, plan_points, requests_of, time_limits
+from mali_gemm_lab.compiler.mesa import pool
+from mali_gemm_lab.compiler.mesa.installation import (
+    COMPILER,
+    INSTALL_COMMAND,
+    Installation,
+    installed,
+)
+from mali_gemm_lab.compiler.points import PlannedPoint, plan_points, requests_of, time_limits
 from mali_gemm_lab.compiler.recorded import RECORD_COMMAND, recorded_build, stale_kernels
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.config import Config
@@ -20,7 +26,7 @@ from mali_gemm_lab.core.progress import progress_bar
 from mali_gemm_lab.core.values import as_flag, as_float
 from mali_gemm_lab.families.support.source import kernel_source
 
-CAVEAT = "Mesa's figures, not those of Arm's compiler, and never a time"
+CAVEAT = "These counts come from Mesa's open-source Mali compiler. Arm's driver may differ"
 NOT_RECORDED = "not_recorded"
 FIGURES = {
     "registers": "Int64", "occupancy": "float64", "spills": "Int64", "fills": "Int64",
@@ -44,12 +50,22 @@ def compile_stats(
     disassembly: bool = False,
     recorded: bool = False,
 ) -> pd.DataFrame:
-    """Registers, occupancy, spills and the inner loop of each config's multiply kernel.
+    """Count the registers, spills and inner-loop instructions of each config's multiply kernel.
 
-    These are Mesa's figures, not those of Arm's compiler, and never a time. Rows keep the order
-    given. `timeout_s` limits one build; left out, it is short only for a map's tiles that cannot
-    fit in the registers. `disassembly` adds the columns `inner_loop` and `disassembly`.
-    `recorded` reads the figures that ship with the lab, and needs no compiler.
+    The counts come from Mesa's open-source Mali compiler, and Arm's driver may differ. They are
+    not times, and no device is opened.
+
+    Args:
+        problem: One problem or several.
+        configs: One config or several, as objects or as text.
+        target: The Mali to build for.
+        timeout_s: The limit for one build. The default is 120 s. In a call with more than eight
+            builds, it is 8 s for blocks that cannot fit in the registers.
+        disassembly: Adds the columns `inner_loop` and `disassembly`.
+        recorded: Reads the figures that ship with the lab, and so needs no compiler.
+
+    Returns:
+        A frame with a row for each problem and config, in the order given.
     """
     target = mesa_target(target)
     points = plan_points(as_problems(problem), families.as_configs(configs), target)
@@ -57,7 +73,7 @@ def compile_stats(
 
 
 def stats_of(
-    points: list[Point],
+    points: list[PlannedPoint],
     target: str,
     *,
     timeout_s: float | None = None,
@@ -93,19 +109,15 @@ def _installation() -> Installation:
 
 
 def build_points(
-    points: Iterable[Point],
+    points: Iterable[PlannedPoint],
     target: str,
     limit_s: float | None = None,
     give_up: Callable[[], bool] = bool,
 ) -> Generator[tuple[Request, Build], None, None]:
-    installation = _installation()
-    # Only here: it needs Linux, and the recorded figures do not.
-    from mali_gemm_lab.compiler.pool import build_all
-
-    return build_all(time_limits(points, limit_s), installation, target, give_up)
+    return pool.build_all(time_limits(points, limit_s), _installation(), target, give_up)
 
 
-def known_builds(points: Iterable[Point], target: str) -> dict[Request, Build | None]:
+def known_builds(points: Iterable[PlannedPoint], target: str) -> dict[Request, Build | None]:
     """What is cached or recorded. This starts no compiler."""
     installation = installed()
     cache = BuildCache(installation.version, target) if installation else None
@@ -120,7 +132,7 @@ def known_builds(points: Iterable[Point], target: str) -> dict[Request, Build | 
 
 
 def stats_frame(
-    points: list[Point],
+    points: list[PlannedPoint],
     builds: Mapping[Request, Build | None],
     target: str,
     disassembly: bool = False,
@@ -146,10 +158,10 @@ def credit(stats: pd.DataFrame) -> str:
     """The sentence that goes wherever these figures are shown."""
     versions = sorted({version.partition("-")[0] for version in stats["compiler_version"]} - {""})
     compiler = " ".join([COMPILER, *versions])
-    return f"{compiler} for {', '.join(stats['target'].unique())}: {CAVEAT}."
+    return f"{compiler} for {', '.join(stats['target'].unique())}. {CAVEAT}."
 
 
-def _cells(point: Point, build: Build | None, stale: Mapping[str, str]) -> dict[str, Any]:
+def _cells(point: PlannedPoint, build: Build | None, stale: Mapping[str, str]) -> dict[str, Any]:
     """`stale` has the name of each edited kernel file, by its source."""
     if point.request is None:
         return {"status": "refused", "reason": point.refusal}

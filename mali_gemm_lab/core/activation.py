@@ -16,7 +16,14 @@ _TEXT_FORM = re.compile(r"(\w+)(?:\((?:a=([^,()]+))?,?(?:b=([^,()]+))?\))?")
 
 @dataclass(frozen=True)
 class Activation:
-    """A function applied to every result; `a` and `b` are its constants, as in ACL."""
+    """A function that is applied to every cell of the result, named as in ACL.
+
+    Args:
+        name: One of `identity`, `relu`, `brelu`, `lu_brelu`, `lrelu`, `linear`, `abs`, `square`,
+            `sqrt`, `logistic`, `tanh`, `srelu`, `elu`, `hard_swish` and `gelu`.
+        a: The first constant. For `brelu` and `lu_brelu` it is the upper bound.
+        b: The second constant. For `lu_brelu` it is the lower bound.
+    """
 
     name: str
     a: float = 0.0

@@ -5,11 +5,11 @@ from difflib import get_close_matches
 
 
 class Unsupported(ValueError):
-    """ACL has no answer to this question."""
+    """ACL's rules have no answer for this target, element type or shape."""
 
 
 class ConfigRefused(ValueError):
-    """A config cannot run this problem on this device; `reasons` has every reason."""
+    """A config cannot run this problem on this device. `reasons` lists every reason."""
 
     def __init__(self, message: str, reasons: Iterable[str] = ()) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""What is computed: shape, type and epilogue."""
+"""A matrix product to compute: its sizes, its element type, and any bias and activation."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -38,9 +38,31 @@ def as_dtype(value: object) -> str:
     return name
 
 
+def as_op(value: object) -> str:
+    """The stored name of an operator."""
+    name = str(value).lower()
+    if name not in OPS:
+        raise unknown_name("op", name, OPS)
+    return name
+
+
 @dataclass(frozen=True, init=False)
 class Problem:
-    """`batch` products of an (m, k) matrix and a (k, n) matrix."""
+    """`batch` products of an (m, k) matrix and a (k, n) matrix.
+
+    A problem is immutable and hashable, and has each argument as an attribute.
+
+    Args:
+        dtype: `f32`, `f16`, `qasymm8` (or `u8`) or `qasymm8_signed` (or `s8`). An 8-bit problem
+            is measured with offsets on both operands and a per-tensor requantisation.
+        rhs_constant: The right operand is packed once and reused, as a layer's weights are.
+        bias: One row is added to every row of the result.
+        activation: An `Activation`, or text such as `relu` or `lu_brelu(a=6,b=-1)`.
+        op: `gemm`, or `matmul` for ACL's MatMul operator, which has no constant operand.
+        adj_lhs: The left operand is stored transposed. This needs `op="matmul"`.
+        adj_rhs: The right operand is stored transposed. This needs `op="matmul"`.
+        name: A label, such as the layer's name. It takes no part in equality.
+    """
 
     m: int
     n: int
@@ -72,9 +94,7 @@ class Problem:
         name: str | None = None,
     ) -> None:
         sizes = {"m": m, "n": n, "k": k, "batch": batch}
-        op = str(op).lower()
-        if op not in OPS:
-            raise unknown_name("op", op, OPS)
+        op = as_op(op)
         vars(self).update(
             {key: as_int_between(key, size, 1, MAX_DIMENSION) for key, size in sizes.items()},
             dtype=as_dtype(dtype),
@@ -91,10 +111,12 @@ class Problem:
 
     @property
     def quantized(self) -> bool:
+        """Whether the elements are 8-bit integers."""
         return self.dtype in QUANTIZED_TYPES
 
     @property
     def flops(self) -> int:
+        """The number of multiplications and additions: `2 * m * n * k * batch`."""
         return 2 * self.m * self.n * self.k * self.batch
 
     def columns(self) -> dict[str, object]:
@@ -113,7 +135,7 @@ class Problem:
 
 
 def as_problems(problems: Problem | Iterable[Problem]) -> list[Problem]:
-    """Wherever problems are taken, one alone will do."""
+    """One problem or several, as a list that is not empty."""
     if isinstance(problems, str) or not isinstance(problems, Iterable):
         problems = [problems]
     listed = list(problems)

@@ -23,9 +23,15 @@ def _per_column(name: str, values: object, low: int, high: int) -> int | tuple[i
 
 @dataclass(frozen=True)
 class Requant:
-    """Scale by `multiplier / 2**31`, shift right, add `offset` and clamp to `min`..`max`.
+    """How the int32 sums of an 8-bit product become 8-bit results, in ACL's fixed-point form.
 
-    `multiplier` and `shift` may be one per column. A negative shift goes left.
+    Args:
+        multiplier: Each sum is scaled by `multiplier / 2**31`. Give one, or one for each column.
+        shift: It is then shifted right by this many bits, or left if this is negative. Give one,
+            or one for each column.
+        offset: This is then added. It is the zero point of the result.
+        min: The lowest result. The default is the lowest value of its type.
+        max: The highest result. The default is the highest value of its type.
     """
 
     multiplier: int | Sequence[int]

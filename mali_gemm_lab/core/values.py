@@ -25,7 +25,7 @@ def as_int_between(name: str, value: object, low: int, high: int) -> int:
 
 
 def as_float(name: str, value: object) -> float:
-    """Kernels take these as float32."""
+    """The value must fit a float32, which is how kernels take it."""
     if isinstance(value, np.generic):
         value = value.item()
     if not isinstance(value, Real) or not (abs(value) <= _FLOAT32_MAX):  # type: ignore[operator]

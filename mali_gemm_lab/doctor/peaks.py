@@ -119,7 +119,11 @@ def _cache_path(info: DeviceInfo) -> Path:
 
 
 def measure(device: str | discovery.Device | None = None, *, remeasure: bool = False) -> Peaks:
-    """Takes a few seconds the first time for a device and driver, and is remembered."""
+    """Measure a device's peak GFLOPS by element type, and its peak bandwidth in GB/s.
+
+    The first call for a device and driver takes a few seconds. Later calls return the remembered
+    figures, unless `remeasure` is set.
+    """
     chosen = discovery.device(device)
     info, path = chosen.info, _cache_path(chosen.info)
     if not remeasure:

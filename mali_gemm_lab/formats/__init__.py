@@ -1,4 +1,4 @@
-"""Users' files: shapes in, results in and out."""
+"""Read and write users' files: shapes, models, results, and the files that ACL loads."""
 
 from mali_gemm_lab.formats.cltuner.verification import verify_tuner
 from mali_gemm_lab.formats.cltuner.writer import tuner_text, write_tuner

@@ -21,42 +21,54 @@ from mali_gemm_lab.analysis.schema import (
 )
 from mali_gemm_lab.core.activation import as_activation
 from mali_gemm_lab.core.errors import unknown_name
-from mali_gemm_lab.core.problem import as_dtype
+from mali_gemm_lab.core.paths import PathLike
+from mali_gemm_lab.core.problem import as_dtype, as_op
 from mali_gemm_lab.families import parse_config
 from mali_gemm_lab.formats import spreadsheet
-from mali_gemm_lab.formats.text_files import PathLike, as_path, read_text, write_text
+from mali_gemm_lab.formats.text_files import read_text, write_text
 
 MAX_FILE_MIB = 1024
 
 _FLOAT_COLUMNS = [name for name, column in FIXED_COLUMNS.items() if column.dtype == "float64"]
+# `frame.to_csv` writes the index with no title, and pandas reads that back as "Unnamed: 0".
 _INDEX_TITLE = re.compile(r"|Unnamed: \d+")
 _PLAIN_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]\d+)?"
 
 
 def results_csv(frame: pd.DataFrame) -> str:
-    """The text that `write_results` writes."""
+    """A results frame as CSV text, exactly as `write_results` writes it."""
     if not isinstance(frame, pd.DataFrame):
         raise ValueError(f"{type(frame).__name__} is not a frame: give the frame, then the path")
-    safe = frame.rename(columns=_defused)
+    safe = frame.rename(columns=_escaped)
     quoting: Any = csv.QUOTE_MINIMAL
     for name in safe.select_dtypes(exclude=["number", "bool", "datetime"]):
         texts = [value for value in safe[name].unique() if isinstance(value, str)]
-        if any(spreadsheet.defuse(text) != text for text in texts):
-            safe[name] = safe[name].astype(object).map(_defused)
+        if any(spreadsheet.escape_formula(text) != text for text in texts):
+            safe[name] = safe[name].astype(object).map(_escaped)
         if any("\r" in text for text in texts):
             quoting = csv.QUOTE_NONNUMERIC  # older Pythons leave a lone carriage return unquoted
     return safe.to_csv(index=False, lineterminator="\n", quoting=quoting)
 
 
 def write_results(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write the frame as CSV, packed if `path` ends in `.gz`. A failure leaves the old file."""
-    text = results_csv(frame)
-    write_text(as_path(path), text)
+    """Write a results frame as a CSV file, which `read_results` reads back equal.
+
+    The file is compressed if `path` ends in `.gz`, and a failed write leaves the earlier file
+    whole. Text that a spreadsheet would run as a formula is written behind an apostrophe.
+    """
+    write_text(path, results_csv(frame))
 
 
 def read_results(path: PathLike) -> pd.DataFrame:
-    """Read what `write_results` or `frame.to_csv` wrote, also after a spreadsheet saved it."""
-    path = as_path(path)
+    """Read a results frame from a CSV file, which may be gzipped.
+
+    The file may come from `write_results` or `frame.to_csv`, and a spreadsheet may have saved it
+    since, as UTF-8. It needs the columns `device`, `m`, `n`, `k`, `config` and `status`. Columns
+    of your own are kept, and come last.
+
+    Raises:
+        ValueError: The file cannot be read. A bad cell is named by its row and column.
+    """
     text = read_text(path, MAX_FILE_MIB)
     try:
         table = _text_table(text)
@@ -72,8 +84,8 @@ def read_results(path: PathLike) -> pd.DataFrame:
     return frame
 
 
-def _defused(value: Any) -> Any:
-    return spreadsheet.defuse(value) if isinstance(value, str) else value
+def _escaped(value: Any) -> Any:
+    return spreadsheet.escape_formula(value) if isinstance(value, str) else value
 
 
 def _is_header(row: Sequence[str]) -> bool:
@@ -87,13 +99,12 @@ def _text_table(text: str) -> pd.DataFrame:
         raise ValueError(
             f"no header with the columns {', '.join(REQUIRED_COLUMNS)}: give a file of results"
         )
-    *title, titles = islice(io.StringIO(text[: 2**20], newline=""), header.row.line)
+    *above, header_line = islice(io.StringIO(text[: 2**20], newline=""), header.row.line)
     # Spaces belong to a name or a device, unless the header shows that every cell is padded.
-    padded = any(f"{header.delimiter} {key}" in titles.lower() for key in REQUIRED_COLUMNS) or any(
-        cell != cell.strip() for cell in header.row.cells if _column_name(cell) in FIXED_COLUMNS
-    )
+    titles = header_line.rstrip("\r\n").split(header.delimiter)
+    padded = any(t != t.strip() and _column_name(t.strip('" ')) in FIXED_COLUMNS for t in titles)
     table = pd.read_csv(
-        io.BytesIO(text[sum(map(len, title)) :].encode()),
+        io.BytesIO(text[sum(map(len, above)) :].encode()),
         sep=header.delimiter,
         header=None,
         dtype=object,
@@ -105,7 +116,7 @@ def _text_table(text: str) -> pd.DataFrame:
     names = [_column_name(cell) for cell in table.iloc[0]]
     body = table.iloc[1:]
     body = body.apply(lambda column: column.str.strip()) if padded else body
-    # Empty rows, and the header again where files were joined end to end.
+    # Drop empty rows, and the header where it comes again in files that were joined end to end.
     key = names.index(next(name for name in REQUIRED_COLUMNS if name in names))
     suspects = body[body[key].str.strip().isin(["", table.iloc[0, key].strip()])]
     body = body.drop(
@@ -128,7 +139,7 @@ def _text_table(text: str) -> pd.DataFrame:
 
 
 def _with_parameter_names(columns: dict[str, pd.Series]) -> dict[str, pd.Series]:
-    """A column retitled `Unroll` is still the parameter `unroll`, and not one of the user's."""
+    """Give parameters their own spelling: a column titled `Unroll` is the parameter `unroll`."""
     configs = " ".join(columns["config"].unique()) if "config" in columns else ""
     stated = set(re.findall(r"(\w+)=", configs))
     names = (stated | {f"config_{name}" for name in stated}) - columns.keys()
@@ -141,12 +152,14 @@ def _with_parameter_names(columns: dict[str, pd.Series]) -> dict[str, pd.Series]
 def _column_name(title: str) -> str:
     key = spreadsheet.column_key(title)
     return (
-        key if key in FIXED_COLUMNS or key in ACL_PARAMETERS else spreadsheet.restore(title.strip())
+        key
+        if key in FIXED_COLUMNS or key in ACL_PARAMETERS
+        else spreadsheet.unescape_formula(title.strip())
     )
 
 
 def _has_decimal_commas(table: pd.DataFrame) -> bool:
-    """Only if no number has a point, and some comma cannot be separating thousands."""
+    """True only if no number has a point, and some comma cannot be separating thousands."""
     numbers = " ".join(" ".join(table[name]) for name in _FLOAT_COLUMNS if name in table)
     return "." not in numbers and re.search(r",(?!\d{3}\b)", numbers) is not None
 
@@ -180,16 +193,17 @@ _BY_TYPE: dict[str, Callable[[str], Any]] = {
 }
 _BY_NAME: dict[str, Callable[[str], Any]] = {
     "dtype": as_dtype,
-    "op": spreadsheet.read_op,
+    "op": as_op,
     "activation": lambda text: str(as_activation(text)),
     "config": _read_config,
     "status": _read_status,
-    "target": lambda text: spreadsheet.restore(text).lower(),
+    "target": lambda text: spreadsheet.unescape_formula(text).lower(),
     "release": lambda text: text.replace(",", "."),  # a spreadsheet takes 24.04 for a number
 }
 
 
 def _typed(texts: pd.Series, decimal_comma: bool) -> np.ndarray:
+    """A column's values. Most cells repeat, so each distinct text is read only once."""
     name = str(texts.name)
     column = FIXED_COLUMNS.get(name)
     if column is None:
@@ -204,7 +218,7 @@ def _typed(texts: pd.Series, decimal_comma: bool) -> np.ndarray:
             if column.required and not text.strip():
                 raise ValueError("the cell is empty: fill it in, or remove the row")
             if read is None:
-                values[code] = spreadsheet.restore(text)
+                values[code] = spreadsheet.unescape_formula(text)
             elif text.strip():
                 values[code] = read(text.strip())
         except ValueError as error:
@@ -214,7 +228,7 @@ def _typed(texts: pd.Series, decimal_comma: bool) -> np.ndarray:
 
 
 def _inferred(texts: pd.Series) -> np.ndarray:
-    """A column that the lab does not know holds numbers or flags only if nothing is lost by it."""
+    """A user's own column becomes numbers or flags only if that loses nothing: 007 stays text."""
     given = texts[texts != ""]
     complete = 0 < len(given) == len(texts)
     if complete and given.str.lower().isin(["true", "false"]).all():
@@ -222,4 +236,4 @@ def _inferred(texts: pd.Series) -> np.ndarray:
     if given.str.fullmatch(_PLAIN_NUMBER).all() and not given.str.fullmatch(r"-?\d{16,}").any():
         whole = complete and given.str.fullmatch(r"-?\d+").all()
         return np.array([float(text or "nan") for text in texts]).astype(int if whole else float)
-    return np.array([spreadsheet.restore(text) for text in texts], dtype=object)
+    return np.array([spreadsheet.unescape_formula(text) for text in texts], dtype=object)

@@ -11,17 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from mali_gemm_lab.core.activation import as_activation
-from mali_gemm_lab.core.problem import (
-    PROBLEM_FIELDS,
-    Problem,
-    as_dtype,
-    as_problems,
-)
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_dtype, as_op, as_problems
 from mali_gemm_lab.formats import spreadsheet
-from mali_gemm_lab.formats.spreadsheet import Header, Row
+from mali_gemm_lab.formats.spreadsheet import CsvRow, Header
 from mali_gemm_lab.formats.text_files import read_text
 
-MAX_FILE_MIB = 16
 MAX_PROBLEMS = 100_000
 
 _SIZES = ("m", "n", "k", "batch")
@@ -30,26 +24,26 @@ _OTHER_TITLES = {
     "layer": "name", "layer_name": "name",
     "data_type": "dtype", "datatype": "dtype",
 }  # fmt: skip
+# A quote that is not closed draws the rows below it into its cell.
 _SWALLOWED_ROW = re.compile(r"[\r\n][^\r\n]*?\d *[,;\t|] *\d+ *[,;\t|] *\d")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
-
 
 _READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(_SIZES, spreadsheet.read_size),
     **dict.fromkeys(("rhs_constant", "adj_lhs", "adj_rhs", "bias"), spreadsheet.read_flag),
     "dtype": as_dtype,
-    "op": spreadsheet.read_op,
+    "op": as_op,
     "activation": lambda text: None if text.lower() == "none" else as_activation(text),
-    "name": spreadsheet.restore,
+    "name": spreadsheet.unescape_formula,
 }
 _FIELDS = {name.replace("_", ""): name for name in _READERS} | _OTHER_TITLES
 
 
 def read_shapes(path: Path) -> list[Problem]:
-    text = read_text(path, MAX_FILE_MIB)
+    text = read_text(path)
     try:
-        problems, ignored = _problems(text)
+        problems, ignored = _parse(text)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     if hints := [f"for {field}, rename {title!r}" for title, field in ignored.items() if field]:
@@ -59,7 +53,11 @@ def read_shapes(path: Path) -> list[Problem]:
 
 
 def shapes_csv(problems: Problem | Iterable[Problem]) -> str:
-    """A shape file: name,m,n,k,batch, and any field that some problem has off its default."""
+    """The text of a shape file, which `workload` reads back as the same problems.
+
+    Its columns are `name,m,n,k,batch`, then each field in which some problem differs from the
+    default.
+    """
     listed = as_problems(problems)
     table = [problem.columns() for problem in listed]
     default = Problem(1, 1, 1).columns()
@@ -73,7 +71,7 @@ def shapes_csv(problems: Problem | Iterable[Problem]) -> str:
     writer.writerow(["name", *shown])
     for problem, row in zip(listed, table, strict=True):
         values = (int(v) if isinstance(v, bool) else v for v in map(row.get, shown))
-        writer.writerow([spreadsheet.defuse(problem.name or ""), *values])
+        writer.writerow([spreadsheet.escape_formula(problem.name or ""), *values])
     return text.getvalue()
 
 
@@ -87,13 +85,13 @@ def _is_header(row: Sequence[str]) -> bool:
 
 
 def _looks_like_shape(row: Sequence[str]) -> bool:
-    """Loose on purpose: a first row with a typing error must not pass for a title."""
+    """The test is loose, so that a first shape with a typing error is not skipped as a title."""
     numeric = bool(_NUMBER.fullmatch(row[0])) or _count_numbers(row) >= 2
     return numeric and len(row) > 1 and not _is_comment(row)
 
 
 def _is_comment(row: Sequence[str], starts_with_size: bool = True) -> bool:
-    """Words or a whole shape behind a #. A layer called #3 and a cell of #DIV/0! are neither."""
+    """Whether # starts a remark or disables a shape. A layer called #3 or a #DIV/0! is data."""
     first = row[0].strip()
     if first.startswith("```") and not any(row[1:]):  # the fence of a block copied from Markdown
         return True
@@ -105,14 +103,15 @@ def _count_numbers(row: Sequence[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in row)
 
 
-def _is_total(row: Row, fields: Sequence[str | None], k_above: int) -> bool:
+def _is_total(row: CsvRow, fields: Sequence[str | None], k_above: int) -> bool:
+    """Whether the row is labelled as a total, and its k is the sum of those above."""
     if re.search(r"\b(totals?|sum)\b", " ".join(row.cells), re.IGNORECASE):
         with suppress(ValueError, IndexError):
             return spreadsheet.read_int(row.cells[fields.index("k")]) == k_above
     return False
 
 
-def _problems(text: str) -> tuple[list[Problem], dict[str, str | None]]:
+def _parse(text: str) -> tuple[list[Problem], dict[str, str | None]]:
     """The problems, and each ignored column with the field that it may have meant."""
     header = spreadsheet.find_header(text, _is_header)
     first_shape = spreadsheet.find_header(text, _looks_like_shape)
@@ -123,10 +122,12 @@ def _problems(text: str) -> tuple[list[Problem], dict[str, str | None]]:
             "separated by commas, semicolons or tabs"
         )
     fields = _header_fields(header.row) if header else _headerless_fields(text, start)
+    # The header comes again where files were joined end to end.
+    header_titles = _titles(header.row) if header else None
     problems: list[Problem] = []
     k_above = 0
     for row in spreadsheet.rows(text, start.delimiter):
-        if _is_comment(row.cells, fields[0] in _SIZES) or (header and _same(row, header.row)):
+        if _is_comment(row.cells, fields[0] in _SIZES) or _titles(row) == header_titles:
             continue
         if row.line < start.row.line:
             if _count_numbers(row.cells) >= 3:
@@ -142,10 +143,10 @@ def _problems(text: str) -> tuple[list[Problem], dict[str, str | None]]:
         raise ValueError("there is a header but no shapes: add a row for each")
     titles = zip(header.row.cells if header else (), fields, strict=False)
     ignored = [title.strip() for title, field in titles if title.strip() and not field]
-    return problems, {title: _meant(title, fields) for title in ignored}
+    return problems, {title: _intended_field(title, fields) for title in ignored}
 
 
-def _meant(title: str, present: Sequence[str | None]) -> str | None:
+def _intended_field(title: str, present: Sequence[str | None]) -> str | None:
     absent = {key: field for key, field in _FIELDS.items() if field not in present}
     key = spreadsheet.column_key(title)
     words = [word for word in re.split(r"[\W_]+", key) if len(word) > 1 and word in absent]
@@ -153,16 +154,13 @@ def _meant(title: str, present: Sequence[str | None]) -> str | None:
     return absent[nearest[0]] if nearest else None
 
 
-def _same(row: Row, header: Row) -> bool:
-    """The header may come again where files were joined end to end."""
-    return list(map(spreadsheet.column_key, row.cells)) == list(
-        map(spreadsheet.column_key, header.cells)
-    )
+def _titles(row: CsvRow) -> list[str]:
+    return [spreadsheet.column_key(cell) for cell in row.cells]
 
 
-def _header_fields(header: Row) -> list[str | None]:
+def _header_fields(header: CsvRow) -> list[str | None]:
     fields = [_field(title) for title in header.cells]
-    keys = [spreadsheet.column_key(title) for title in header.cells]
+    keys = _titles(header)
     # Beside a column with the field's own name, `layer` or `b` is just an extra column.
     fields = [None if f in keys and f != key else f for f, key in zip(fields, keys, strict=True)]
     for field in filter(None, fields):
@@ -185,7 +183,7 @@ def _headerless_fields(text: str, start: Header) -> list[str | None]:
     return list(_SIZES)
 
 
-def _problem(row: Row, fields: Sequence[str | None], delimiter: str) -> Problem:
+def _problem(row: CsvRow, fields: Sequence[str | None], delimiter: str) -> Problem:
     texts = [cell.strip() for cell in row.cells]
     if any(texts[len(fields) :]):
         raise ValueError(
@@ -199,7 +197,7 @@ def _problem(row: Row, fields: Sequence[str | None], delimiter: str) -> Problem:
             if _SWALLOWED_ROW.search(text):
                 raise ValueError("a quote is not closed: close it")
             if field in _SIZES and delimiter == "," and _THOUSANDS.fullmatch(text):
-                text = text.replace(",", "")  # where commas part the cells, none is a decimal mark
+                text = text.replace(",", "")  # a comma-separated file has no decimal commas
             if field and text:
                 values[field] = _READERS[field](text)
             elif field in ("m", "n", "k"):

@@ -9,39 +9,41 @@ from decimal import Decimal
 from itertools import islice
 from typing import NamedTuple
 
-from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
+from mali_gemm_lab.core.problem import MAX_DIMENSION
 from mali_gemm_lab.core.values import as_int_between
 
-DELIMITERS = ",;\t|"
-HEADER_WITHIN_ROWS = 100
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN_ROWS, _HEADER_WITHIN_CHARACTERS = 100, 2**20
 
-# Apostrophes before a formula are counted in, so that restoring is the exact reverse of defusing.
+# Text that already has apostrophes before a formula gets one more, so that it reads back equal.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+# 64, 64.0 or 64,00, but not 64.000, in which the point may separate thousands.
 _WHOLE = re.compile(r"[+-]?\d{1,18}(?:[.,](?:0{1,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"\d(?:\.\d+)?[eE]\+?[01]?\d")
+# 12 544 or 12'544.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[\s'_\u2019]\d{3}){1,5}")
-_TRUE = ("1", "1.0", "true", "t", "yes", "y", "wahr", "vrai", "verdadero")
-_FALSE = ("0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso")
+_TRUE = ("1", "1.0", "true", "t", "yes", "y")
+_FALSE = ("0", "0.0", "false", "f", "no", "n")
 
 
-class Row(NamedTuple):
-    line: int  # where it starts, from 1
+class CsvRow(NamedTuple):
+    line: int  # the line on which the row starts, counted from 1
     cells: list[str]
 
 
 class Header(NamedTuple):
     delimiter: str
-    row: Row
+    row: CsvRow
 
 
-def rows(text: str, delimiter: str) -> Iterator[Row]:
-    """Every row that holds anything."""
+def rows(text: str, delimiter: str) -> Iterator[CsvRow]:
+    """Every row that is not empty."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells):
-                yield Row(line, cells)
+                yield CsvRow(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line}: {error}; look for a quote that is not closed") from None
@@ -49,10 +51,10 @@ def rows(text: str, delimiter: str) -> Iterator[Row]:
 
 def find_header(text: str, accepts: Callable[[Sequence[str]], bool]) -> Header | None:
     """The first row that `accepts` takes under some delimiter. What is above it is a title."""
-    found = []
-    for delimiter in DELIMITERS:
+    start, found = text[:_HEADER_WITHIN_CHARACTERS], []
+    for delimiter in _DELIMITERS:
         with suppress(ValueError):
-            for row in islice(rows(text[: 2**20], delimiter), HEADER_WITHIN_ROWS):
+            for row in islice(rows(start, delimiter), _HEADER_WITHIN_ROWS):
                 if accepts(row.cells):
                     found.append(Header(delimiter, row))
                     break
@@ -60,7 +62,7 @@ def find_header(text: str, accepts: Callable[[Sequence[str]], bool]) -> Header |
 
 
 def column_key(title: str) -> str:
-    """`rhs_constant` for " RHS constant"."""
+    """A title in the form in which it is compared: " RHS constant" becomes `rhs_constant`."""
     return re.sub(r"[\s_-]+", "_", title.lstrip("#\ufeff").strip().lower())
 
 
@@ -82,10 +84,6 @@ def read_size(text: str) -> int:
     return as_int_between("size", read_int(text), 1, MAX_DIMENSION)
 
 
-def read_op(text: str) -> str:
-    return Problem(1, 1, 1, op=text).op
-
-
 def read_flag(text: str) -> bool:
     word = text.strip().lower()
     if word not in _TRUE + _FALSE:
@@ -93,10 +91,10 @@ def read_flag(text: str) -> bool:
     return word in _TRUE
 
 
-def defuse(text: str) -> str:
+def escape_formula(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def restore(text: str) -> str:
+def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

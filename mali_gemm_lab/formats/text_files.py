@@ -6,20 +6,15 @@ import uuid
 import zlib
 from pathlib import Path
 
-PathLike = str | os.PathLike[str]
+from mali_gemm_lab.core.paths import PathLike, as_path
 
 
-def as_path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise ValueError(f"{path!r} is not a path: give the name of a file")
-    return Path(path).expanduser()
-
-
-def read_text(path: Path, limit_mib: int) -> str:
+def read_text(path: PathLike, limit_mib: int = 16) -> str:
     """UTF-8 text with its line ends untouched. The limit applies after unpacking a `.gz`."""
+    path = as_path(path)
     limit = limit_mib * 2**20
     try:
-        with gzip.open(path) if _is_packed(path) else path.open("rb") as file:
+        with gzip.open(path) if _is_gzip(path) else path.open("rb") as file:
             data = file.read(limit + 1)
         if len(data) > limit:
             raise ValueError(f"{path} is larger than the limit of {limit_mib} MiB: split it")
@@ -30,10 +25,10 @@ def read_text(path: Path, limit_mib: int) -> str:
         raise ValueError(f"cannot read {path}: {_cause(error)}") from None
 
 
-def write_text(path: Path, text: str) -> None:
+def write_text(path: PathLike, text: str) -> None:
     """Replace the file in one step, so that a failure leaves the old one whole."""
-    data = text.encode("utf-8")
-    if _is_packed(path):
+    path, data = as_path(path), text.encode("utf-8")
+    if _is_gzip(path):
         data = gzip.compress(data, compresslevel=6, mtime=0)
     try:
         if path.exists() and not path.is_file():
@@ -58,7 +53,7 @@ def _replace(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _is_packed(path: Path) -> bool:
+def _is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 

@@ -7,24 +7,33 @@ from dataclasses import replace
 from pathlib import Path
 
 from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem, as_dtype
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.formats.cltuner.reader import is_tuner_file, read_tuner_shapes
 from mali_gemm_lab.formats.models import is_model_file, read_model
 from mali_gemm_lab.formats.models.dims import Dims
 from mali_gemm_lab.formats.shapes import read_shapes
-from mali_gemm_lab.formats.text_files import PathLike, as_path
 
-_OTHER_FORMATS = (".xlsx", ".xls", ".ods")
-_OTHER_MODELS = (".pt", ".pth", ".pb", ".h5", ".keras", ".safetensors", ".gguf", ".ort")
+_SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
+_UNREAD_MODELS = (".pt", ".pth", ".pb", ".h5", ".keras", ".safetensors", ".gguf", ".ort")
 _SHAPE = re.compile(r"-?\d+(?:\s*[xX×]\s*-?\d+)+")
+# The right operand of these products is computed at run time, so it is not constant.
 _ATTENTION_PRODUCTS = ("_scores", "_context")
 
 
 def workload(source: PathLike, dtype: str | None = None, dims: Dims | None = None) -> list[Problem]:
-    """The problems of a built-in workload, a file or `MxNxK[xB]`, in order, repeats included.
+    """The problems of a built-in network, a file or one shape, in order and with repeats.
 
-    `dtype` replaces every problem's type. `dims` sets a model's dynamic dimensions.
+    Args:
+        source: A name from `workload_names`; a shape written `MxNxK` or `MxNxKxB`; a CSV file of
+            shapes; an ONNX or TFLite model; or a tuner file that ACL saved. A built-in name wins
+            over a file of that name, so write `./resnet50` for the file.
+        dtype: Replaces the element type of every problem.
+        dims: The sizes of a model's dynamic dimensions, such as `{"sequence_length": 128}`.
+
+    Raises:
+        ValueError: The source cannot be read. A bad cell is named by its line and column.
     """
     dtype = None if dtype is None else as_dtype(dtype)
     path = as_path(source)
@@ -42,7 +51,7 @@ def workload(source: PathLike, dtype: str | None = None, dims: Dims | None = Non
 
 
 def workload_names() -> list[str]:
-    """The built-in workloads."""
+    """The names of the built-in workloads, each of which `workload` accepts."""
     return sorted(path.stem for path in resource("data", "workloads").glob("*.csv"))
 
 
@@ -55,10 +64,10 @@ def _fixed_shapes(source: PathLike, path: Path) -> list[Problem]:
             return _built_in(text)
         if not (path.suffix or os.sep in source or path.is_file()):
             error = unknown_name("workload", source, workload_names())
-            raise ValueError(f"{error}; or a file, or a shape such as 196x256x2304")
-    if path.suffix.lower() in _OTHER_MODELS:
+            raise ValueError(f"{error}; or give a file, or a shape such as 196x256x2304")
+    if path.suffix.lower() in _UNREAD_MODELS:
         raise ValueError(f"{path}: {path.suffix} models are not read: export it as ONNX or TFLite")
-    if path.suffix.lower() in _OTHER_FORMATS:
+    if path.suffix.lower() in _SPREADSHEET_SUFFIXES:
         raise ValueError(
             f"{path}: {path.suffix} files are not read: list the shapes in a CSV file with the "
             "columns m, n and k"

@@ -9,21 +9,23 @@ from mali_gemm_lab.analysis.current_rows import oldest_first
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.parameters import parameter_table
 from mali_gemm_lab.analysis.schema import FIXED_COLUMNS
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.formats.results import read_results
-from mali_gemm_lab.store import files
+from mali_gemm_lab.store import connections
 from mali_gemm_lab.store.errors import NotSQLite
-from mali_gemm_lab.store.layout import KEY_COLUMNS
-from mali_gemm_lab.store.loading import load_frame
+from mali_gemm_lab.store.frames import load_frame
+from mali_gemm_lab.store.tables import KEY_COLUMNS
 
 STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
 
-def merged(paths: Sequence[files.PathLike]) -> pd.DataFrame:
-    if not paths and not files.default_path().exists():
+def merged(paths: Sequence[PathLike]) -> pd.DataFrame:
+    if not paths and not connections.default_path().exists():
         raise ValueError(
-            f"there is no default store yet ({files.default_path()}): run a sweep, or name a file"
+            f"there is no default store yet ({connections.default_path()}): "
+            "run a sweep, or name a file"
         )
-    loaded = [_load(files.as_path(path)) for path in paths or [files.default_path()]]
+    loaded = [_load(as_path(path)) for path in paths or [connections.default_path()]]
     frames = [frame for frame, _ in loaded if len(frame)] or [loaded[0][0]]
     if len(loaded) == 1 and loaded[0][1]:
         return frames[0]
@@ -40,7 +42,7 @@ def names_a_store(path: Path) -> bool:
     if not path.is_file() or not path.stat().st_size:
         return False
     try:
-        files.read(path, lambda connection: None, blank_ok=True)
+        connections.read(path, lambda connection: None, blank_ok=True)
     except NotSQLite:
         return False
     return True
@@ -63,7 +65,7 @@ def _load(path: Path) -> tuple[pd.DataFrame, bool]:
     if not path.is_file():
         return read_results(path), False  # a pipe can be read only once
     try:
-        return files.read(path, load_frame), True
+        return connections.read(path, load_frame), True
     except NotSQLite as not_a_store:
         try:
             return read_results(path), False

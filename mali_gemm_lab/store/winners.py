@@ -17,7 +17,7 @@ class Winner(NamedTuple):
     time_us: float
 
 
-class Timed(NamedTuple):
+class TimedRow(NamedTuple):
     measured_at: str
     time_us: float
     protocol: str
@@ -29,9 +29,12 @@ class Timed(NamedTuple):
         return self.config.partition("(")[0]
 
 
-def fastest(problem: Problem, rows: Iterable[Timed]) -> list[Winner]:
-    """Fastest first, among rows that compare: those of each family's newest source and each
-    config's newest plan, under the protocol that has most of them."""
+def fastest(problem: Problem, rows: Iterable[TimedRow]) -> list[Winner]:
+    """Return the fastest few of the rows that can be compared with each other.
+
+    Those are the rows of each family's newest source and each config's newest plan, under the
+    timing protocol that has most of them.
+    """
     oldest_first = sorted(rows)
     newest_code = {row.family: code_part(row.kernel_hash) for row in oldest_first}
     newest_plan = {
@@ -43,7 +46,7 @@ def fastest(problem: Problem, rows: Iterable[Timed]) -> list[Winner]:
     for row in reversed(oldest_first):
         if row.kernel_hash == newest_plan.get(row.config):
             by_protocol[row.protocol].append(row)
-    comparable: list[Timed] = max(by_protocol.values(), key=len, default=[])
+    comparable: list[TimedRow] = max(by_protocol.values(), key=len, default=[])
     ranked = sorted(comparable, key=lambda row: row.time_us)
     return [
         Winner(problem, row.config, row.kernel_hash, row.time_us)

@@ -3,7 +3,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
-from mali_gemm_lab.compiler import pool
+from mali_gemm_lab.compiler.mesa import pool
 from tests.support import mesa_stand_in
 from tests.support.mesa_reports import FOLDER
 from tests.support.mesa_stand_in import CASES, VERSION, replayed
@@ -24,13 +24,15 @@ def test_the_table_comes_under_its_credit_and_above_its_remarks(mesa, stats):
     credit, header, built, crashed, remark = out.splitlines()
     assert (status, err) == (0, "")
     assert credit == (
-        "Mesa Panfrost 26.1.6 for g610: "
-        "Mesa's figures, not those of Arm's compiler, and never a time."
+        "Mesa Panfrost 26.1.6 for g610. "
+        "These counts come from Mesa's open-source Mali compiler. Arm's driver may differ."
     )
     row = dict(zip(header.split(), built.split(), strict=True))
     assert (row["status"], row["fmas/k"], row["loads/k"], row["spills"]) == ("ok", "8", "1.5", "0")
     assert crashed.split() == ["crashed", *"------", str(replayed("abort"))]
-    assert remark.startswith("  1 crashed: Mesa's compiler crashed (Aborted: export failed)")
+    assert remark.startswith(
+        "  1 crashed: Mesa's compiler crashed (Aborted, SIGABRT: export failed)"
+    )
 
 
 def test_a_users_source_is_built_for_each_value_and_written_to_csv(mesa, stats, tmp_path):

@@ -6,11 +6,11 @@ import threading
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.compiler import pool
 from mali_gemm_lab.compiler.builds import Request
-from mali_gemm_lab.compiler.installation import default_place, folder
+from mali_gemm_lab.compiler.mesa import pool
+from mali_gemm_lab.compiler.mesa.installation import default_place, folder
+from mali_gemm_lab.compiler.mesa.process import CompilerProcess
 from mali_gemm_lab.compiler.points import plan_points, time_limits
-from mali_gemm_lab.compiler.process import CompilerProcess
 from mali_gemm_lab.compiler.stats import build_points, known_builds
 from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.core.plan import Program

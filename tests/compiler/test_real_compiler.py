@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.compiler import pool
-from mali_gemm_lab.compiler.installation import INSTALL_COMMAND, default_place, installed
+from mali_gemm_lab.compiler.mesa import pool
+from mali_gemm_lab.compiler.mesa.installation import INSTALL_COMMAND, default_place, installed
 from tests.support.mesa_reports import TARGETS, source
 from tests.support.mesa_stand_in import PROBLEM
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from mali_gemm_lab.compiler.listing import loops, opcodes
-from mali_gemm_lab.compiler.report import read_report
+from mali_gemm_lab.compiler.disassembly import loops, opcodes
+from mali_gemm_lab.compiler.figures import read_report
 from tests.support.mesa_reports import CASES, TARGETS, replies
 
 each_target = pytest.mark.parametrize("target", TARGETS)

@@ -53,7 +53,9 @@ class NumpyExecutor:
         if self.fault == "driver":
             raise DriverError("the device was reset")
         a, b, dst = (
-            self.bytes_of(item.name, 0, item.nbytes).view(item.dtype).reshape(item.shape)
+            self.bytes_of(item.name, 0, item.nbytes)
+            .view(item.dtype)
+            .reshape(item.padded_shape)[..., : item.shape[-1]]
             for item in map(plan.buffer, ("a", "b", "dst"))
         )
         dst[:] = a @ b + (self.fault == "sum")

@@ -3,8 +3,8 @@
 from mali_gemm_lab import families
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.builds import Build
+from mali_gemm_lab.compiler.figures import Figures
 from mali_gemm_lab.compiler.points import plan_points, requests_of
-from mali_gemm_lab.compiler.report import Figures
 from mali_gemm_lab.core.problem import as_problems
 
 

@@ -9,7 +9,8 @@ from pandas.testing import assert_frame_equal
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.core.result import Result
-from mali_gemm_lab.store import Store, layout, results
+from mali_gemm_lab.store import Store, results
+from mali_gemm_lab.store import tables as layout
 from tests.support.stored import CONFIG, FAILED, FULL, PROBLEM, SETUP, row, rows
 
 DEVICE = SETUP["device"], SETUP["driver"]
@@ -86,7 +87,6 @@ def test_winners_are_each_problems_fastest_comparable_rows(store):
     )
 
     best = [(PROBLEM, f"native(m0={m0})", "0123", 20.0 - m0) for m0 in (8, 7, 6, 5, 4)]
-    assert store.best(*DEVICE, PROBLEM) == best
     assert sorted(store.winners(*DEVICE), key=lambda winner: -winner.problem.m) == [
         *best,
         (other, CONFIG, "0123", 12.5),
@@ -133,4 +133,4 @@ def test_an_older_plan_of_a_config_does_not_compete_with_its_newer_one(store):
     store.add(row(time_us=1.0, kernel_hash="0123-old", measured_at=earlier))
     store.add(row(time_us=5.0, kernel_hash="0123-other", measured_at=earlier, config="native()"))
     store.add(row(time_us=9.0, kernel_hash="0123-new"))
-    assert [winner.time_us for winner in store.best(*DEVICE, PROBLEM)] == [5.0, 9.0]
+    assert [winner.time_us for winner in store.winners(*DEVICE)] == [5.0, 9.0]

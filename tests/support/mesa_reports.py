@@ -34,8 +34,8 @@ def replies(target):
 
 
 def record(target):
-    from mali_gemm_lab.compiler.installation import installed
-    from mali_gemm_lab.compiler.process import CompilerProcess
+    from mali_gemm_lab.compiler.mesa.installation import installed
+    from mali_gemm_lab.compiler.mesa.process import CompilerProcess
 
     process = CompilerProcess(installed(), target)
     recorded = {

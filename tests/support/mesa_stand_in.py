@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.compiler import pool
-from mali_gemm_lab.compiler.installation import default_place
+from mali_gemm_lab.compiler.mesa import pool
+from mali_gemm_lab.compiler.mesa.installation import default_place
 from mali_gemm_lab.families.support import registry
 from tests.support import mesa_reports
 

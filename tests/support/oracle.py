@@ -1,4 +1,4 @@
-"""Right answers in NumPy, written from ACL's definitions and sharing no code with the lab."""
+"""Right answers in NumPy. tests/measuring/test_reference.py holds them to ACL's own outputs."""
 
 import math
 

@@ -13,7 +13,7 @@ from mali_gemm_lab.families.support import registry
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.ops.defaults import best_known
 from mali_gemm_lab.store import Store
-from mali_gemm_lab.store.loading import frame_rows
+from mali_gemm_lab.store.frames import frame_rows
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.survey import Survey
 from mali_gemm_lab.sweeps.tune.candidates import Candidates

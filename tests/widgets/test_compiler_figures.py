@@ -5,8 +5,8 @@ import pytest
 from matplotlib import pyplot
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.compiler import installation
 from mali_gemm_lab.compiler import stats as compiler
+from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler.points import plan_point, requests_of
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.sweeps.local.runner import local_runner
@@ -139,7 +139,7 @@ def test_inside_draws_at_once_and_fills_in_the_build(mesa):
     figures, listing = view.compiled.figures.value, view.compiled.listing.value
     assert "On 256x256x256 f16, for g52" in figures
     assert "<td>Registers</td><td>53</td>" in figures
-    assert "never a time" in figures
+    assert "driver may differ" in figures
     assert "FMA &lt;r0&gt;" in listing
     assert "the &lt;whole&gt; kernel" in listing
 

@@ -10,7 +10,7 @@ from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.plots.heatmap.wording import number
 from mali_gemm_lab.plots.layer_times import duration
 from mali_gemm_lab.store import Store
-from mali_gemm_lab.store.loading import frame_rows
+from mali_gemm_lab.store.frames import frame_rows
 from mali_gemm_lab.widgets import peaks
 from mali_gemm_lab.widgets.base import view as views
 from mali_gemm_lab.widgets.base.background import Work

@@ -91,7 +91,7 @@ def listed_devices() -> tuple[Device, ...]:
 
 
 def devices() -> list[Device]:
-    """The devices that pass the self-test, the best first."""
+    """List the OpenCL devices that pass the self-test: Malis, then other GPUs, then CPUs."""
     return [item for item in listed_devices() if not item.fault]
 
 
@@ -136,8 +136,13 @@ def working_device(name: str | Device | None = None) -> Device:
 
 
 def device(name: str | Device | None = None) -> Device:
-    """The best device, or the best whose platform or own name contains `name`.
+    """Return a working device. If none is named and none works, install a CPU device first.
 
-    If none is named and none works, this installs a CPU device first.
+    Args:
+        name: Part of a platform's or a device's name, in any letter case. The default is the
+            variable `MALI_GEMM_LAB_DEVICE` or, without that, the first of `devices()`.
+
+    Raises:
+        NoDevice: No device matches, or none that matches passes the self-test.
     """
     return with_automatic_setup(lambda: working_device(name))

@@ -8,10 +8,10 @@ import pandas as pd
 
 from mali_gemm_lab.core.config import Config, format_value
 from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.formats.cltuner.ids import GemmId, without_lws
 from mali_gemm_lab.formats.cltuner.reader import gemm_rows
-from mali_gemm_lab.formats.text_files import PathLike, as_path
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 

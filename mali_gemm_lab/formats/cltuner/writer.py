@@ -15,6 +15,7 @@ from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.choices import compare
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import as_int_between
@@ -22,7 +23,7 @@ from mali_gemm_lab.families.support.grid import default_local_size
 from mali_gemm_lab.formats.cltuner.ids import FAMILIES, GemmId, without_lws
 from mali_gemm_lab.formats.cltuner.reader import TunerRow, read_tuner_rows
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
-from mali_gemm_lab.formats.text_files import PathLike, as_path, write_text
+from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, decide
 
 HANDING_OVER = """\

@@ -14,11 +14,12 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import results_frame
 from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.formats import spreadsheet
 from mali_gemm_lab.formats.gemm_tuner.writer import STRATEGIES
 from mali_gemm_lab.formats.recordings import replay
-from mali_gemm_lab.formats.text_files import PathLike, as_path, read_text
+from mali_gemm_lab.formats.text_files import read_text
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 MAX_FILE_MIB = 16

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.formats.mlgo.tokens import Tokens
-from mali_gemm_lab.formats.text_files import PathLike, as_path
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.device_facts import whole_number
 from mali_gemm_lab.heuristics.mlgo import kinds

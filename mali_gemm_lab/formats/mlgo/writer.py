@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.formats.mlgo.cautions import cautions
 from mali_gemm_lab.formats.mlgo.grafting import RK3588, RK3588_MODELS, File, trees_for
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree
 from mali_gemm_lab.formats.mlgo.reader import MAX_NODES
-from mali_gemm_lab.formats.text_files import PathLike, as_path, write_text
+from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, normalise_release, resolve_target
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE, model_name
 

@@ -10,7 +10,7 @@ from mali_gemm_lab.core.values import as_int_between
 Dims = Mapping[str, int]
 
 
-def resolve(dynamic: Iterable[str], dims: Dims) -> dict[str, int]:
+def resolve_dims(dynamic: Iterable[str], dims: Dims) -> dict[str, int]:
     """A size for each dynamic dimension. Every missing one is asked for in one error."""
     names = list(dict.fromkeys(dynamic))
     if dims and not names:

@@ -5,10 +5,16 @@ from typing import Any
 
 from onnx import NodeProto, TensorProto
 
-from mali_gemm_lab.formats.models.layers import LeftOut, Shape, broadcast, matmul, transposed
+from mali_gemm_lab.formats.models.products import (
+    LeftOut,
+    TensorShape,
+    broadcast,
+    matmul,
+    transposed,
+)
 
 Attributes = Mapping[str, Any]
-ShapeOf = Callable[[int], Shape]  # of a node's input
+ShapeOf = Callable[[int], TensorShape]  # the shape of a node's input, by its index
 
 # Which input is the right operand, for standard operators too. The left one is the first.
 MATMULS = {
@@ -56,8 +62,8 @@ def output_element(node: NodeProto, inputs: Sequence[int]) -> int:
     return TensorProto.UINT8 if node.op_type == "QuantizeLinear" else TensorProto.FLOAT
 
 
-def output_shapes(node: NodeProto, given: Attributes, shape: ShapeOf) -> dict[str, Shape]:
-    first = _first_output(node, given, shape)
+def output_shapes(node: NodeProto, attrs: Attributes, shape: ShapeOf) -> dict[str, TensorShape]:
+    first = _first_output(node, attrs, shape)
     shapes = {node.output[0]: first}
     if node.op_type in _SUMS_AND_NORMS and len(node.output) > 3:
         shapes[node.output[3]] = first
@@ -66,76 +72,80 @@ def output_shapes(node: NodeProto, given: Attributes, shape: ShapeOf) -> dict[st
     return shapes
 
 
-def matmul_operands(operator: str, given: Attributes, shape: ShapeOf) -> tuple[Shape, Shape]:
-    """As (..., m, k) and (..., k, n)."""
+def matmul_operands(
+    operator: str, attrs: Attributes, shape: ShapeOf
+) -> tuple[TensorShape, TensorShape]:
+    """The operands' shapes, as (..., m, k) and (..., k, n)."""
     if operator in ("MatMulNBits", "MatMulBnb4"):
-        return shape(0), (given["K"], given["N"])
+        return shape(0), (attrs["K"], attrs["N"])
 
-    def upright(stored: Shape, side: str) -> Shape:
-        if given.get(f"transBatch{side}"):
+    def untransposed(stored: TensorShape, side: str) -> TensorShape:
+        if attrs.get(f"transBatch{side}"):
             stored = (*stored[1:-1], stored[0], stored[-1])
-        return transposed(stored, given.get(f"trans{side}"))
+        return transposed(stored, attrs.get(f"trans{side}"))
 
-    return upright(shape(0), "A"), upright(shape(MATMULS[operator]), "B")
+    return untransposed(shape(0), "A"), untransposed(shape(MATMULS[operator]), "B")
 
 
-def convolution_operands(operator: str, given: Attributes, shape: ShapeOf) -> tuple[Shape, Shape]:
-    """Input and filters, channels first."""
+def convolution_operands(
+    operator: str, attrs: Attributes, shape: ShapeOf
+) -> tuple[TensorShape, TensorShape]:
+    """The shapes of the input and the filters, with channels first."""
     image, filters = shape(0), shape(CONVOLUTIONS[operator])
-    if _channels_last(operator, given):
+    if _channels_last(operator, attrs):
         image = _channels_first(image)
     return image, _channels_first(filters) if operator.startswith("Nhwc") else filters
 
 
-def attention_widths(given: Attributes, shape: ShapeOf) -> Sequence[int]:
-    """Of the queries, keys and values, over all heads."""
-    return given.get("qkv_hidden_sizes") or [shape(1)[1] // 3] * 3
+def attention_widths(attrs: Attributes, shape: ShapeOf) -> Sequence[int]:
+    """The widths of the queries, keys and values, summed over all heads."""
+    return attrs.get("qkv_hidden_sizes") or [shape(1)[1] // 3] * 3
 
 
-def window_positions(sizes: Shape, window: Sequence[int], given: Attributes) -> Shape:
+def window_positions(sizes: TensorShape, window: Sequence[int], attrs: Attributes) -> TensorShape:
     rank = len(sizes)
-    strides, dilations = (given.get(key) or [1] * rank for key in ("strides", "dilations"))
-    pads = given.get("pads") or [0] * 2 * rank
+    strides, dilations = (attrs.get(key) or [1] * rank for key in ("strides", "dilations"))
+    pads = attrs.get("pads") or [0] * 2 * rank
     positions = []
     for axis, (size, stride) in enumerate(zip(sizes, strides, strict=True)):
         room = size + pads[axis] + pads[axis + rank] - (window[axis] - 1) * dilations[axis] - 1
-        if given.get("auto_pad", b"").startswith(b"SAME"):
+        if attrs.get("auto_pad", b"").startswith(b"SAME"):
             room = size - 1
-        elif given.get("ceil_mode"):
+        elif attrs.get("ceil_mode"):
             room += stride - 1
         positions.append(max(room // stride + 1, 0))
     return tuple(positions)
 
 
-def _channels_last(operator: str, given: Attributes) -> bool:
-    return operator.startswith("Nhwc") or bool(given.get("channels_last"))
+def _channels_last(operator: str, attrs: Attributes) -> bool:
+    return operator.startswith("Nhwc") or bool(attrs.get("channels_last"))
 
 
-def _channels_first(shape: Shape) -> Shape:
+def _channels_first(shape: TensorShape) -> TensorShape:
     return (shape[0], shape[-1], *shape[1:-1])
 
 
-def _first_output(node: NodeProto, given: Attributes, shape: ShapeOf) -> Shape:
+def _first_output(node: NodeProto, attrs: Attributes, shape: ShapeOf) -> TensorShape:
     operator = node.op_type
     if operator in MATMULS:
-        lhs, rhs = matmul_operands(operator, given, shape)
+        lhs, rhs = matmul_operands(operator, attrs, shape)
         columns = (matmul(lhs, rhs).n,) if len(rhs) > 1 else ()
         return (*broadcast(lhs[:-2], rhs[:-2]), *lhs[-2:-1], *columns)
     if operator in CONVOLUTIONS or operator.endswith("Pool"):
-        return _image_output(operator, given, shape)
+        return _image_output(operator, attrs, shape)
     if operator in ATTENTIONS:
-        return (*shape(0)[:-1], attention_widths(given, shape)[2])
+        return (*shape(0)[:-1], attention_widths(attrs, shape)[2])
     if operator in ("QLinearAdd", "QLinearMul"):
         return broadcast(shape(0), shape(3))
     if operator == "QLinearConcat":
-        joined, axis = list(shape(2)), given["axis"]
+        joined, axis = list(shape(2)), attrs["axis"]
         joined[axis] = sum(shape(index)[axis] for index in range(2, len(node.input), 3))
         return tuple(joined)
     if operator.endswith("EmbedLayerNormalization"):
         return (*shape(0), shape(2)[1])
     if operator == "GroupQueryAttention" and not node.input[1]:  # packed with keys and values
-        heads = given["num_heads"]
-        return (*shape(0)[:2], shape(0)[2] // (heads + 2 * given["kv_num_heads"]) * heads)
+        heads = attrs["num_heads"]
+        return (*shape(0)[:2], shape(0)[2] // (heads + 2 * attrs["kv_num_heads"]) * heads)
     if operator == "MultiHeadAttention":
         if len(shape(0)) != 3 or not any(node.input[2:3]):
             raise LeftOut
@@ -144,11 +154,11 @@ def _first_output(node: NodeProto, given: Attributes, shape: ShapeOf) -> Shape:
     return shape(0)
 
 
-def _image_output(operator: str, given: Attributes, shape: ShapeOf) -> Shape:
-    last = _channels_last(operator, given)
+def _image_output(operator: str, attrs: Attributes, shape: ShapeOf) -> TensorShape:
+    last = _channels_last(operator, attrs)
     images, channels, *sizes = _channels_first(shape(0)) if last else shape(0)
-    window = given.get("kernel_shape", sizes)
+    window = attrs.get("kernel_shape", sizes)
     if operator in CONVOLUTIONS:
-        channels, _, *window = convolution_operands(operator, given, shape)[1]
-    positions = window_positions(tuple(sizes), window, given)
+        channels, _, *window = convolution_operands(operator, attrs, shape)[1]
+    positions = window_positions(tuple(sizes), window, attrs)
     return (images, *positions, channels) if last else (images, channels, *positions)

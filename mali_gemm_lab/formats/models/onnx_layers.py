@@ -7,24 +7,24 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, NodeProto, TensorProto
 
-from mali_gemm_lab.formats.models import layers as rules
 from mali_gemm_lab.formats.models import onnx_fused as fused
+from mali_gemm_lab.formats.models import products
 from mali_gemm_lab.formats.models.dims import Dims
-from mali_gemm_lab.formats.models.layers import Layers, LeftOut, Shape, Sizes
 from mali_gemm_lab.formats.models.onnx_tensors import (
-    Tensor,
-    Tensors,
+    OnnxTensor,
+    OnnxTensors,
     attributes,
     node_name,
     subgraphs,
 )
+from mali_gemm_lab.formats.models.products import LeftOut, ModelProducts, ProductSizes, TensorShape
 
 _RIGHT_OPERAND = fused.MATMULS | fused.CONVOLUTIONS
 _NOT_READ = {
-    "ConvTranspose": rules.TRANSPOSED,
+    "ConvTranspose": products.TRANSPOSED,
     "DeformConv": "deformable convolution is not read",
     "Einsum": "Einsum is not read",
-    **dict.fromkeys(("LSTM", "GRU", "RNN"), rules.RECURRENT),
+    **dict.fromkeys(("LSTM", "GRU", "RNN"), products.RECURRENT),
     **dict.fromkeys(("LinearClassifier", "LinearRegressor"), "classical models are not read"),
     **dict.fromkeys(
         ("Attention", "MultiHeadAttention", "GroupQueryAttention"),
@@ -37,18 +37,18 @@ _ATTENTION_PAST = {"Attention": 4, "QAttention": 8}  # the input with earlier ke
 _DAMAGED = "it is not an ONNX model, or is cut short: download or export it again"
 
 
-def read(path: Path, dims: Dims) -> Layers:
+def read(path: Path, dims: Dims) -> ModelProducts:
     model = _load(path)
-    tensors = Tensors(model, dims)
-    layers = Layers()
+    tensors = OnnxTensors(model, dims)
+    found = ModelProducts()
     try:
         for node in tensors.walk(model.graph):
-            with layers.reading(node_name(node), node.op_type):
-                _read_node(node, tensors, layers)
-            _list_subgraphs(node, tensors, layers)
+            with found.reading(node_name(node), node.op_type):
+                _read_node(node, tensors, found)
+            _list_subgraphs(node, tensors, found)
     except (LookupError, TypeError, ZeroDivisionError) as error:
         raise ValueError(f"a node is malformed ({error!r}): export the model again") from None
-    return layers
+    return found
 
 
 def _load(path: Path) -> ModelProto:
@@ -65,35 +65,35 @@ def _load(path: Path) -> ModelProto:
         raise ValueError(f"its functions cannot be inlined ({error}): export it again") from None
 
 
-def _read_node(node: NodeProto, tensors: Tensors, layers: Layers) -> None:
+def _read_node(node: NodeProto, tensors: OnnxTensors, found: ModelProducts) -> None:
     operator = node.op_type
     if not tensors.is_known(node):
-        raise LeftOut(rules.UNKNOWN)
+        raise LeftOut(products.UNKNOWN)
     if node.domain and operator in fused.ATTENTIONS:
-        _read_attention(node, tensors, layers)
+        _read_attention(node, tensors, found)
     elif operator in _NOT_READ:
         raise LeftOut(_NOT_READ[operator])
     elif operator in _RIGHT_OPERAND:
         lhs, rhs = tensors[node.input[0]], tensors[node.input[_RIGHT_OPERAND[operator]]]
-        layers.add(node_name(node), _sizes(node, tensors), _element(node, lhs, rhs), rhs.constant)
+        found.add(node_name(node), _sizes(node, tensors), _element(node, lhs, rhs), rhs.constant)
 
 
-def _sizes(node: NodeProto, tensors: Tensors) -> Sizes:
-    def shape(index: int) -> Shape:
+def _sizes(node: NodeProto, tensors: OnnxTensors) -> ProductSizes:
+    def shape(index: int) -> TensorShape:
         return tensors[node.input[index]].known_shape()
 
-    given = attributes(node)
+    attrs = attributes(node)
     if node.op_type in fused.MATMULS:
-        return rules.matmul(*fused.matmul_operands(node.op_type, given, shape))
-    image, filters = fused.convolution_operands(node.op_type, given, shape)
-    if not 3 <= len(image) == len(filters) or image[1] != filters[1] * given.get("group", 1):
+        return products.matmul(*fused.matmul_operands(node.op_type, attrs, shape))
+    image, filters = fused.convolution_operands(node.op_type, attrs, shape)
+    if not 3 <= len(image) == len(filters) or image[1] != filters[1] * attrs.get("group", 1):
         raise LeftOut(f"the shapes {image} and {filters} do not fit")
-    positions = (image[0], *fused.window_positions(image[2:], filters[2:], given))
-    return rules.im2col(positions, filters[2:], image[1], filters[1], filters[0])
+    positions = (image[0], *fused.window_positions(image[2:], filters[2:], attrs))
+    return products.im2col(positions, filters[2:], image[1], filters[1], filters[0])
 
 
-def _element(node: NodeProto, lhs: Tensor, rhs: Tensor) -> str:
-    """The left operand's type as it is multiplied: weights alone in 8 bits are widened to it."""
+def _element(node: NodeProto, lhs: OnnxTensor, rhs: OnnxTensor) -> str:
+    """The type in which the product runs. Where only the weights are 8-bit, they are widened."""
     element = lhs.element
     if node.op_type == "DynamicQuantizeMatMul":
         element = TensorProto.UINT8
@@ -102,28 +102,28 @@ def _element(node: NodeProto, lhs: Tensor, rhs: Tensor) -> str:
     return _ELEMENTS.get(element) or TensorProto.DataType.Name(element).lower()
 
 
-def _read_attention(node: NodeProto, tensors: Tensors, layers: Layers) -> None:
+def _read_attention(node: NodeProto, tensors: OnnxTensors, found: ModelProducts) -> None:
     inputs = [tensors[name] for name in node.input]
-    given, name = attributes(node), node_name(node)
+    attrs, name = attributes(node), node_name(node)
     source, weights = inputs[:2]
-    projection = rules.matmul(source.known_shape(), weights.known_shape())
-    layers.add(f"{name}_qkv", projection, _element(node, source, weights), weights.constant)
+    projection = products.matmul(source.known_shape(), weights.known_shape())
+    found.add(f"{name}_qkv", projection, _element(node, source, weights), weights.constant)
     if any(node.input[_ATTENTION_PAST[node.op_type] :][:1]):
         raise LeftOut("attention over earlier keys and values is not read")
-    heads = given["num_heads"]
-    query, _, value = fused.attention_widths(given, lambda index: inputs[index].known_shape())
+    heads = attrs["num_heads"]
+    query, _, value = fused.attention_widths(attrs, lambda index: inputs[index].known_shape())
     sequences, tokens, _ = source.known_shape()
     result = tensors[node.output[0]]
     element = _element(node, result, result)
     for part, n, k in (("scores", tokens, query // heads), ("context", value // heads, tokens)):
-        layers.add(f"{name}_{part}", Sizes(tokens, n, k, sequences * heads), element, False)
+        found.add(f"{name}_{part}", ProductSizes(tokens, n, k, sequences * heads), element, False)
 
 
-def _list_subgraphs(node: NodeProto, tensors: Tensors, layers: Layers) -> None:
+def _list_subgraphs(node: NodeProto, tensors: OnnxTensors, found: ModelProducts) -> None:
     for graph in subgraphs(node):
         for inner in graph.node:
             if inner.op_type in _RIGHT_OPERAND | _NOT_READ | _ATTENTION_PAST:
-                layers.leave_out(node_name(inner), inner.op_type, rules.SUBGRAPH)
+                found.leave_out(node_name(inner), inner.op_type, products.SUBGRAPH)
             elif not tensors.is_known(inner):
-                layers.leave_out(node_name(inner), inner.op_type, rules.UNKNOWN)
-            _list_subgraphs(inner, tensors, layers)
+                found.leave_out(node_name(inner), inner.op_type, products.UNKNOWN)
+            _list_subgraphs(inner, tensors, found)

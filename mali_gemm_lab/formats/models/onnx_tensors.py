@@ -16,38 +16,36 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, help
 from onnx.reference import ReferenceEvaluator
 
 from mali_gemm_lab.formats.models import onnx_fused
-from mali_gemm_lab.formats.models.dims import Dims, resolve
-from mali_gemm_lab.formats.models.layers import LeftOut, Shape
-
-MAX_EVALUATED_ELEMENTS = 1024
+from mali_gemm_lab.formats.models.dims import Dims, resolve_dims
+from mali_gemm_lab.formats.models.products import MAX_EVALUATED_ELEMENTS, LeftOut, TensorShape
 
 _KEEPS_QUANTIZATION = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity")
 _RANDOM = ("Random", "Bernoulli", "Multinomial")
 
 
 @dataclass(frozen=True)
-class Tensor:
+class OnnxTensor:
     type: TypeProto | None = None
     value: TensorProto | None = None
     constant: bool = False
-    dequantized_from: int = 0  # an element type
-    lost: str = "the model does not give its shape"  # why, if `shape` is None
+    dequantized_from: int = 0  # the element type before a DequantizeLinear, if there was one
+    why_unknown: str = "the model does not give its shape"
 
     @property
     def element(self) -> int:
         return self.type.tensor_type.elem_type if self.type else 0
 
     @property
-    def shape(self) -> Shape | None:
+    def shape(self) -> TensorShape | None:
         if not (self.type and self.type.tensor_type.HasField("shape")):
             return None
         axes = self.type.tensor_type.shape.dim
         sizes = tuple(axis.dim_value if axis.HasField("dim_value") else -1 for axis in axes)
         return sizes if min(sizes, default=0) >= 0 else None
 
-    def known_shape(self) -> Shape:
+    def known_shape(self) -> TensorShape:
         if (shape := self.shape) is None:
-            raise LeftOut(self.lost)
+            raise LeftOut(self.why_unknown)
         return shape
 
 
@@ -63,10 +61,10 @@ def node_name(node: NodeProto) -> str:
     return node.name or next(iter(node.output), node.op_type)
 
 
-class Tensors:
+class OnnxTensors:
     def __init__(self, model: ModelProto, dims: Dims) -> None:
         self._opsets = {_domain(opset.domain): opset.version for opset in model.opset_import}
-        self._known: dict[str, Tensor] = {}
+        self._known: dict[str, OnnxTensor] = {}
         self._declared: dict[str, TypeProto] = {}
         weights = {tensor.name for tensor in model.graph.initializer}
         inputs = [item for item in model.graph.input if item.name not in weights]
@@ -77,21 +75,23 @@ class Tensors:
                     anonymous = axis.dim_param in ("", "?", "None")
                     axis.dim_param = f"{item.name}_{number}" if anonymous else axis.dim_param
                     dynamic.append(axis.dim_param)
-        self._sizes = resolve(dynamic, dims)
+        self._sizes = resolve_dims(dynamic, dims)
         for item in inputs:
-            lost = f"the model gives no shape for its input {item.name}"
-            self._known[item.name] = Tensor(_with_sizes(item.type, self._sizes), lost=lost)
+            why_unknown = f"the model gives no shape for its input {item.name}"
+            self._known[item.name] = OnnxTensor(
+                _with_sizes(item.type, self._sizes), why_unknown=why_unknown
+            )
 
-    def __getitem__(self, name: str) -> Tensor:
-        return self._known.get(name) or Tensor()
+    def __getitem__(self, name: str) -> OnnxTensor:
+        return self._known.get(name) or OnnxTensor()
 
     def walk(self, graph: GraphProto) -> Iterator[NodeProto]:
-        """Each node, once its outputs are known. An If that sizes decide gives its branch's."""
+        """Yield each node once its outputs are known. A decided If yields its branch's nodes."""
         for weights in graph.initializer:
             self._known[weights.name] = _stored(weights)
         for sparse in graph.sparse_initializer:
             dense = helper.make_tensor_type_proto(sparse.values.data_type, sparse.dims)
-            self._known[sparse.values.name] = Tensor(dense, constant=True)
+            self._known[sparse.values.name] = OnnxTensor(dense, constant=True)
         for item in (*graph.value_info, *graph.output):
             self._declared[item.name] = _with_sizes(item.type, self._sizes)
         for node in graph.node:
@@ -110,13 +110,13 @@ class Tensors:
         return onnx.defs.has(node.op_type, node.domain) or onnx_fused.is_known(node)
 
     def _visit(self, node: NodeProto) -> None:
-        if node.op_type == "Constant" and "value" in (given := attributes(node)):
-            self._known[node.output[0]] = _stored(given["value"])
+        if node.op_type == "Constant" and "value" in (attrs := attributes(node)):
+            self._known[node.output[0]] = _stored(attrs["value"])
             return
         inputs = [self[name] for name in node.input if name]
         where = f"{node_name(node)} ({node.op_type})"
-        lost = next(
-            (tensor.lost for tensor in inputs if tensor.shape is None),
+        why_unknown = next(
+            (tensor.why_unknown for tensor in inputs if tensor.shape is None),
             f"sizes are not known after {where}",
         )
         declared = self._declared
@@ -128,14 +128,16 @@ class Tensors:
             types = {}
             if all(tensor.shape is not None for tensor in inputs):
                 declared = {}
-                lost = f"{where} fails at these sizes ({str(error).strip()})"
+                why_unknown = f"{where} fails at these sizes ({str(error).strip()})"
         repeatable = not (subgraphs(node) or node.op_type.startswith(_RANDOM))
         constant = repeatable and all(tensor.constant for tensor in inputs)
         if node.op_type == "CastLike":
             constant = inputs[0].constant
         for name in filter(None, node.output):
-            tensor = Tensor(types.get(name), None, constant, self._dequantized_from(node), lost)
-            if tensor.shape is None and Tensor(declared.get(name)).shape is not None:
+            tensor = OnnxTensor(
+                types.get(name), None, constant, self._dequantized_from(node), why_unknown
+            )
+            if tensor.shape is None and OnnxTensor(declared.get(name)).shape is not None:
                 tensor = replace(tensor, type=declared[name])
             self._known[name] = tensor
         if repeatable and not node.domain:
@@ -183,16 +185,16 @@ class Tensors:
         results: Any = []
         if node.op_type in ("Shape", "Size"):
             if (shape := self[node.input[0]].shape) is not None:
-                given = attributes(node)
-                part = shape[given.get("start") : given.get("end")]
+                attrs = attributes(node)
+                part = shape[attrs.get("start") : attrs.get("end")]
                 results = [np.array(part if node.op_type == "Shape" else prod(shape), np.int64)]
         elif all(tensor.value for tensor in inputs.values()):
-            # A value that cannot be had stays unknown; the layers that need it are listed.
+            # If evaluation fails the value stays unknown, and the layers that need it are left out.
             with suppress(Exception), np.errstate(all="ignore"):
                 feeds = {n: numpy_helper.to_array(t.value) for n, t in inputs.items() if t.value}
-                ends = [list(map(helper.make_empty_tensor_value_info, names))
-                        for names in (inputs, node.output)]  # fmt: skip
-                alone = helper.make_graph([node], "node", ends[0], ends[1])
+                sources = list(map(helper.make_empty_tensor_value_info, inputs))
+                sinks = list(map(helper.make_empty_tensor_value_info, node.output))
+                alone = helper.make_graph([node], "node", sources, sinks)
                 results = ReferenceEvaluator(alone, opsets=self._opsets).run(None, feeds)
         for name, result in zip(node.output, results, strict=False):
             array = np.asarray(result, helper.tensor_dtype_to_np_dtype(self[name].element))
@@ -203,14 +205,14 @@ def _domain(name: str) -> str:
     return "" if name == "ai.onnx" else name
 
 
-def _is_small(shape: Shape | None) -> bool:
+def _is_small(shape: TensorShape | None) -> bool:
     return shape is not None and prod(shape) <= MAX_EVALUATED_ELEMENTS
 
 
-def _stored(tensor: TensorProto) -> Tensor:
+def _stored(tensor: TensorProto) -> OnnxTensor:
     readable = _is_small(tuple(tensor.dims)) and tensor.data_location != TensorProto.EXTERNAL
     described = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-    return Tensor(described, tensor if readable else None, constant=True)
+    return OnnxTensor(described, tensor if readable else None, constant=True)
 
 
 def _with_sizes(described: TypeProto, sizes: Mapping[str, int]) -> TypeProto:

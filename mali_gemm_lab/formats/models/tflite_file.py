@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 import tflite
 
-from mali_gemm_lab.formats.models.layers import LeftOut, Shape
-
-MAX_EVALUATED_ELEMENTS = 1024
+from mali_gemm_lab.formats.models.products import MAX_EVALUATED_ELEMENTS, LeftOut, TensorShape
 
 _DAMAGED = "it is not a TFLite model, or is cut short: download or convert it again"
 _OPTION_FIELDS = (
@@ -23,8 +21,7 @@ _OPTION_FIELDS = (
 
 
 def _names(enumeration: type) -> dict[int, str]:
-    return {code: name for name, code in vars(enumeration).items() if name.isupper() or
-            "Options" in name}  # fmt: skip
+    return {code: name for name, code in vars(enumeration).items() if not name.startswith("_")}
 
 
 _OPERATORS = _names(tflite.BuiltinOperator)
@@ -33,26 +30,26 @@ _ELEMENTS = _names(tflite.TensorType)
 
 
 @dataclass
-class Tensor:
+class TfliteTensor:
     name: str
     element: str
-    signature: Shape  # -1 where an axis is dynamic
+    signature: TensorShape  # -1 where an axis is dynamic
     constant: bool
     value: np.ndarray | None  # of small integer tensors, which may hold sizes
-    shape: Shape | None  # None until a dynamic shape is worked out
-    lost: str = "the model does not give its shape"  # why, if `shape` stays None
+    shape: TensorShape | None  # None until a dynamic shape is worked out
+    why_unknown: str = "the model does not give its shape"
 
-    def known_shape(self) -> Shape:
+    def known_shape(self) -> TensorShape:
         if self.shape is None:
-            raise LeftOut(self.lost)
+            raise LeftOut(self.why_unknown)
         return self.shape
 
 
 @dataclass
 class Operator:
-    kind: str  # a built-in's name, or CUSTOM and its own
-    inputs: list[Tensor]
-    outputs: list[Tensor]
+    kind: str  # a built-in operator's name, or "CUSTOM" and the custom name
+    inputs: list[TfliteTensor]
+    outputs: list[TfliteTensor]
     options: dict[str, Any]
 
     @property
@@ -62,7 +59,7 @@ class Operator:
 
 @dataclass
 class Graph:
-    inputs: list[Tensor]
+    inputs: list[TfliteTensor]
     operators: list[Operator]
 
 
@@ -108,7 +105,7 @@ def _text(stored: bytes | None) -> str:
 def _graph(graph: Any, buffers: list[np.ndarray], kinds: list[str]) -> Graph:
     tensors = [_tensor(tensor, buffers) for tensor in _items(graph, "Tensors")]
 
-    def listed(table: Any, vector: str) -> list[Tensor]:
+    def listed(table: Any, vector: str) -> list[TfliteTensor]:
         return [tensors[index] for index in _items(table, vector) if index >= 0]
 
     operators = [
@@ -118,7 +115,7 @@ def _graph(graph: Any, buffers: list[np.ndarray], kinds: list[str]) -> Graph:
     return Graph(listed(graph, "Inputs"), operators)
 
 
-def _tensor(tensor: Any, buffers: list[np.ndarray]) -> Tensor:
+def _tensor(tensor: Any, buffers: list[np.ndarray]) -> TfliteTensor:
     shape = tuple(_items(tensor, "Shape"))
     signature = tuple(_items(tensor, "ShapeSignature")) or shape
     element = _ELEMENTS.get(tensor.Type(), f"type {tensor.Type()}").lower()
@@ -129,7 +126,7 @@ def _tensor(tensor: Any, buffers: list[np.ndarray]) -> Tensor:
         value = contents.view(element).reshape(shape) if whole else None
     constant = contents.size > 0 and not tensor.IsVariable()
     known = None if -1 in signature else shape
-    return Tensor(_text(tensor.Name()), element, signature, constant, value, known)
+    return TfliteTensor(_text(tensor.Name()), element, signature, constant, value, known)
 
 
 def _options(operator: Any) -> dict[str, Any]:

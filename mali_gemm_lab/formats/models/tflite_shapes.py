@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 import tflite
 
-from mali_gemm_lab.formats.models.dims import Dims, resolve
-from mali_gemm_lab.formats.models.layers import LeftOut, Shape, broadcast, transposed
-from mali_gemm_lab.formats.models.tflite_file import MAX_EVALUATED_ELEMENTS, Graph, Operator
+from mali_gemm_lab.formats.models.dims import Dims, resolve_dims
+from mali_gemm_lab.formats.models.products import (
+    MAX_EVALUATED_ELEMENTS,
+    LeftOut,
+    TensorShape,
+    broadcast,
+    transposed,
+)
+from mali_gemm_lab.formats.models.tflite_file import Graph, Operator
 
 _KEEPS_SHAPE = (
     "ABS", "CAST", "CEIL", "COS", "CUMSUM", "DEQUANTIZE", "ELU", "EXP", "FAKE_QUANT", "FLOOR",
@@ -33,13 +39,13 @@ _ARITHMETIC = {"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "FLOOR_DIV
 
 
 def set_dynamic_shapes(graph: Graph, dims: Dims) -> None:
-    """TFLite names no axes: a first one is `batch`, and others `<input>_<axis>`."""
+    """TFLite has no names for axes, so the first is called `batch` and others `<input>_<axis>`."""
     axes = [
         [size if size >= 0 else f"{tensor.name}_{axis}" if axis else "batch"
          for axis, size in enumerate(tensor.signature)]
         for tensor in graph.inputs
     ]  # fmt: skip
-    sizes = resolve((axis for shape in axes for axis in shape if isinstance(axis, str)), dims)
+    sizes = resolve_dims((axis for shape in axes for axis in shape if isinstance(axis, str)), dims)
     for tensor, shape in zip(graph.inputs, axes, strict=True):
         tensor.shape = tuple(sizes[axis] if isinstance(axis, str) else axis for axis in shape)
     for op in graph.operators:
@@ -51,12 +57,12 @@ def set_dynamic_shapes(graph: Graph, dims: Dims) -> None:
 
 
 def _set_shapes(op: Operator) -> None:
-    lost = next(
-        (tensor.lost for tensor in op.inputs if tensor.shape is None),
+    why_unknown = next(
+        (tensor.why_unknown for tensor in op.inputs if tensor.shape is None),
         f"sizes are not known after {op.name} ({op.kind})",
     )
     for tensor in op.outputs:
-        tensor.lost = lost
+        tensor.why_unknown = why_unknown
     with suppress(LeftOut, LookupError, ValueError, ZeroDivisionError):
         for tensor, shape in zip(op.outputs, _shapes(op), strict=True):
             pairs = zip(tensor.signature, shape, strict=True)
@@ -64,7 +70,7 @@ def _set_shapes(op: Operator) -> None:
                 tensor.shape = tuple(map(int, shape))
 
 
-def _given(op: Operator, index: int) -> Any:
+def _input_value(op: Operator, index: int) -> Any:
     if (value := op.inputs[index].value) is None:
         raise LeftOut
     return value.tolist()
@@ -74,7 +80,7 @@ def _value(op: Operator) -> Any:
     """The result of the operators that converters use to compute a shape."""
     if op.kind == "SHAPE":
         return op.inputs[0].known_shape()
-    values = [np.array(_given(op, index)) for index in range(len(op.inputs))]
+    values = [np.array(_input_value(op, index)) for index in range(len(op.inputs))]
     axis = op.options.get("Axis", 0)
     match op.kind:
         case "PACK":
@@ -96,7 +102,7 @@ def _slices(op: Operator) -> tuple[Any, ...]:
     if op.options.get("Offset"):
         raise LeftOut
     index: list[Any] = []
-    bounds = zip(_given(op, 1), _given(op, 2), _given(op, 3), strict=True)
+    bounds = zip(_input_value(op, 1), _input_value(op, 2), _input_value(op, 3), strict=True)
     for axis, (begin, end, step) in enumerate(bounds):
         masks = {key for key, mask in op.options.items() if mask >> axis & 1}
         if masks & {"EllipsisMask", "NewAxisMask"}:
@@ -109,28 +115,28 @@ def _slices(op: Operator) -> tuple[Any, ...]:
     return tuple(index)
 
 
-def _shapes(op: Operator) -> list[Shape]:
+def _shapes(op: Operator) -> list[TensorShape]:
     count = len(op.outputs)
     if op.kind == "SPLIT":
-        whole, axis = op.inputs[1].known_shape(), _given(op, 0)
+        whole, axis = op.inputs[1].known_shape(), _input_value(op, 0)
         return [_with_size(whole, axis, whole[axis] // count)] * count
     if op.kind == "SPLIT_V":
-        whole, parts, axis = op.inputs[0].known_shape(), _given(op, 1), _given(op, 2)
+        whole, parts, axis = op.inputs[0].known_shape(), _input_value(op, 1), _input_value(op, 2)
         rest = whole[axis] - sum(parts) - 1
         return [_with_size(whole, axis, rest if part < 0 else part) for part in parts]
     return [_shape(op)] * count
 
 
-def _with_size(shape: Shape, axis: int, size: int) -> Shape:
+def _with_size(shape: TensorShape, axis: int, size: int) -> TensorShape:
     sizes = list(shape)
     sizes[axis] = size
     return tuple(sizes)
 
 
-def _shape(op: Operator) -> Shape:
+def _shape(op: Operator) -> TensorShape:
     shapes = [tensor.known_shape() for tensor in op.inputs]
     first, signature, axis = shapes[0], op.outputs[0].signature, op.options.get("Axis", 0)
-    view = np.broadcast_to(False, first)  # takes no memory, and lends NumPy's rules
+    view = np.broadcast_to(False, first)  # lets NumPy work out shapes, and takes no memory
     match op.kind:
         case kind if kind in _KEEPS_SHAPE:
             return first
@@ -139,7 +145,7 @@ def _shape(op: Operator) -> Shape:
         case kind if kind in _KEEPS_BATCH:
             return (first[0], *signature[1:])
         case kind if kind in _REDUCTIONS:
-            axes = {index % len(first) for index in np.ravel(_given(op, 1))}
+            axes = {index % len(first) for index in np.ravel(_input_value(op, 1))}
             kept = tuple(1 if index in axes else size for index, size in enumerate(first))
             return kept if op.options.get("KeepDims") else tuple(np.delete(first, list(axes)))
         case "CONV_2D" | "DEPTHWISE_CONV_2D":
@@ -157,19 +163,19 @@ def _shape(op: Operator) -> Shape:
             rhs = transposed(shapes[1], op.options.get("AdjY"))
             return (*broadcast(lhs[:-2], rhs[:-2]), lhs[-2], rhs[-1])
         case "RESHAPE":
-            target = _given(op, 1) if len(shapes) > 1 else op.options["NewShapeAsNumpy"]
+            target = _input_value(op, 1) if len(shapes) > 1 else op.options["NewShapeAsNumpy"]
             return view.reshape(target).shape
         case "TRANSPOSE":
-            return view.transpose(_given(op, 1)).shape
+            return view.transpose(_input_value(op, 1)).shape
         case "EXPAND_DIMS":
-            return np.expand_dims(view, _given(op, 1)).shape
+            return np.expand_dims(view, _input_value(op, 1)).shape
         case "SQUEEZE":
             named = op.options.get("SqueezeDimsAsNumpy", 0)
             return view.squeeze(tuple(named) if np.ndim(named) and len(named) else None).shape
         case "STRIDED_SLICE":
             return view[_slices(op)].shape
         case "SLICE":
-            cuts = zip(first, _given(op, 1), _given(op, 2), strict=True)
+            cuts = zip(first, _input_value(op, 1), _input_value(op, 2), strict=True)
             return tuple(whole - begin if size < 0 else size for whole, begin, size in cuts)
         case "CONCATENATION":
             return _with_size(first, axis, sum(shape[axis] for shape in shapes))
@@ -183,21 +189,23 @@ def _shape(op: Operator) -> Shape:
         case "EMBEDDING_LOOKUP":
             return (*first, *shapes[1][1:])
         case "PAD" | "PADV2" | "MIRROR_PAD":
-            return tuple(size + sum(pads) for size, pads in zip(first, _given(op, 1), strict=True))
+            return tuple(
+                size + sum(pads) for size, pads in zip(first, _input_value(op, 1), strict=True)
+            )
         case "TILE":
-            return tuple(np.multiply(first, _given(op, 1)))
+            return tuple(np.multiply(first, _input_value(op, 1)))
         case "RESIZE_BILINEAR" | "RESIZE_NEAREST_NEIGHBOR":
-            return (first[0], *_given(op, 1), first[-1])
+            return (first[0], *_input_value(op, 1), first[-1])
         case "FILL" | "TRANSPOSE_CONV" | "CONV_3D_TRANSPOSE":
-            return tuple(_given(op, 0))
+            return tuple(_input_value(op, 0))
         case "BROADCAST_TO":
-            return tuple(_given(op, 1))
+            return tuple(_input_value(op, 1))
         case "RANGE":
-            return (len(range(*(_given(op, index) for index in range(3)))),)
+            return (len(range(*(_input_value(op, index) for index in range(3)))),)
     raise LeftOut
 
 
-def _positions(op: Operator, axes: str, window: Shape) -> list[int]:
+def _positions(op: Operator, axes: str, window: TensorShape) -> list[int]:
     positions = []
     for axis, size, width in zip(axes, op.inputs[0].known_shape()[1:-1], window, strict=True):
         if op.options["Padding"] == tflite.Padding.VALID:

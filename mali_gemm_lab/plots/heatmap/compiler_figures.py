@@ -9,7 +9,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis.current_rows import code_parts
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
 from mali_gemm_lab.compiler import stats as compiler
-from mali_gemm_lab.compiler.points import MAX_POINTS, Point, plan_point
+from mali_gemm_lab.compiler.points import MAX_POINTS, PlannedPoint, plan_point
 from mali_gemm_lab.compiler.stats import FIGURES, NOT_RECORDED
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
@@ -67,7 +67,7 @@ def check_overlap(stats: pd.DataFrame, rows: pd.DataFrame) -> None:
     raise ValueError(f"the figures and the times have no config in common: {remedy}")
 
 
-def points_of(rows: pd.DataFrame, target: str) -> list[Point]:
+def points_of(rows: pd.DataFrame, target: str) -> list[PlannedPoint]:
     """A point for each distinct row whose family is defined here."""
     distinct = rows[KEY].drop_duplicates()
     if len(distinct) > MAX_POINTS:

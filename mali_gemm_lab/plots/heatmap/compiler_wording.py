@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from mali_gemm_lab.compiler.installation import INSTALL_COMMAND
+from mali_gemm_lab.compiler.mesa.installation import INSTALL_COMMAND
 from mali_gemm_lab.compiler.stats import NOT_RECORDED, credit
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.heuristics.acl.targets import model_name

@@ -7,8 +7,8 @@ import ipywidgets
 import pandas as pd
 import traitlets
 
-from mali_gemm_lab.compiler import installation
 from mali_gemm_lab.compiler import stats as compiler
+from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler.recorded import RECORDED_TARGETS
 from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.plots.heatmap import compiler_figures as lookup

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.builds import Build, Request
-from mali_gemm_lab.compiler.points import Point
+from mali_gemm_lab.compiler.points import PlannedPoint
 from mali_gemm_lab.plots.heatmap.compiler_wording import figure_text
 from mali_gemm_lab.plots.heatmap.wording import FIGURE_NAMES
 from mali_gemm_lab.sweeps.activity import device_is_busy
@@ -19,7 +19,7 @@ _POLL_S = 0.1
 
 
 def build_between_timings(
-    points: Iterable[Point], target: str, work: Work, tell: Callable[[str], object]
+    points: Iterable[PlannedPoint], target: str, work: Work, tell: Callable[[str], object]
 ) -> dict[Request, Build]:
     """The builds that end before `work` is due. They give way to a timing, and then go on."""
     wanted = {point.request: point for point in points if point.request}

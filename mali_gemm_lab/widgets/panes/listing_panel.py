@@ -6,10 +6,10 @@ from typing import NamedTuple
 import ipywidgets
 
 from mali_gemm_lab import families
-from mali_gemm_lab.compiler import installation
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.builds import Build
-from mali_gemm_lab.compiler.points import Point, plan_point
+from mali_gemm_lab.compiler.mesa import installation
+from mali_gemm_lab.compiler.points import PlannedPoint, plan_point
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stopped
@@ -26,7 +26,7 @@ _PLAIN_LAYOUT = {"h0": 1, "v0": 1, "lhs_interleave": False, "rhs_interleave": Fa
 class Subject(NamedTuple):
     """The kernel whose figures are shown. `asked` is the sliders' config, which may be another."""
 
-    point: Point
+    point: PlannedPoint
     asked: Config
     target: str
     can_build: bool
@@ -123,5 +123,5 @@ class ListingPanel:
         self.figures.value, self.listing.value = html, listing
 
 
-def _known(point: Point, target: str) -> Build | None:
+def _known(point: PlannedPoint, target: str) -> Build | None:
     return compiler.known_builds([point], target)[point.request] if point.request else None

@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from mali_gemm_lab import formats
 from mali_gemm_lab.analysis import layer_gains, model_totals
 from mali_gemm_lab.analysis.totals import LEAST_OF_THE_TIME
+from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_problems
-from mali_gemm_lab.formats.text_files import PathLike
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.layer_times import draw as draw_layer_times

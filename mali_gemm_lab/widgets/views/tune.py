@@ -12,11 +12,11 @@ from matplotlib import rc_context
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.formats.cltuner.reader import is_tuner_file
-from mali_gemm_lab.formats.text_files import PathLike, as_path
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps.local_sizes import joined, local_size_sweeps

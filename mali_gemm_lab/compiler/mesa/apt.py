@@ -20,7 +20,7 @@ _CLEARED = (
     "APT::Install::Pre-Invoke", "APT::Install::Post-Invoke-Success", "AptCli::Hooks",
 )  # fmt: skip
 
-Tell = Callable[[float], object]  # takes the fraction of a step that is done
+ReportProgress = Callable[[float], object]  # takes the fraction of a step that is done
 
 
 def check_machine() -> None:
@@ -106,28 +106,28 @@ class Apt:
         self._command = ["apt-get", "-q", "-c", str(work / "cleared.conf")]
         self._command += [f"-o{name}={value}" for name, value in settings.items()]
 
-    def update(self, tell: Tell) -> None:
-        self._run(["update"], tell)
+    def update(self, report: ReportProgress) -> None:
+        self._run(["update"], report)
 
-    def download_mesa(self, tell: Tell) -> None:
+    def download_mesa(self, report: ReportProgress) -> None:
         options = ["--yes", "--download-only", "--no-install-recommends", "-t", _BACKPORTS]
-        self._run(["install", *options, *_PACKAGES], tell)
+        self._run(["install", *options, *_PACKAGES], report)
 
-    def download_emulator(self, tell: Tell) -> None:
-        self._run(["download", f"qemu-user:{self._host}"], tell)
+    def download_emulator(self, report: ReportProgress) -> None:
+        self._run(["download", f"qemu-user:{self._host}"], report)
 
-    def unpack(self, root: Path, tell: Tell) -> None:
+    def unpack(self, root: Path, report: ReportProgress) -> None:
         packages = sorted((self._work / "archives").glob("*.deb"))
         for done, package in enumerate(packages):
             _output("dpkg", "--extract", package, root)
-            tell(done / len(packages) / 2)
+            report(done / len(packages) / 2)
         (root / "lib").symlink_to("usr/lib")
         # The package holds an emulator for each of some thirty processors.
         [emulators] = self._work.glob("qemu-user_*.deb")
         wanted = 'dpkg --fsys-tarfile "$1" | tar -x -C "$2" ./usr/bin/qemu-aarch64'
         _output("sh", "-c", wanted, "sh", emulators, root)
 
-    def _run(self, arguments: Sequence[str], tell: Tell) -> None:
+    def _run(self, arguments: Sequence[str], report: ReportProgress) -> None:
         errors = []
         with subprocess.Popen(
             [*self._command, *arguments], cwd=self._work, stdin=subprocess.DEVNULL,
@@ -136,7 +136,7 @@ class Apt:
             try:
                 for line in apt.stdout or ():
                     if progress := re.match(r"dlstatus:\d+:([\d.]+)", line):
-                        tell(float(progress[1]) / 100)
+                        report(float(progress[1]) / 100)
                     elif line.startswith("E: "):
                         errors.append(line.removeprefix("E: ").strip())
             except BaseException:

@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import Result
-from mali_gemm_lab.store import files
+from mali_gemm_lab.store import connections
 from mali_gemm_lab.store.errors import explained
-from mali_gemm_lab.store.layout import (
+from mali_gemm_lab.store.tables import (
     COLUMNS,
     KEY_TABLES,
     OWN,
@@ -22,13 +23,12 @@ from mali_gemm_lab.store.layout import (
     own_cells,
     unpacked,
 )
-from mali_gemm_lab.store.winners import Timed, Winner, fastest
+from mali_gemm_lab.store.winners import TimedRow, Winner, fastest
 
 if TYPE_CHECKING:
     import pandas as pd
 
 IN_MEMORY = ":memory:"
-Row = Mapping[str, Any]
 
 _STORED = [*SHARED, *OWN]
 _UPSERT = (
@@ -48,7 +48,7 @@ _RECALL = (
 )
 # CROSS JOIN fixes the order of the loops, so that only this problem's rows are visited.
 _TIMED = (
-    f"SELECT {listed(Timed._fields)} FROM setup CROSS JOIN problem"
+    f"SELECT {listed(TimedRow._fields)} FROM setup CROSS JOIN problem"
     " CROSS JOIN measurement ON setup.id = setup AND problem.id = problem"
     " JOIN kernel ON kernel.id = kernel JOIN outcome ON outcome.id = outcome"
     f" WHERE status = 'ok' AND time_us > 0 AND {matching(['device', 'driver', *_PROBLEM_COLUMNS])}"
@@ -56,18 +56,18 @@ _TIMED = (
 
 
 class Store:
-    """Rows by device, driver, protocol, problem, kernel hash and config.
+    """Keeps one row for each device, driver, protocol, problem, kernel hash and config.
 
     `path=None` is the default store, and `":memory:"` keeps nothing. Threads may share a Store,
-    and processes its file.
+    and processes may share its file.
     """
 
-    def __init__(self, path: files.PathLike | None = None) -> None:
+    def __init__(self, path: PathLike | None = None) -> None:
         if path is None:
-            path = files.default_path()
-        self.path = None if str(path) == IN_MEMORY else files.as_path(path)
+            path = connections.default_path()
+        self.path = None if str(path) == IN_MEMORY else as_path(path)
         self._lock = threading.RLock()
-        self._connection = files.open_to_write(self.path)
+        self._connection = connections.open_to_write(self.path)
 
     def __enter__(self) -> "Store":
         return self
@@ -82,11 +82,11 @@ class Store:
         with self._lock:
             self._connection.close()
 
-    def add(self, row: Row) -> None:
+    def add(self, row: Mapping[str, Any]) -> None:
         """Commit a row, in place of any with the same key."""
         self.add_many([row])
 
-    def add_many(self, rows: Iterable[Row], *, keep_newer: bool = False) -> None:
+    def add_many(self, rows: Iterable[Mapping[str, Any]], *, keep_newer: bool = False) -> None:
         """Commit all of the rows or none. With `keep_newer`, none replaces a later measurement."""
         statement = _UPSERT + _UNLESS_OLDER if keep_newer else _UPSERT
         ids: dict[tuple[str, tuple[object, ...]], int] = {}
@@ -109,45 +109,42 @@ class Store:
             found = connection.execute(_RECALL, key).fetchall()
             return {(source, config): _result(cells) for source, config, *cells in found}
 
-    def best(self, device: str, driver: str, problem: Problem) -> list[Winner]:
-        """This problem's few fastest ok rows, fastest first."""
-        with self._transaction() as connection:
-            return _best(connection, device, driver, problem)
-
     def winners(self, device: str, driver: str) -> list[Winner]:
-        """`best` of every problem."""
+        """The few fastest ok rows of every problem."""
         with self._transaction() as connection:
             found = connection.execute(f"SELECT {listed(_PROBLEM_COLUMNS)} FROM problem").fetchall()
-        problems = [_problem(cells) for cells in found]
-        return [winner for problem in problems for winner in self.best(device, driver, problem)]
+            problems = map(_problem, found)
+            return [best for item in problems for best in _best(connection, device, driver, item)]
 
     def frame(self) -> "pd.DataFrame":
         """The results frame of every row, in the order in which the points first arrived."""
-        from mali_gemm_lab.store.loading import load_frame
+        from mali_gemm_lab.store.frames import load_frame
 
         with self._transaction() as connection:
             return load_frame(connection)
 
     @contextmanager
     def _transaction(self, kind: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
-        with self._lock, explained(self), files.transaction(self._connection, kind):
+        with self._lock, explained(self), connections.transaction(self._connection, kind):
             yield self._connection
 
 
 def read_best(path: Path, device: str, driver: str, problem: Problem) -> list[Winner]:
-    """`Store.best` for a file that may be read-only or absent. Nothing is written."""
+    """A problem's few fastest rows, fastest first. The file may be read-only or absent."""
 
     def reader(connection: sqlite3.Connection) -> list[Winner]:
-        return [] if files.is_blank(connection) else _best(connection, device, driver, problem)
+        return (
+            [] if connections.is_blank(connection) else _best(connection, device, driver, problem)
+        )
 
-    return files.read(path, reader, blank_ok=True) if path.exists() else []
+    return connections.read(path, reader, blank_ok=True) if path.exists() else []
 
 
 def _best(
     connection: sqlite3.Connection, device: str, driver: str, problem: Problem
 ) -> list[Winner]:
     found = connection.execute(_TIMED, [device, driver, *_cells(problem)]).fetchall()
-    return fastest(problem, map(Timed._make, found))
+    return fastest(problem, map(TimedRow._make, found))
 
 
 def _shared_id(connection: sqlite3.Connection, table: str, cells: tuple[object, ...]) -> int:

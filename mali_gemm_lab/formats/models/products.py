@@ -9,8 +9,12 @@ from typing import NamedTuple
 
 from mali_gemm_lab.core.problem import Problem
 
-Shape = tuple[int, ...]
+TensorShape = tuple[int, ...]
 
+# Tensors up to this size may hold a shape, so their values are worked out.
+MAX_EVALUATED_ELEMENTS = 1024
+
+# Reasons for leaving a layer out.
 DEPTHWISE = "depthwise convolution is no matrix product"
 TRANSPOSED = "transposed convolution is not read"
 RECURRENT = "recurrent layers are not read"
@@ -24,7 +28,7 @@ class LeftOut(Exception):
     """This layer gives no problem, for the reason in the message."""
 
 
-class Sizes(NamedTuple):
+class ProductSizes(NamedTuple):
     m: int
     n: int
     k: int
@@ -32,11 +36,13 @@ class Sizes(NamedTuple):
 
 
 @dataclass
-class Layers:
+class ModelProducts:
+    """The matrix products found in a model so far, and the layers that gave none."""
+
     problems: list[Problem] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=dict)  # layer names, by reason
 
-    def add(self, name: str, sizes: Sizes, element: str, rhs_constant: bool) -> None:
+    def add(self, name: str, sizes: ProductSizes, element: str, rhs_constant: bool) -> None:
         if element not in _DTYPES:
             raise LeftOut(f"the lab has no {element} kernels")
         if min(sizes) < 1:
@@ -53,6 +59,7 @@ class Layers:
 
     @contextmanager
     def reading(self, name: str, operator: str) -> Iterator[None]:
+        """If the block raises `LeftOut`, list this layer and go on."""
         try:
             yield
         except LeftOut as reason:
@@ -65,34 +72,35 @@ class Layers:
         return "\n".join([title, *lines]) if count else ""
 
 
-def transposed(shape: Shape, when: object = True) -> Shape:
+def transposed(shape: TensorShape, when: object = True) -> TensorShape:
     return (*shape[:-2], shape[-1], shape[-2]) if when and len(shape) > 1 else shape
 
 
-def broadcast(*shapes: Shape) -> Shape:
+def broadcast(*shapes: TensorShape) -> TensorShape:
     axes = [set(sizes) - {1} for sizes in zip_longest(*map(reversed, shapes), fillvalue=1)]
     if any(len(sizes) > 1 for sizes in axes):
         raise LeftOut(f"the shapes {' and '.join(map(str, shapes))} do not fit")
     return tuple(max(sizes, default=1) for sizes in reversed(axes))
 
 
-def matmul(lhs: Shape, rhs: Shape) -> Sizes:
-    """NumPy's rules. With one right matrix for all, the leading axes are more rows."""
+def matmul(lhs: TensorShape, rhs: TensorShape) -> ProductSizes:
+    """As `numpy.matmul`. If there is only one right matrix, the leading axes become rows."""
     rhs = (*rhs, 1) if len(rhs) == 1 else rhs
     lhs = (1, *lhs) if len(lhs) == 1 else lhs
     if not (lhs and rhs) or lhs[-1] != rhs[-2]:
         raise LeftOut(f"the shapes {lhs} and {rhs} do not fit")
     if prod(rhs[:-2]) == 1:
-        return Sizes(prod(lhs[:-1]), rhs[-1], rhs[-2])
-    return Sizes(lhs[-2], rhs[-1], rhs[-2], prod(broadcast(lhs[:-2], rhs[:-2])))
+        return ProductSizes(prod(lhs[:-1]), rhs[-1], rhs[-2])
+    return ProductSizes(lhs[-2], rhs[-1], rhs[-2], prod(broadcast(lhs[:-2], rhs[:-2])))
 
 
 def im2col(
     positions: Sequence[int], window: Sequence[int], channels: int, depth: int, filters: int
-) -> Sizes:
-    """A convolution whose filters each see `depth` of the input's channels: a batch per group.
+) -> ProductSizes:
+    """A convolution as a matrix product, with one batch for each group of filters.
 
-    `positions` are the output's axes other than its channels, images included.
+    Each filter sees `depth` of the input's channels. `positions` are all axes of the output but
+    its channels, so they include the number of images.
     """
     if depth < 1 or channels < depth or channels % depth or filters % (channels // depth):
         raise LeftOut(f"{filters} filters of depth {depth} do not fit {channels} channels")
@@ -100,4 +108,4 @@ def im2col(
     if depth == 1 and groups > 1:
         raise LeftOut(DEPTHWISE)
     rows = prod(max(size, 0) for size in positions)
-    return Sizes(rows, filters // groups, prod(window) * depth, groups)
+    return ProductSizes(rows, filters // groups, prod(window) * depth, groups)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from mali_gemm_lab.compiler.listing import Loop, disassembly, loops, opcodes
+from mali_gemm_lab.compiler.disassembly import Loop, disassembly, loops, opcodes
 
 _STATISTICS = re.compile(r"^MESA_SHADER_KERNEL shader: (.*)$", re.MULTILINE)
 _LOADS = ("LOAD", "LD_", "TEX")

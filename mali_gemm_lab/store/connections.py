@@ -4,7 +4,6 @@ Only SQLite may open a store that is in use. Closing any other handle on the fil
 process's POSIX locks, and another process could then delete the log under a running sweep.
 """
 
-import os
 import shutil
 import sqlite3
 import tempfile
@@ -16,10 +15,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mali_gemm_lab.core.resources import home
-from mali_gemm_lab.store import layout
+from mali_gemm_lab.store import tables
 from mali_gemm_lab.store.errors import NotSQLite, damaged, explained
 
-PathLike = str | os.PathLike[str]
 T = TypeVar("T")
 
 LOCK_WAIT_S = 60.0
@@ -39,12 +37,6 @@ def default_path() -> Path:
     return home() / "results.db"
 
 
-def as_path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
-        raise ValueError(f"{path!r} is not a path: give the name of a file, such as board.db")
-    return Path(path).expanduser()
-
-
 def open_to_write(path: Path | None) -> sqlite3.Connection:
     """Create the store if need be. With no path it is in memory."""
     with _OPENING, explained(path), ExitStack() as on_failure:
@@ -58,7 +50,7 @@ def open_to_write(path: Path | None) -> sqlite3.Connection:
         connection.execute("PRAGMA synchronous = NORMAL")
         with transaction(connection):
             if is_blank(connection):
-                layout.create_tables(connection)
+                tables.create_tables(connection)
         on_failure.pop_all()
         return connection
 
@@ -164,13 +156,13 @@ def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
         if blank_ok:
             return
         raise _Blank(f"{path} is empty: if it is a copy, copy {path.name}-wal with it")
-    if _pragma(connection, "application_id") != layout.APPLICATION_ID:
+    if _pragma(connection, "application_id") != tables.APPLICATION_ID:
         raise ValueError(f"{path} is another program's database, not a store: give another file")
     version = _pragma(connection, "user_version")
-    if version > layout.FORMAT_VERSION:
+    if version > tables.FORMAT_VERSION:
         raise ValueError(
             f"the store {path} has format version {version}, newer than this release's"
-            f" {layout.FORMAT_VERSION}: upgrade mali_gemm_lab, or use another store"
+            f" {tables.FORMAT_VERSION}: upgrade mali_gemm_lab, or use another store"
         )
     if version < 1:
         raise damaged(path, "it has no format version")
@@ -178,4 +170,4 @@ def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
         raise damaged(path, "it is cut short")
     if (verdict := _pragma(connection, "quick_check(1)")) != "ok":
         raise damaged(path, verdict.splitlines()[-1])
-    connection.execute(f"SELECT {layout.listed(layout.VIEW_COLUMNS)} FROM results LIMIT 0")
+    connection.execute(f"SELECT {tables.listed(tables.VIEW_COLUMNS)} FROM results LIMIT 0")

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mali_gemm_lab.compiler.debian import Apt, Tell, check_machine, find_mirror
-from mali_gemm_lab.compiler.installation import Installation, default_place, folder, installed
+from mali_gemm_lab.compiler.mesa.apt import Apt, ReportProgress, check_machine, find_mirror
+from mali_gemm_lab.compiler.mesa.installation import Installation, default_place, folder, installed
+from mali_gemm_lab.compiler.mesa.process import CompilerProcess, NotStarted
+from mali_gemm_lab.core.file_locks import try_lock
 from mali_gemm_lab.core.progress import progress_bar
 
 _NEEDED_BYTES = 900 * 2**20
@@ -27,7 +29,7 @@ def install(mirror: str | None = None) -> Installation:
             ("Reading Debian's package lists", 15, apt.update),
             ("Downloading Mesa", 40, apt.download_mesa),
             ("Downloading qemu", 15, apt.download_emulator),
-            ("Unpacking", 15, lambda tell: apt.unpack(staged.root, tell)),
+            ("Unpacking", 15, lambda report: apt.unpack(staged.root, report)),
             ("Starting the compiler", 15, lambda _: _finish(staged)),
         )
         place = default_place()
@@ -39,8 +41,6 @@ def install(mirror: str | None = None) -> Installation:
 @contextmanager
 def _scratch() -> Iterator[Path]:
     """A folder beside the installation, for one installer at a time."""
-    import fcntl  # only here: other systems than Linux lack it, and are told so first
-
     try:
         folder().mkdir(parents=True, exist_ok=True)
         lock = (folder() / "install.lock").open("w")
@@ -50,10 +50,8 @@ def _scratch() -> Iterator[Path]:
             "set MALI_GEMM_LAB_HOME to a folder that you may write"
         ) from None
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise ValueError("another program is installing the compiler: wait for it") from None
+        if not try_lock(lock.fileno()):
+            raise ValueError("another program is installing the compiler: wait for it")
         for left_by_a_killed_installer in folder().glob(f"{_SCRATCH}*"):
             shutil.rmtree(left_by_a_killed_installer, ignore_errors=True)
         if (free := shutil.disk_usage(folder()).free) < _NEEDED_BYTES:
@@ -65,7 +63,7 @@ def _scratch() -> Iterator[Path]:
             yield Path(scratch)
 
 
-def _in_steps(*steps: tuple[str, int, Callable[[Tell], object]]) -> None:
+def _in_steps(*steps: tuple[str, int, Callable[[ReportProgress], object]]) -> None:
     """Each step has a name and its share of the bar."""
     shape = "{desc:<31}{percentage:3.0f}%|{bar}| {elapsed}"
     with progress_bar(sum(share for _, share, _ in steps), bar_format=shape) as bar:
@@ -73,17 +71,14 @@ def _in_steps(*steps: tuple[str, int, Callable[[Tell], object]]) -> None:
             bar.set_description_str(name)
             begun = bar.n
 
-            def tell(fraction: float, begun: float = begun, share: int = share) -> None:
+            def report(fraction: float, begun: float = begun, share: int = share) -> None:
                 bar.update(max(begun + share * min(fraction, 1) - bar.n, 0))
 
-            step(tell)
-            tell(1)
+            step(report)
+            report(1)
 
 
 def _version(installation: Installation) -> str:
-    # Only here: it needs Linux, and other systems are told so first.
-    from mali_gemm_lab.compiler.process import CompilerProcess
-
     process = CompilerProcess(installation, _FIRST_TARGET)
     process.close()
     return process.version
@@ -97,8 +92,6 @@ def _starts(installation: Installation) -> bool:
 
 
 def _finish(staged: Installation) -> None:
-    from mali_gemm_lab.compiler.process import NotStarted
-
     try:
         staged.version_file.write_text(_version(staged), encoding="utf-8")
     except NotStarted as error:

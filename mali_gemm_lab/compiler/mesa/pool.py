@@ -7,9 +7,9 @@ from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from mali_gemm_lab.compiler.builds import Build, BuildCache, Request
-from mali_gemm_lab.compiler.installation import Installation
-from mali_gemm_lab.compiler.process import CompilerProcess, Reply
-from mali_gemm_lab.compiler.report import read_report
+from mali_gemm_lab.compiler.figures import read_report
+from mali_gemm_lab.compiler.mesa.installation import Installation
+from mali_gemm_lab.compiler.mesa.process import CompilerProcess, Reply
 from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.processes.failures import Crashed, TimedOut
 

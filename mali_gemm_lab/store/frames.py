@@ -10,7 +10,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.schema import FIXED_COLUMNS
-from mali_gemm_lab.store.layout import COLUMNS, NUMBERS, SHARED, TEXTS, listed
+from mali_gemm_lab.store.tables import COLUMNS, NUMBERS, SHARED, TEXTS, listed
 
 _ROWS_AT_ONCE = 10_000
 # SQLite joins each column of many rows into one cell, so that no Python object is made per number.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mali_gemm_lab.compiler.installation import INSTALL_COMMAND, Installation
+from mali_gemm_lab.compiler.mesa.installation import INSTALL_COMMAND, Installation
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.processes.child import POLL_S, Child

@@ -1,4 +1,4 @@
-"""Format version 1. Every later release must open it, so nothing here follows another module."""
+"""The tables of format version 1. Later releases must open it, so it imports no column list."""
 
 import math
 import sqlite3
@@ -9,7 +9,7 @@ from typing import Any
 APPLICATION_ID = int.from_bytes(b"MGLb", "big")
 FORMAT_VERSION = 1
 
-# Cells that many rows share are kept once, in a table of their own: loading costs by the cell.
+# Cells that many rows share are kept once, in a table of their own: that loads faster.
 SHARED = {
     "setup": {"device": "TEXT", "driver": "TEXT", "protocol": "TEXT"},
     "problem": {

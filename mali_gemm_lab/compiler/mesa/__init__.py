@@ -1,0 +1,1 @@
+"""Install Mesa's compiler, and run it under an emulator."""
