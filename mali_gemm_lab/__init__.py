@@ -19,8 +19,8 @@ _FUNCTIONS = {
     "learn": "analysis",
     "regret": "analysis",
     "results": "store",
-    "sweep": "sweeps",
-    "tune": "sweeps",
+    "sweep": "sweeps.grid",
+    "tune": "sweeps.tune.tune",
     "workload": "formats",
 }
 

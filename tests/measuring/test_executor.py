@@ -95,8 +95,11 @@ def test_its_faults_become_statuses_and_its_memory_is_freed(fault, status, words
     assert (result.status, words in result.reason, executor.areas) == (status, True, {})
 
 
-def test_measuring_loads_no_opencl():
-    script = "import sys, mali_gemm_lab.measuring.bench; sys.exit('pyopencl' in sys.modules)"
+@pytest.mark.parametrize(
+    ("module", "heavy"), [("measuring.bench", "pyopencl"), ("sweeps.local.service", "pandas")]
+)
+def test_measuring_loads_no_opencl_and_a_worker_no_pandas(module, heavy):
+    script = f"import sys, mali_gemm_lab.{module}; sys.exit({heavy!r} in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

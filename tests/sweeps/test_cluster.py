@@ -22,6 +22,7 @@ from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.cluster import fleet as cluster_fleet
 from mali_gemm_lab.sweeps.cluster.runner import MOST_LOSSES, Backlog
+from tests.support.commands import until
 
 SOURCE = """
 kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
@@ -41,13 +42,6 @@ UNLIKE = POCL | {"POCL_DEVICES": "basic"}
 
 def shapes(count):
     return [lab.Problem(m + 1, 8, 8) for m in range(count)]
-
-
-def wait_until(condition, limit_s=60):
-    deadline = time.monotonic() + limit_s
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 class Boards:
@@ -73,7 +67,7 @@ class Boards:
             self.kill(name)
         for name in wanted.keys() - self.processes.keys():
             self.start(name, wanted[name], "--nanny" if name == "nannied" else "--no-nanny")
-        wait_until(lambda: self.present().keys() == wanted.keys())
+        until(lambda: self.present().keys() == wanted.keys())
 
     def measuring(self, name):
         return any(task.key.startswith("measure") for task in list(self.present()[name].processing))
@@ -97,6 +91,12 @@ def boards(pocl):
     boards = Boards()
     yield boards
     boards.close()
+
+
+@pytest.fixture
+def unlike_name(pocl):
+    """How the name of PoCL's single-threaded device starts. It differs between releases."""
+    return "basic" if pocl.name.startswith("pthread") else "cpu-minimal"
 
 
 @pytest.fixture
@@ -146,17 +146,17 @@ def test_like_devices_share_and_unlike_ones_measure_all(boards, sweep, handed_ou
     assert handed_out == []
 
 
-def test_a_worker_without_the_device_is_named_and_left_out(boards, sweep):
+def test_a_worker_without_the_device_is_named_and_left_out(boards, sweep, unlike_name):
     boards.only(nannied=POCL, twin=POCL, unlike=UNLIKE)
 
-    with pytest.warns(UserWarning, match="left out: no OpenCL device matches 'basic'"):
-        frame = sweep(shapes(2), device="basic")
+    with pytest.warns(UserWarning, match=f"left out: no OpenCL device matches '{unlike_name}'"):
+        frame = sweep(shapes(2), device=unlike_name)
 
-    assert frame["device"].str.startswith("basic").tolist() == [True, True]
+    assert frame["device"].str.startswith(unlike_name).tolist() == [True, True]
 
 
 def test_losing_a_kind_is_an_error_after_the_others_finish(
-    boards, sweep, handed_out, tmp_path, monkeypatch
+    boards, sweep, handed_out, unlike_name, tmp_path, monkeypatch
 ):
     boards.only(nannied=POCL, twin=POCL, unlike=UNLIKE)
     monkeypatch.setattr(cluster_fleet, "WAIT_FOR_WORKER_S", 0.1)
@@ -164,9 +164,9 @@ def test_losing_a_kind_is_an_error_after_the_others_finish(
 
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(sweep, shapes(150))
-        wait_until(lambda: [worker for worker, _ in handed_out].count(doomed) > 1)
+        until(lambda: [worker for worker, _ in handed_out].count(doomed) > 1)
         boards.kill("unlike")
-        with pytest.raises(lab.NoDevice, match=r"lost every Dask worker with basic.*same command"):
+        with pytest.raises(lab.NoDevice, match=f"lost every Dask worker with {unlike_name}.*same"):
             running.result()
 
     stored = lab.results(tmp_path / "all.db")
@@ -180,7 +180,7 @@ def test_a_killed_workers_share_is_redone(boards, sweep):
 
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(sweep, shapes(100))
-        wait_until(lambda: boards.measuring("twin"))
+        until(lambda: boards.measuring("twin"))
         boards.kill("twin")
         frame = running.result()
 
