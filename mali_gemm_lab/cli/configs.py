@@ -9,7 +9,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.cli import options
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.families.support.registry import parse_value
+from mali_gemm_lab.families import parse_value
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
-from mali_gemm_lab.families.support.registry import parse_value
+from mali_gemm_lab.families import parse_value
 
 
 def add_arguments(parser: ArgumentParser) -> None:

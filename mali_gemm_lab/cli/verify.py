@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
-from mali_gemm_lab.families.support.registry import parse_value
+from mali_gemm_lab.families import parse_value
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 if TYPE_CHECKING:

@@ -11,6 +11,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan, Sizes
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
 from mali_gemm_lab.core.values import as_flag, as_int
 
 Value = int | bool | str | Sizes | None
@@ -54,6 +55,7 @@ def size(allowed: Sequence[int]) -> Any:
 
 
 def flag(*, must_be: bool | None = None) -> Any:
+    """Declare a flag. Left out, it is off, or has the one value that the kernel allows."""
     return _declare(Parameter(bool, bool(must_be), None if must_be is None else (must_be,)))
 
 
@@ -63,6 +65,7 @@ def optional_flag() -> Any:
 
 
 def choice(allowed: Sequence[str]) -> Any:
+    """Declare a parameter that is one of several names. Left out, it takes the first."""
     return _declare(Parameter(str, allowed[0], allowed))
 
 
@@ -85,15 +88,38 @@ def as_local_size(value: object) -> Sizes | None:
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Config(ABC):
-    """A frozen, hashable choice of kernel and block sizes. A family is a subclass."""
+    """A frozen, hashable choice of kernel and block sizes. `str()` gives its text form.
+
+    A family is a subclass. Its class variables are its traits: the rest of the package asks for
+    those, and never for a family by name.
+
+    Attributes:
+        family: The family's name.
+        lws: The local size. (0, 0, 0) leaves it to the driver, and None takes the family's default.
+    """
 
     family: ClassVar[str]
     op: ClassVar[str] = "gemm"
     dtypes: ClassVar[tuple[str, ...]]
-    in_acl: ClassVar[bool] = True
     kernel_files: ClassVar[tuple[str, ...]] = ()  # every file of kernels/ that its plans may build
+    packed_operands: ClassVar[tuple[str, ...]] = ()  # "lhs" and "rhs", if it packs them first
+    uses_mmul: ClassVar[bool] = False  # it runs on Arm's matrix-multiply builtin
+    fuses_output_stage: ClassVar[bool] = True  # if not, a second launch finishes an 8-bit product
+    general_purpose: ClassVar[bool] = False  # the usual choice, which runs any shape on any device
+
+    # The traits below are for the families that ACL has too.
+    acl_kernel_type: ClassVar[str] = ""  # the answer by which ACL's rules select it
+    in_acl: ClassVar[bool] = False  # follows from `acl_kernel_type`
+    blocks_decision: ClassVar[str] = ""  # where its blocks come from, if not `acl_kernel_type`
+    is_v1: ClassVar[bool] = False  # it is one of the older kernels that ACL has since removed
+    in_mlgo: ClassVar[bool] = False  # an MLGO file can make ACL choose it
+    tuner_id_form: ClassVar[TunerIdForm | None] = None
+    gemm_tuner_strategy: ClassVar[GemmTunerStrategy | None] = None
 
     lws: Sizes | None = None
+
+    def __init_subclass__(cls) -> None:
+        cls.in_acl = bool(cls.acl_kernel_type)
 
     def __post_init__(self) -> None:
         values = vars(self)
@@ -120,6 +146,11 @@ class Config(ABC):
         """Whether `tune` should search this family on that device without being asked to."""
         return True
 
+    @classmethod
+    def untuned(cls, device: DeviceInfo) -> "Config | None":
+        """A config for `lab.ops` on a device that has no tuned config and no learned tree."""
+        return None
+
     def local_sizes(self, device: DeviceInfo) -> Sequence[Sizes | None]:
         """The values of `lws` worth trying. A family that sets its own work-group gives [None]."""
         return LOCAL_SIZES
@@ -139,7 +170,7 @@ class Config(ABC):
         yield from self.range_refusals()
 
     def range_refusals(self) -> Iterator[str]:
-        """The reasons that hold for any problem and device."""
+        """Yield the reasons why this config cannot run on any problem or device."""
         for name, parameter in self.declared().items():
             value = getattr(self, name)
             if parameter.allowed is not None and value not in parameter.allowed:

@@ -1,18 +1,27 @@
-"""Kernel families. Each module here declares one; `support` holds what they share."""
+"""Kernel families. Each module here declares one, and the folders hold what they share."""
 
+from mali_gemm_lab.families.support.configs import (
+    as_configs,
+    config,
+    parse_config,
+    parse_value,
+    space,
+)
 from mali_gemm_lab.families.support.custom import custom_family
 from mali_gemm_lab.families.support.hashes import code_hash, code_part, kernel_hash
 from mali_gemm_lab.families.support.planning import plan
 from mali_gemm_lab.families.support.registry import (
+    Family,
+    acl_family,
     all_families,
-    as_configs,
-    config,
     family_named,
-    parse_config,
-    space,
+    usual_family,
+    with_traits,
 )
 
 __all__ = [
+    "Family",
+    "acl_family",
     "all_families",
     "as_configs",
     "code_hash",
@@ -22,6 +31,9 @@ __all__ = [
     "family_named",
     "kernel_hash",
     "parse_config",
+    "parse_value",
     "plan",
     "space",
+    "usual_family",
+    "with_traits",
 ]

@@ -8,20 +8,22 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan
 from mali_gemm_lab.core.values import ceil_div, round_up
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import FLOAT_ACTIVATION, float_plan
 from mali_gemm_lab.families.support.operands import Multiply, Operands
 from mali_gemm_lab.families.support.own import OwnConfig
 from mali_gemm_lab.families.support.packing import MOVED_AS, rhs_phase
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.source import Macros, program
 
 # A run's sums wait on the thread's stack between blocks of K, so runs are limited.
 MOST_RUN_ROWS = 384
 _PACKED_ROWS_PER_ITEM = 32
 # Tiles that fill the 32 vector registers of AVX-512, the 16 of AVX2, and the 32 of NEON.
+_AVX2_TILE, _NEON_TILE = (6, 16), (8, 12)
 _TILES = (
     *((4, 96), (5, 80), (6, 64), (7, 48), (8, 48), (7, 32), (10, 32), (12, 32), (12, 16)),
-    *((4, 24), (6, 16), (8, 12)),
+    *((4, 24), _AVX2_TILE, _NEON_TILE),
 )
 
 
@@ -30,6 +32,7 @@ _TILES = (
 class LabPanels(OwnConfig):
     family = "lab_panels"
     kernel_files = ("lab_pack.cl", "lab_panels.cl")
+    packed_operands = ("rhs",)
 
     m0: int = size(range(1, 17))
     n0: int = size((4, 8, 12, 16, 24, 32, 48, 64, 80, 96, 128))
@@ -39,6 +42,11 @@ class LabPanels(OwnConfig):
     @classmethod
     def made_for(cls, device: DeviceInfo) -> bool:
         return device.kind == "cpu"
+
+    @classmethod
+    def untuned(cls, device: DeviceInfo) -> Config | None:
+        m0, n0 = _AVX2_TILE if device.vector_width == 8 else _NEON_TILE
+        return cls(m0=m0, n0=n0, kc=384, mc=96) if cls.made_for(device) else None
 
     @classmethod
     def search_space(cls) -> Iterator[Config]:
@@ -51,7 +59,7 @@ class LabPanels(OwnConfig):
             yield "lab_panels needs a CPU's stack: on a GPU use lab_tiled or lab_direct"
 
     def _runs(self, job: Job, m0: int, panels: int, threads: int) -> int:
-        """Long runs, in a number that keeps every thread equally busy."""
+        """Into how many runs of rows to cut M: few, but so that every thread is equally busy."""
         tiles = ceil_div(job.problem.m, m0)
         runs = ceil_div(tiles, self.mc // m0)
         pieces = panels * job.problem.batch

@@ -7,31 +7,29 @@ from mali_gemm_lab.core.config import Config, flag, optional_flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.core.problem import QUANTIZED_TYPES
-from mali_gemm_lab.families.support.grid import (
-    ANY_STRIPS,
-    VECTOR_WIDTHS,
-    WIDTHS,
-    default_local_size,
-    power_of_two_grid,
-)
-from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.packed_rhs import PackedRhsConfig
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy
+from mali_gemm_lab.families.support.configs import valid_product
+from mali_gemm_lab.families.support.grid import ANY_STRIPS, VECTOR_WIDTHS, WIDTHS
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.packed import PackedRhsConfig
 from mali_gemm_lab.families.support.packing import LhsPacking
-from mali_gemm_lab.families.support.quantized import (
-    STAGE_FILES,
-    activation_refusals,
-    lowp_plan,
-)
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.quantized import STAGE_FILES, LowpConfig, lowp_plan
+from mali_gemm_lab.families.support.registry import register
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class LowpReshaped(PackedRhsConfig):
+class LowpReshaped(LowpConfig, PackedRhsConfig):
     family = "lowp_reshaped"
-    dtypes = QUANTIZED_TYPES
     kernel_files = ("reshape_lhs.cl", "reshape_rhs.cl", "lowp_reshaped.cl", *STAGE_FILES)
+    packed_operands = ("lhs", "rhs")
+    fuses_output_stage = False
+    acl_kernel_type = "reshaped"
+    gemm_tuner_strategy = GemmTunerStrategy(
+        "reshaped",
+        ("qasymm8",),
+        ("m0", "n0", "k0", "v0", "h0", "lhs_interleave", "rhs_interleave", "rhs_transpose"),
+    )
 
     m0: int = size(range(2, 9))
     n0: int = size(WIDTHS)
@@ -50,18 +48,10 @@ class LowpReshaped(PackedRhsConfig):
             layout = {"v0": strips, "h0": strips, "rhs_interleave": strips > 1}
             yield from valid_product(cls, m0=[2, 4, 5, 8], n0=[2, 4, 8], k0=[4, 8, 16], **layout)
 
-    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
-        yield from super().refusals(job, device)
-        yield from activation_refusals(job)
-
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         lhs = LhsPacking(self.m0, self.k0, self.v0, self.lhs_interleave, self.lhs_transpose)
         operands = Operands(job, device).pack_lhs(lhs).pack_rhs(self.rhs_packing())
-        multiply = Multiply(
-            "lowp_reshaped.cl",
-            "gemmlowp_mm_reshaped_lhs_nt_rhs_t",
-            {},
-            power_of_two_grid(job.problem, self.m0, self.n0),
-            self.lws or default_local_size(job.problem, self.n0),
+        multiply = self.multiply(
+            "lowp_reshaped.cl", "gemmlowp_mm_reshaped_lhs_nt_rhs_t", job.problem
         )
         return lowp_plan(operands, multiply, self.dot8, arm_dot8_only=True)

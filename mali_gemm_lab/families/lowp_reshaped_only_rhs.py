@@ -7,30 +7,28 @@ from mali_gemm_lab.core.config import Config, flag, optional_flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.core.problem import QUANTIZED_TYPES
-from mali_gemm_lab.families.support.grid import (
-    ANY_STRIPS,
-    VECTOR_WIDTHS,
-    WIDTHS,
-    default_local_size,
-    power_of_two_grid,
-)
-from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.packed_rhs import PackedRhsConfig
-from mali_gemm_lab.families.support.quantized import (
-    STAGE_FILES,
-    activation_refusals,
-    lowp_plan,
-)
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy
+from mali_gemm_lab.families.support.configs import valid_product
+from mali_gemm_lab.families.support.grid import ANY_STRIPS, VECTOR_WIDTHS, WIDTHS
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.packed import PackedRhsConfig
+from mali_gemm_lab.families.support.quantized import STAGE_FILES, LowpConfig, lowp_plan
+from mali_gemm_lab.families.support.registry import register
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class LowpReshapedOnlyRhs(PackedRhsConfig):
+class LowpReshapedOnlyRhs(LowpConfig, PackedRhsConfig):
     family = "lowp_reshaped_only_rhs"
-    dtypes = QUANTIZED_TYPES
     kernel_files = ("reshape_rhs.cl", "lowp_reshaped_only_rhs.cl", *STAGE_FILES)
+    general_purpose = True
+    acl_kernel_type = "reshaped_only_rhs"
+    in_mlgo = True
+    gemm_tuner_strategy = GemmTunerStrategy(
+        "reshaped_rhs_only",
+        ("qasymm8",),
+        ("m0", "n0", "k0", "h0", "rhs_interleave", "rhs_transpose"),
+    )
 
     m0: int = size(range(1, 9))
     n0: int = size(WIDTHS)
@@ -52,18 +50,9 @@ class LowpReshapedOnlyRhs(PackedRhsConfig):
                 rhs_interleave=h0 > 1,
             )
 
-    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
-        yield from super().refusals(job, device)
-        yield from activation_refusals(job)
-
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        m0 = min(self.m0, job.problem.m)
         operands = Operands(job, device).pack_rhs(self.rhs_packing())
-        multiply = Multiply(
-            "lowp_reshaped_only_rhs.cl",
-            "gemmlowp_mm_reshaped_only_rhs_t",
-            {"M0": m0},
-            power_of_two_grid(job.problem, m0, self.n0),
-            self.lws or default_local_size(job.problem, self.n0),
+        multiply = self.multiply(
+            "lowp_reshaped_only_rhs.cl", "gemmlowp_mm_reshaped_only_rhs_t", job.problem
         )
         return lowp_plan(operands, multiply, self.dot8, fuse=job.requant is not None)

@@ -7,24 +7,20 @@ from mali_gemm_lab.core.config import Config, flag, optional_flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.core.problem import QUANTIZED_TYPES
-from mali_gemm_lab.families.support import mmul
+from mali_gemm_lab.families.support.configs import valid_product
+from mali_gemm_lab.families.support.mmul import MmulGemmConfig
 from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.packed_rhs import PackedRhsConfig
-from mali_gemm_lab.families.support.quantized import (
-    STAGE_FILES,
-    activation_refusals,
-    lowp_plan,
-)
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.packed import PackedRhsConfig
+from mali_gemm_lab.families.support.quantized import STAGE_FILES, LowpConfig, lowp_plan
+from mali_gemm_lab.families.support.registry import register
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class LowpReshapedOnlyRhsMmul(PackedRhsConfig):
+class LowpReshapedOnlyRhsMmul(MmulGemmConfig, LowpConfig, PackedRhsConfig):
     family = "lowp_reshaped_only_rhs_mmul"
-    dtypes = QUANTIZED_TYPES
     kernel_files = ("reshape_rhs.cl", "lowp_reshaped_only_rhs_mmul.cl", *STAGE_FILES)
+    acl_kernel_type = "reshaped_only_rhs_mmul"
 
     m0: int = size((1, 2, 4))
     n0: int = size((1, 4, 8))
@@ -38,24 +34,13 @@ class LowpReshapedOnlyRhsMmul(PackedRhsConfig):
     def search_space(cls) -> Iterator[Config]:
         return valid_product(cls, m0=[1, 2, 4], n0=[1, 4, 8])
 
-    def range_refusals(self) -> Iterator[str]:
-        yield from super().range_refusals()
-        yield from mmul.local_size_refusals(self.lws)
-
-    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
-        yield from super().refusals(job, device)
-        yield from activation_refusals(job)
-        yield from mmul.gemm_refusals(job.problem, (self.m0, self.n0), self.lws, device)
-
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         operands = Operands(job, device).pack_rhs(self.rhs_packing())
-        multiply = mmul.multiply(
+        multiply = self.mmul_multiply(
             "lowp_reshaped_only_rhs_mmul.cl",
             "gemmlowp_mm_reshaped_only_rhs_mmul",
             job.problem,
             device,
-            (self.m0, self.n0),
-            self.lws,
         )
         per_tensor = job.requant is not None and not job.requant.per_channel
         return lowp_plan(operands, multiply, self.dot8, fuse=per_tensor)

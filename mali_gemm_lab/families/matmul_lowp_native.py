@@ -7,26 +7,20 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.core.problem import QUANTIZED_TYPES
-from mali_gemm_lab.families.support.grid import (
-    ANY_ROWS,
-    WIDTHS,
-)
+from mali_gemm_lab.families.support.configs import valid_product
+from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
 from mali_gemm_lab.families.support.matmul import NativeMatMulConfig
 from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.quantized import (
-    activation_refusals,
-    matmul_lowp_plan,
-)
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.quantized import LowpConfig, matmul_lowp_plan
+from mali_gemm_lab.families.support.registry import register
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class MatMulLowpNative(NativeMatMulConfig):
+class MatMulLowpNative(LowpConfig, NativeMatMulConfig):
     family = "matmul_lowp_native"
-    dtypes = QUANTIZED_TYPES
     kernel_files = ("matmul_lowp_native.cl",)
+    acl_kernel_type = "native_quantized"
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)
@@ -36,10 +30,6 @@ class MatMulLowpNative(NativeMatMulConfig):
     def search_space(cls) -> Iterator[Config]:
         return valid_product(cls, m0=[1, 2, 4, 8], n0=[2, 4, 8, 16], k0=[4, 8, 16])
 
-    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
-        yield from super().refusals(job, device)
-        yield from activation_refusals(job)
-
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        multiply = self.multiply("mat_mul_native_quantized", job.problem)
+        multiply = self.multiply("matmul_lowp_native.cl", "mat_mul_native_quantized", job.problem)
         return matmul_lowp_plan(Operands(job, device), multiply)

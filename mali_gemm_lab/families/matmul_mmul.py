@@ -8,14 +8,12 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import FLOAT_SUMS, float_plan
-from mali_gemm_lab.families.support.grid import (
-    ANY_ROWS,
-    WIDTHS,
-)
+from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
 from mali_gemm_lab.families.support.matmul import MmulMatMulConfig
 from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.registry import register
 
 
 @register
@@ -24,6 +22,7 @@ class MatMulMmul(MmulMatMulConfig):
     family = "matmul_mmul"
     dtypes = FLOAT_TYPES
     kernel_files = ("matmul_mmul.cl",)
+    acl_kernel_type = "native_mmul_fp"
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)
@@ -34,5 +33,5 @@ class MatMulMmul(MmulMatMulConfig):
         return valid_product(cls, m0=[1, 2, 4, 8], n0=[1, 2, 4, 8, 16])
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        multiply = self.multiply("mat_mul_native_mmul", job.problem, device)
+        multiply = self.mmul_multiply("matmul_mmul.cl", "mat_mul_native_mmul", job.problem, device)
         return float_plan(Operands(job, device), multiply, FLOAT_SUMS)

@@ -9,14 +9,12 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.families.support import texture
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import float_plan
-from mali_gemm_lab.families.support.grid import (
-    ANY_ROWS,
-    WIDTHS,
-)
+from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
 from mali_gemm_lab.families.support.matmul import NativeMatMulConfig
 from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.registry import register
 
 
 @register
@@ -25,6 +23,7 @@ class MatMulNative(NativeMatMulConfig):
     family = "matmul_native"
     dtypes = FLOAT_TYPES
     kernel_files = ("matmul_native.cl",)
+    acl_kernel_type = "native_fp"
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)
@@ -53,5 +52,5 @@ class MatMulNative(NativeMatMulConfig):
         operands = Operands(job, device)
         if self.rhs_image:
             operands.read_rhs_as_image()
-        multiply = self.multiply("mat_mul_native", job.problem)
+        multiply = self.multiply("matmul_native.cl", "mat_mul_native", job.problem)
         return float_plan(operands, replace(multiply, extra_arguments=(operands.b.name,)))

@@ -8,10 +8,12 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import float_plan
 from mali_gemm_lab.families.support.grid import WIDTHS, default_local_size, power_of_two_grid
 from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.registry import register
 
 
 @register
@@ -20,6 +22,11 @@ class Native(Config):
     family = "native"
     dtypes = FLOAT_TYPES
     kernel_files = ("native.cl",)
+    acl_kernel_type = "native"
+    tuner_id_form = TunerIdForm(
+        {"gemm_mm_native": {}}, ("m0", "n0", "k0"), never_marked=("no_pad_y",), marks_both_3d=False
+    )
+    gemm_tuner_strategy = GemmTunerStrategy("native", ("f32",), ("m0", "n0", "k0"))
 
     m0: int = size(range(1, 9))
     n0: int = size(WIDTHS)

@@ -7,12 +7,11 @@ from mali_gemm_lab.core.config import Config, choice, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Plan
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import float_plan
-from mali_gemm_lab.families.support.grid import (
-    exact_grid,
-)
+from mali_gemm_lab.families.support.grid import exact_grid
 from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.v1 import V1Config, V1Kernel
 
 KERNELS = {
@@ -29,6 +28,7 @@ KERNELS = {
 class NativeV1(V1Config):
     family = "native_v1"
     kernel_files = ("native_v1.cl",)
+    acl_kernel_type = "native_v1"
     kernels = KERNELS
 
     kernel: str = choice(tuple(KERNELS))

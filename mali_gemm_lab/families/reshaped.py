@@ -8,17 +8,16 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import FLOAT_ACTIVATION, float_plan
-from mali_gemm_lab.families.support.grid import (
-    ANY_STRIPS,
-    VECTOR_WIDTHS,
-    default_local_size,
-    power_of_two_grid,
-)
-from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.packed_rhs import TexturedRhsConfig
+from mali_gemm_lab.families.support.grid import ANY_STRIPS, VECTOR_WIDTHS
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.packed import TexturedRhsConfig
 from mali_gemm_lab.families.support.packing import LhsPacking
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.registry import register
+
+_LAYOUT = ("m0", "n0", "k0", "v0", "h0", "lhs_interleave", "rhs_interleave")
 
 
 @register
@@ -27,6 +26,20 @@ class Reshaped(TexturedRhsConfig):
     family = "reshaped"
     dtypes = FLOAT_TYPES
     kernel_files = ("reshape_lhs.cl", "reshape_rhs.cl", "reshaped.cl")
+    packed_operands = ("lhs", "rhs")
+    acl_kernel_type = "reshaped"
+    in_mlgo = True
+    tuner_id_form = TunerIdForm(
+        {
+            "gemm_mm_reshaped_lhs_nt_rhs_t": {"rhs_transpose": True},
+            "gemm_mm_reshaped_lhs_t_rhs_nt": {"rhs_transpose": False},
+        },
+        _LAYOUT,
+        never_marked=("no_pad_y", "3di"),
+    )
+    gemm_tuner_strategy = GemmTunerStrategy(
+        "reshaped", FLOAT_TYPES, (*_LAYOUT, "rhs_transpose", "rhs_image")
+    )
 
     m0: int = size(range(2, 9))
     n0: int = size(VECTOR_WIDTHS)
@@ -86,11 +99,5 @@ class Reshaped(TexturedRhsConfig):
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         lhs = LhsPacking(self.m0, self.k0, self.v0, self.lhs_interleave, self.lhs_transpose)
         operands = Operands(job, device).pack_lhs(lhs).pack_rhs(self.rhs_packing(), self.rhs_image)
-        multiply = Multiply(
-            "reshaped.cl",
-            "gemm_mm_reshaped",
-            {},
-            power_of_two_grid(job.problem, self.m0, self.n0),
-            self.lws or default_local_size(job.problem, self.n0),
-        )
+        multiply = self.multiply("reshaped.cl", "gemm_mm_reshaped", job.problem)
         return float_plan(operands, multiply, FLOAT_ACTIVATION if self.mixed_precision else 0)

@@ -8,16 +8,15 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import float_plan
-from mali_gemm_lab.families.support.grid import (
-    ANY_STRIPS,
-    VECTOR_WIDTHS,
-    default_local_size,
-    power_of_two_grid,
-)
-from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.packed_rhs import TexturedRhsConfig
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.grid import ANY_STRIPS, VECTOR_WIDTHS
+from mali_gemm_lab.families.support.operands import Operands
+from mali_gemm_lab.families.support.packed import TexturedRhsConfig
+from mali_gemm_lab.families.support.registry import register
+
+_LAYOUT = ("m0", "n0", "k0", "h0", "rhs_interleave")
 
 
 @register
@@ -26,6 +25,19 @@ class ReshapedOnlyRhs(TexturedRhsConfig):
     family = "reshaped_only_rhs"
     dtypes = FLOAT_TYPES
     kernel_files = ("reshape_rhs.cl", "reshaped_only_rhs.cl")
+    general_purpose = True
+    acl_kernel_type = "reshaped_only_rhs"
+    in_mlgo = True
+    tuner_id_form = TunerIdForm(
+        {
+            "gemm_mm_reshaped_only_rhs_t": {"rhs_transpose": True},
+            "gemm_mm_reshaped_only_rhs_nt": {"rhs_transpose": False},
+        },
+        _LAYOUT,
+    )
+    gemm_tuner_strategy = GemmTunerStrategy(
+        "reshaped_rhs_only", FLOAT_TYPES, (*_LAYOUT, "rhs_transpose", "rhs_image")
+    )
 
     m0: int = size(range(1, 9))
     n0: int = size(VECTOR_WIDTHS)
@@ -51,13 +63,6 @@ class ReshapedOnlyRhs(TexturedRhsConfig):
             )
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        m0 = min(self.m0, job.problem.m)
         operands = Operands(job, device).pack_rhs(self.rhs_packing(), self.rhs_image)
-        multiply = Multiply(
-            "reshaped_only_rhs.cl",
-            "gemm_mm_reshaped_only_rhs",
-            {"M0": m0},
-            power_of_two_grid(job.problem, m0, self.n0),
-            self.lws or default_local_size(job.problem, self.n0),
-        )
+        multiply = self.multiply("reshaped_only_rhs.cl", "gemm_mm_reshaped_only_rhs", job.problem)
         return float_plan(operands, multiply)

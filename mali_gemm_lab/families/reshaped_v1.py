@@ -7,14 +7,12 @@ from mali_gemm_lab.core.config import Config, choice, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Plan
+from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.floats import float_plan
-from mali_gemm_lab.families.support.grid import (
-    ANY_STRIPS,
-    exact_grid,
-)
+from mali_gemm_lab.families.support.grid import ANY_STRIPS, exact_grid
 from mali_gemm_lab.families.support.operands import Multiply, Operands
 from mali_gemm_lab.families.support.packing import LhsPacking, RhsPacking
-from mali_gemm_lab.families.support.registry import register, valid_product
+from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.v1 import V1Config, V1Kernel
 
 KERNELS = {
@@ -32,6 +30,8 @@ LHS_BLOCK = 4
 class ReshapedV1(V1Config):
     family = "reshaped_v1"
     kernel_files = ("reshape_lhs.cl", "reshape_rhs.cl", "reshaped_v1.cl")
+    packed_operands = ("lhs", "rhs")
+    acl_kernel_type = "reshaped_v1"
     kernels = KERNELS
 
     kernel: str = choice(tuple(KERNELS))

@@ -9,13 +9,7 @@ import numpy as np
 
 from mali_gemm_lab.analysis.learning.estimates import borrow, predict
 from mali_gemm_lab.analysis.learning.evidence import ACL, FAILED, Evidence
-from mali_gemm_lab.analysis.learning.regions import (
-    REACH,
-    at_most,
-    features_of,
-    leaf_of,
-    within,
-)
+from mali_gemm_lab.analysis.learning.regions import REACH, at_most, features_of, leaf_of, within
 from mali_gemm_lab.analysis.learning.usable import UNLIMITED, Shape
 from mali_gemm_lab.core.problem import MAX_DIMENSION
 from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES

@@ -25,7 +25,7 @@ GlobalSize = Callable[[Problem, Any], Sequence[int]]
 
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _BLOCKS = ("m0", "n0", "k0")
-_KERNELS_OWN = ("m", "n", "k", "t")
+_SIGNATURE_NAMES = ("m", "n", "k", "t")
 _COLUMNS = {
     *PROBLEM_FIELDS, *(field.name for field in fields(Result)), "device", "driver", "protocol",
     "kernel_hash", "name", "count", "family", "config", "kernel", "target", "release",
@@ -46,7 +46,7 @@ def _identifier(what: str, name: object) -> str:
 
 def _parameter_name(given: str) -> str:
     name = _identifier("the parameter", given).lower()
-    if name in _KERNELS_OWN:
+    if name in _SIGNATURE_NAMES:
         clash = f"{name.upper()} in the kernel's signature"
     elif name in _COLUMNS:
         clash = "a column of the results frame"
@@ -70,7 +70,6 @@ class CustomConfig(Config):
     """Takes any integer parameters. `custom_family` makes a subclass for each kernel."""
 
     dtypes = FLOAT_TYPES
-    in_acl = False
     takes_any_parameter = True
     source: ClassVar[str]
     kernel_name: ClassVar[str]
@@ -209,12 +208,21 @@ def _restored(*definition: Any) -> CustomConfig:
 def custom_family(
     name: str, source: str, kernel: str = "gemm", global_size: GlobalSize | None = None
 ) -> type[CustomConfig]:
-    """Your own OpenCL kernel as a family, usable wherever a family's name is.
+    """Register your own OpenCL kernel as a family, which works wherever a family's name does.
 
-    It is `gemm(global const T *a, global const T *b, global T *c, int M, int N, int K)` on dense
-    row-major arrays, the batch being `get_global_id(2)`. `T` and each parameter, in capitals, are
-    macros. The global size is `(ceil(N / N0), ceil(M / M0), batch)`, or what
-    `global_size(problem, config)` returns. It may be rounded up, so guard the edges.
+    The kernel is `gemm(global const T *a, global const T *b, global T *c, int M, int N, int K)` on
+    dense row-major arrays, and its batch is `get_global_id(2)`. The global size may be rounded up,
+    so the kernel must guard its edges.
+
+    Args:
+        name: The family's name. It replaces an earlier custom family of that name.
+        source: OpenCL C text. `T` is a macro, and so is each parameter of a config, in capitals.
+        kernel: The function to run.
+        global_size: A function of `(problem, config)` that returns one to three sizes. The default
+            is `(ceil(N / N0), ceil(M / M0), batch)`.
+
+    Returns:
+        The family. It takes any integer parameters, as in `family(m0=4, unroll=2)`.
     """
     taken = all_families().get(_identifier("the family's name", name).lower())
     if taken is not None and not issubclass(taken, CustomConfig):

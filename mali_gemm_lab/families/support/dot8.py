@@ -16,13 +16,13 @@ class Dot8(IntEnum):
 
     @classmethod
     def chosen(cls, wanted: bool | None, device: DeviceInfo, arm_only: bool = False) -> "Dot8":
-        """`wanted=None` is as ACL would; some of its kernels know only Arm's forms."""
+        """With `wanted=None`, choose as ACL does. Some of its kernels know only Arm's forms."""
         forms = zip((cls.KHRONOS, cls.ARM_ACCUMULATE, cls.ARM), DOT8_EXTENSIONS, strict=True)
         present = [form for form, extension in forms if extension in device.extensions]
-        acls = [form for form in present if not (arm_only and form is cls.KHRONOS)]
+        known = [form for form in present if not (arm_only and form is cls.KHRONOS)]
         if wanted is None:
-            return [*acls, cls.NONE][0]
-        return [*acls, *present, cls.STAND_IN][0] if wanted else cls.NONE
+            return [*known, cls.NONE][0]
+        return [*known, *present, cls.STAND_IN][0] if wanted else cls.NONE
 
     @property
     def emulated(self) -> tuple[str, ...]:

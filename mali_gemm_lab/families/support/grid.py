@@ -37,5 +37,5 @@ def default_local_size(problem: Problem, n0: int) -> Sizes:
 
 
 def helper_local_size(device: DeviceInfo) -> Sizes:
-    """For reshapes, reductions and output stages."""
+    """The local size of reshapes, reductions and output stages."""
     return (128, 1, 1) if "Mali-T" in device.name else DRIVERS_CHOICE

@@ -24,7 +24,7 @@ _DIGITS = 12
 
 
 def kernel_hash(config: Config, problem: Problem, device: DeviceInfo) -> str:
-    """What measuring this point would store now. A row with another hash is out of date."""
+    """The hash that measuring this point would store. A row with another one is out of date."""
     try:
         return outcome_hash(config, plan(config, Job.measuring(problem), device))
     except ConfigRefused as refusal:
@@ -44,7 +44,7 @@ def code_hash(family: type[Config]) -> str:
 
 
 def code_part(stored_hash: str) -> str:
-    """A hash with no dash, as the first release wrote them, is all code."""
+    """The `code_hash` within a stored hash. The first release stored that part alone."""
     return stored_hash.partition("-")[0]
 
 

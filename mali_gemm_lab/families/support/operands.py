@@ -28,7 +28,7 @@ class Multiply:
     needs_local_size: bool = False
     emulated: tuple[str, ...] = ()
     extra_arguments: tuple[str | int, ...] = ()
-    k_step: int | None = None  # as in Launch, where it is not K0
+    k_step: int | None = None  # `Launch.k_step`, if that is not K0
 
 
 @dataclass
@@ -79,7 +79,7 @@ class Operands:
         return self
 
     def replace_rhs(self, packed: Buffer, packing: Launch) -> "Operands":
-        """For a layout that is not ACL's."""
+        """Pack B with the family's own launch, into a layout that ACL does not have."""
         self.rhs = packed
         self.launches.insert(0, packing)
         return self
@@ -119,7 +119,7 @@ class Operands:
         )
 
     def _alignment(self, macros: Macros) -> Macros:
-        """The promises of kernels/operands.h. Only Mesa gains enough to repay the extra builds."""
+        """The ALIGNED_ options of kernels/operands.h. Only under Mesa are they worth the builds."""
         problem, lhs_packed = self.job.problem, self.lhs is not self.a
         # The kernels with no K0 load at most four steps of K at once.
         m0, n0, k0 = (int(macros.get(name, 4)) for name in ("M0", "N0", "K0"))

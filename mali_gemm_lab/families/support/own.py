@@ -20,7 +20,6 @@ _REDUCE_GROUP = 64
 
 class OwnConfig(Config):
     dtypes = FLOAT_TYPES
-    in_acl = False
 
     def local_sizes(self, device: DeviceInfo) -> Sequence[Sizes | None]:
         return [None]

@@ -35,7 +35,7 @@ def memory_refusals(plan: Plan, device: DeviceInfo) -> Iterator[str]:
 
 
 def plan(config: Config, job: Job, device: DeviceInfo) -> Plan:
-    """Raises ConfigRefused, with every reason, where the config cannot run."""
+    """The plan for `job`. Raises ConfigRefused, with every reason, if the config cannot run it."""
     reasons = list(config.refusals(job, device))
     if not reasons:
         planned = config.plan(job, device)

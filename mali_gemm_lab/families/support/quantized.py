@@ -5,8 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan
+from mali_gemm_lab.core.problem import QUANTIZED_TYPES
 from mali_gemm_lab.core.requant import CLAMPING_ACTIVATIONS
 from mali_gemm_lab.families.support import reductions
 from mali_gemm_lab.families.support.dot8 import Dot8
@@ -18,10 +21,16 @@ from mali_gemm_lab.families.support.stage import Stage
 STAGE_FILES = ("row_sums.cl", "col_sums.cl", "output_stage.cl")
 
 
-def activation_refusals(job: Job) -> Iterator[str]:
-    activation = job.problem.activation
-    if job.problem.quantized and activation and activation.name not in CLAMPING_ACTIVATIONS:
-        yield f"8-bit kernels cannot fuse {activation.name}: use relu, brelu or lu_brelu"
+class LowpConfig(Config):
+    """An 8-bit family, whose activation can only be a clamp."""
+
+    dtypes = QUANTIZED_TYPES
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        yield from super().refusals(job, device)
+        activation = job.problem.activation
+        if job.problem.quantized and activation and activation.name not in CLAMPING_ACTIVATIONS:
+            yield f"8-bit kernels cannot fuse {activation.name}: use relu, brelu or lu_brelu"
 
 
 def _launch(
@@ -63,7 +72,7 @@ def lowp_plan(
 
 
 def matmul_lowp_plan(operands: Operands, multiply: Multiply) -> Plan:
-    """Quantized MatMul, where one kernel does it all."""
+    """Quantized MatMul, whose one kernel also forms the sums and runs the output stage."""
     stage = Stage(operands.job, int(multiply.macros["N0"]), reads_sums=False)
     dst, form = operands.result(), Dot8.chosen(None, operands.device)
     return Plan(

@@ -1,27 +1,17 @@
-"""Find families by name, and make configs from keywords, text and lists of values."""
+"""Find families by name or by their traits."""
 
 import importlib
-import itertools
-import math
 import pkgutil
-import re
-from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import TypeVar
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.problem import Problem
 
 Family = type[Config]
-MAX_SPACE = 200_000
-_SPACE_LIMIT = f"and the limit is {MAX_SPACE:,}: give fewer values, or let lab.tune search"
 
 _FamilyT = TypeVar("_FamilyT", bound=Family)
-_TEXT_FORM = re.compile(r"(\w+)\((.*)\)")
-_SPLIT_NUMBER = re.compile(r"\d\s+\d")  # m0=1 6 is not m0=16
-_FLAG_WORDS = {"true": 1, "false": 0}
 _families: dict[str, Family] = {}
 
 
@@ -53,93 +43,24 @@ def family_named(family: str | Family) -> Family:
     return found
 
 
-def parse_value(text: str) -> int | str:
-    text = text.strip()
-    return int(text) if re.fullmatch(r"[+-]?\d+", text) else _FLAG_WORDS.get(text.lower(), text)
+def with_traits(**traits: object) -> list[Family]:
+    """The families whose class variables have these values, as in `with_traits(in_mlgo=True)`."""
+    return [
+        family
+        for family in all_families().values()
+        if all(getattr(family, name) == value for name, value in traits.items())
+    ]
 
 
-def parse_config(text: str) -> tuple[str, dict[str, int | str]]:
-    """Split the text form into its family's name and the stated values. Needs no family."""
-    match = _TEXT_FORM.fullmatch("".join(text.split()))
-    if _SPLIT_NUMBER.search(text):
-        match = None
-    pairs = [item.partition("=") for item in match[2].split(",") if item] if match else []
-    values = {name.lower(): parse_value(value) for name, _, value in pairs}
-    if match is None or len(values) < len(pairs) or not all(value for _, _, value in pairs):
-        raise ValueError(
-            f"cannot read the config {text!r}: give each parameter once, with one value, "
-            "as in native(m0=4,n0=4,lws=8x4x1)"
-        )
-    return match[1], values
+def usual_family(problem: Problem) -> Family:
+    """The general-purpose family for this problem's operator and type."""
+    return next(family for family in with_traits(general_purpose=True) if family.suits(problem))
 
 
-def _check_names(family: Family, names: Iterable[str]) -> None:
-    if getattr(family, "takes_any_parameter", False):
-        return
-    known = [*family.declared(), "lws"]
-    for name in names:
-        if name not in known:
-            raise unknown_name(f"{family.family} parameter", name, known)
-
-
-def config(family: str | Family | Config, /, **values: Any) -> Config:
-    """A config from a family and its parameters, or from a config or its text with some changed."""
-    if isinstance(family, Config):
-        family = str(family)
-    if isinstance(family, str) and "(" in family:
-        family, stated = parse_config(family)
-        values = stated | values
-    found = family_named(family)
-    _check_names(found, values)
-    return found(**values)
-
-
-def _alternatives(name: str, value: Any) -> Sequence[Any]:
-    if isinstance(value, range) and value[MAX_SPACE:]:
-        raise ValueError(f"{name}={value} is too long {_SPACE_LIMIT}")
-    if hasattr(value, "tolist"):  # NumPy's and pandas' arrays
-        value = value.tolist()
-    if isinstance(value, tuple | set) and name != "lws":
-        raise ValueError(f"{name}={value!r} is not one value: for several, write {list(value)}")
-    # Three sizes are one value, however they are wrapped; a tuple always is.
-    if not isinstance(value, list | range):
-        return [value]
-    listed = list(value)
-    if name == "lws" and listed and all(isinstance(item, int | np.integer) for item in listed):
-        return [listed]
-    if not listed:
-        raise ValueError(f"{name} has an empty list of values: give at least one")
-    return listed
-
-
-def product(family: Family, **values: Any) -> Iterator[Config]:
-    """Every combination of the values; a list is several values, anything else one."""
-    axes = [_alternatives(name, value) for name, value in values.items()]
-    count = math.prod(map(len, axes))
-    if count > MAX_SPACE:
-        raise ValueError(f"this space has {count:,} configs {_SPACE_LIMIT}")
-    return (family(**dict(zip(values, point, strict=True))) for point in itertools.product(*axes))
-
-
-def valid_product(family: Family, **values: Any) -> Iterator[Config]:
-    """The combinations that the family could run on some problem and device."""
-    return (item for item in product(family, **values) if not any(item.range_refusals()))
-
-
-def space(family: str | Family, /, **values: Any) -> list[Config]:
-    """The product of the values or, with none, the family's own search space."""
-    found = family_named(family)
-    _check_names(found, values)
-    return list(dict.fromkeys(product(found, **values) if values else found.search_space()))
-
-
-def as_configs(configs: Config | str | Iterable[Config | str]) -> list[Config]:
-    """Wherever configs are taken, one alone will do, and so will the text form."""
-    if isinstance(configs, str) or not isinstance(configs, Iterable):
-        configs = [configs]
-    listed = []
-    for item in configs:
-        if not isinstance(item, Config | str):
-            raise ValueError(f"{item!r} is not a config: use lab.config(...) or lab.space(...)")
-        listed.append(item if isinstance(item, Config) else config(item))
-    return list(dict.fromkeys(listed))
+@cache
+def acl_family(kernel_type: str, dtype: str) -> Family:
+    """The family that runs `dtype` when ACL's rules answer `kernel_type`."""
+    for family in with_traits(in_acl=True, acl_kernel_type=kernel_type):
+        if dtype in family.dtypes:
+            return family
+    raise ValueError(f"ACL has no {kernel_type} kernel for {dtype}: correct the rule that names it")

@@ -14,7 +14,7 @@ _INCLUDE = re.compile(r'^#include "([\w.]+)"$', re.MULTILINE)
 
 @cache
 def kernel_source(file: str) -> str:
-    """The file with each header inlined once: a plan must need no path where it runs."""
+    """The file with each header inlined once, so that a plan needs no files where it runs."""
     seen: set[str] = set()
 
     def inline(name: str) -> str:
@@ -34,7 +34,7 @@ def build_options(device: DeviceInfo, macros: Macros) -> tuple[str, ...]:
 
 
 def program(file: str, device: DeviceInfo, macros: Macros) -> Program:
-    """Only the files that a family declares are covered by its `code_hash`."""
+    """List `file` in the family's `kernel_files` too, or its `code_hash` will not cover it."""
     # CPU compilers keep vloadn as a call or split it; they do well with a plain vector pointer.
     spelling: Macros = {"POINTER_LOADS": device.kind == "cpu", "MESA": device.is_panfrost}
     return Program(kernel_source(file), build_options(device, macros | spelling))

@@ -22,7 +22,7 @@ class Stage:
 
     job: Job
     width: int
-    reads_sums: bool = True  # MatMul forms them itself
+    reads_sums: bool = True  # MatMul forms the row and column sums itself
 
     @classmethod
     def separate(cls, job: Job) -> "Stage":

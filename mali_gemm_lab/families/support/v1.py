@@ -19,6 +19,8 @@ class V1Kernel(NamedTuple):
 
 class V1Config(Config):
     dtypes = FLOAT_TYPES
+    blocks_decision = "v1_kernel"
+    is_v1 = True
     kernels: ClassVar[Mapping[str, V1Kernel]]
 
     kernel: str
@@ -32,11 +34,7 @@ class V1Config(Config):
 
     def macros(self, dtype: str) -> Macros:
         kernel = self.kernels[self.kernel]
-        return {
-            "KERNEL": self.kernel,
-            "N0": kernel.n0[dtype],
-            "ARITHMETIC": kernel.arithmetic,
-        }
+        return {"KERNEL": self.kernel, "N0": kernel.n0[dtype], "ARITHMETIC": kernel.arithmetic}
 
     @property
     def float_stages(self) -> int:

@@ -1,19 +1,18 @@
-"""What the configs of families with a packed right operand have in common."""
+"""What the families with a packed right operand share."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
-from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.families.support import texture
+from mali_gemm_lab.families.support.blocked import BlockedConfig
 from mali_gemm_lab.families.support.packing import RhsPacking
 
 
-class PackedRhsConfig(Config):
-    """Subclasses declare these as parameters, each with its own limits."""
+class PackedRhsConfig(BlockedConfig):
+    packed_operands: ClassVar[tuple[str, ...]] = ("rhs",)
 
-    n0: int
-    k0: int
     h0: int
     rhs_interleave: bool
     rhs_transpose: bool
