@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from mali_gemm_lab.compiler.figures import Figures
 from mali_gemm_lab.compiler.mesa.installation import folder
 from mali_gemm_lab.core.plan import Program
-from mali_gemm_lab.families.support.comments import without_comments
+from mali_gemm_lab.families.support.source import without_comments
 from mali_gemm_lab.formats.text_files import write_text
 
 _FORMAT = 4  # raise it when the reader changes what it finds, or a request its key

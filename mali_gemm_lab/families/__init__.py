@@ -1,4 +1,8 @@
-"""Kernel families. Each module here declares one, and the folders hold what they share."""
+"""Kernel families. Each module here declares one, and the folders hold what they share.
+
+To add a family, write its kernel in kernels/ and a module here with a `@register`ed subclass of
+`Config`. The package finds the module by itself, and `native.py` is the shortest example.
+"""
 
 from mali_gemm_lab.families.support.configs import (
     as_configs,

@@ -7,8 +7,8 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.families.bases.own import OwnConfig, group_refusals, split_plan
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.own import OwnConfig, group_refusals, split_plan
 from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.source import Macros
 
@@ -35,15 +35,15 @@ class LabDirect(OwnConfig):
 
     @classmethod
     def search_space(cls) -> Iterator[Config]:
-        # One row: work-items share K through local memory.
+        # For a single row, the work-items of a group divide K and add up in local memory.
         for wn, slices in ((2, 64), (2, 128), (4, 32), (4, 64), (8, 32), (16, 16)):
             yield from valid_product(cls, n0=4, k0=[2, 4, 8], wn=wn, slices=slices, fill=[0, 2])
-        # Without local memory, as a Mali wants: K is split over work-groups or not at all.
+        # A Mali has no fast local memory, so these split K only between work-groups.
         yield from valid_product(cls, n0=[4, 8, 16], k0=[4, 8], wn=[16, 64], fill=[0, 4, 16])
         for wm, wn in ((4, 16), (16, 8)):
             blocks = {"m0": [2, 4, 8], "n0": [4, 8], "k0": 4}
             yield from valid_product(cls, **blocks, wm=wm, wn=wn, fill=[0, 4, 16])
-        # A few rows.
+        # For a few rows, K is again divided within a group.
         for wn, slices in ((4, 64), (8, 16)):
             yield from valid_product(cls, m0=[4, 8], n0=4, k0=4, wn=wn, slices=slices, fill=[0, 2])
 

@@ -8,15 +8,15 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan
 from mali_gemm_lab.core.values import ceil_div, round_up
+from mali_gemm_lab.families.bases.own import OwnConfig
+from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_plan
+from mali_gemm_lab.families.launches.operands import Multiply, Operands
+from mali_gemm_lab.families.launches.packing import MOVED_AS, rhs_phase
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.floats import FLOAT_ACTIVATION, float_plan
-from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.own import OwnConfig
-from mali_gemm_lab.families.support.packing import MOVED_AS, rhs_phase
 from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.source import Macros, program
 
-# A run's sums wait on the thread's stack between blocks of K, so runs are limited.
+# A run of rows keeps its sums on the thread's stack between blocks of K, so it has a limit.
 MOST_RUN_ROWS = 384
 _PACKED_ROWS_PER_ITEM = 32
 # Tiles that fill the 32 vector registers of AVX-512, the 16 of AVX2, and the 32 of NEON.

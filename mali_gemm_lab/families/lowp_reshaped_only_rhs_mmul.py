@@ -7,11 +7,12 @@ from mali_gemm_lab.core.config import Config, flag, optional_flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.families.bases.blocked import PackedRhsConfig
+from mali_gemm_lab.families.bases.lowp import LowpConfig
+from mali_gemm_lab.families.bases.mmul import MmulGemmConfig
+from mali_gemm_lab.families.launches.lowp_plan import STAGE_FILES, lowp_plan
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.mmul import MmulGemmConfig
-from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.packed import PackedRhsConfig
-from mali_gemm_lab.families.support.quantized import STAGE_FILES, LowpConfig, lowp_plan
 from mali_gemm_lab.families.support.registry import register
 
 

@@ -8,11 +8,11 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES
+from mali_gemm_lab.families.bases.matmul import MmulMatMulConfig
+from mali_gemm_lab.families.launches.grid import ANY_ROWS, WIDTHS
+from mali_gemm_lab.families.launches.lowp_plan import matmul_lowp_plan
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
-from mali_gemm_lab.families.support.matmul import MmulMatMulConfig
-from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.quantized import matmul_lowp_plan
 from mali_gemm_lab.families.support.registry import register
 
 

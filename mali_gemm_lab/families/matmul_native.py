@@ -8,12 +8,12 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.families.support import texture
+from mali_gemm_lab.families.bases.matmul import NativeMatMulConfig
+from mali_gemm_lab.families.launches import texture
+from mali_gemm_lab.families.launches.float_plan import float_plan
+from mali_gemm_lab.families.launches.grid import ANY_ROWS, WIDTHS
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.floats import float_plan
-from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
-from mali_gemm_lab.families.support.matmul import NativeMatMulConfig
-from mali_gemm_lab.families.support.operands import Operands
 from mali_gemm_lab.families.support.registry import register
 
 

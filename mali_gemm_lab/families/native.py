@@ -9,16 +9,17 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
+from mali_gemm_lab.families.bases.blocked import BlockedConfig
+from mali_gemm_lab.families.launches.float_plan import float_plan
+from mali_gemm_lab.families.launches.grid import WIDTHS
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.floats import float_plan
-from mali_gemm_lab.families.support.grid import WIDTHS, default_local_size, power_of_two_grid
-from mali_gemm_lab.families.support.operands import Multiply, Operands
 from mali_gemm_lab.families.support.registry import register
 
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Native(Config):
+class Native(BlockedConfig):
     family = "native"
     dtypes = FLOAT_TYPES
     kernel_files = ("native.cl",)
@@ -37,13 +38,5 @@ class Native(Config):
         return valid_product(cls, m0=[1, 2, 3, 4, 5, 6, 8], n0=[2, 4, 8, 16], k0=[2, 4, 8, 16])
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        m0 = min(self.m0, job.problem.m)
         operands = Operands(job, device).pad_rhs_rows(self.n0)
-        multiply = Multiply(
-            "native.cl",
-            "gemm_mm_native",
-            {"M0": m0, "N0": self.n0, "K0": self.k0},
-            power_of_two_grid(job.problem, m0, self.n0),
-            self.lws or default_local_size(job.problem, self.n0),
-        )
-        return float_plan(operands, multiply)
+        return float_plan(operands, self.multiply("native.cl", "gemm_mm_native", job.problem))

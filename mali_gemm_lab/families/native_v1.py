@@ -7,12 +7,12 @@ from mali_gemm_lab.core.config import Config, choice, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Plan
+from mali_gemm_lab.families.bases.v1 import V1Config, V1Kernel
+from mali_gemm_lab.families.launches.float_plan import float_plan
+from mali_gemm_lab.families.launches.grid import exact_grid
+from mali_gemm_lab.families.launches.operands import Multiply, Operands
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.floats import float_plan
-from mali_gemm_lab.families.support.grid import exact_grid
-from mali_gemm_lab.families.support.operands import Multiply, Operands
 from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.v1 import V1Config, V1Kernel
 
 KERNELS = {
     "gemm_mm_floating_point": V1Kernel({"f32": 4, "f16": 8}, 2, "vector_multiply_add"),

@@ -9,12 +9,12 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
+from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
+from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_plan
+from mali_gemm_lab.families.launches.grid import ANY_STRIPS, VECTOR_WIDTHS
+from mali_gemm_lab.families.launches.operands import Operands
+from mali_gemm_lab.families.launches.packing import LhsPacking
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.floats import FLOAT_ACTIVATION, float_plan
-from mali_gemm_lab.families.support.grid import ANY_STRIPS, VECTOR_WIDTHS
-from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.packed import TexturedRhsConfig
-from mali_gemm_lab.families.support.packing import LhsPacking
 from mali_gemm_lab.families.support.registry import register
 
 _LAYOUT = ("m0", "n0", "k0", "v0", "h0", "lhs_interleave", "rhs_interleave")

@@ -8,12 +8,12 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
+from mali_gemm_lab.families.bases.mmul import SIDE, MmulGemmConfig
+from mali_gemm_lab.families.launches.float_plan import FLOAT_SUMS, float_plan
+from mali_gemm_lab.families.launches.grid import ANY_ROWS, WIDTHS
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
-from mali_gemm_lab.families.support.floats import FLOAT_SUMS, float_plan
-from mali_gemm_lab.families.support.grid import ANY_ROWS, WIDTHS
-from mali_gemm_lab.families.support.mmul import SIDE, MmulGemmConfig
-from mali_gemm_lab.families.support.operands import Operands
-from mali_gemm_lab.families.support.packed import TexturedRhsConfig
 from mali_gemm_lab.families.support.registry import register
 
 

@@ -11,8 +11,8 @@ from mali_gemm_lab.core.config import Parameter
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.values import as_flag, as_int
-from mali_gemm_lab.families.support.grid import ANY_STRIPS, VECTOR_WIDTHS, WIDTHS
-from mali_gemm_lab.families.support.packing import LhsPacking, RhsPacking
+from mali_gemm_lab.families.launches.grid import ANY_STRIPS, VECTOR_WIDTHS, WIDTHS
+from mali_gemm_lab.families.launches.packing import LhsPacking, RhsPacking
 from mali_gemm_lab.ops.arrays import as_array
 from mali_gemm_lab.ops.running import DeviceChoice, run_plan
 

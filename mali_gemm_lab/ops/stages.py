@@ -11,8 +11,8 @@ from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES, Problem
 from mali_gemm_lab.core.requant import INT32_RANGE, Requant
 from mali_gemm_lab.core.values import as_int_between
-from mali_gemm_lab.families.support.reductions import INT32
-from mali_gemm_lab.families.support.stage import Stage
+from mali_gemm_lab.families.launches.reductions import INT32
+from mali_gemm_lab.families.launches.stage import Stage
 from mali_gemm_lab.ops.arrays import as_array, as_bias, dtype_name
 from mali_gemm_lab.ops.running import DeviceChoice, run_plan
 

@@ -8,8 +8,8 @@ from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES
 from mali_gemm_lab.core.requant import INT32_RANGE
 from mali_gemm_lab.core.values import as_flag, as_int_between
-from mali_gemm_lab.families.support import reductions
-from mali_gemm_lab.families.support.dot8 import Dot8
+from mali_gemm_lab.families.launches import reductions
+from mali_gemm_lab.families.launches.dot8 import Dot8
 from mali_gemm_lab.ops.arrays import as_array, dtype_name
 from mali_gemm_lab.ops.running import DeviceChoice, run_plan
 

@@ -7,8 +7,8 @@ import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Buffer, Image, Launch, Plan, Program
-from mali_gemm_lab.families.support.comments import without_comments
 from mali_gemm_lab.families.support.hashes import outcome_hash, source_hash
+from mali_gemm_lab.families.support.source import without_comments
 
 CONFIG = lab.config("native")
 BUFFER = Buffer("a", (2, 3), np.dtype(np.float32))

@@ -8,7 +8,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
-from mali_gemm_lab.families import native
+from mali_gemm_lab.families.bases import blocked
 from mali_gemm_lab.families.support import registry
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.ops.defaults import best_known
@@ -34,7 +34,7 @@ def sweep(configs=CONFIGS):
 
 
 def change_the_default_local_size(monkeypatch):
-    monkeypatch.setattr(native, "default_local_size", lambda problem, n0: (1, 1, 1))
+    monkeypatch.setattr(blocked, "default_local_size", lambda problem, n0: (1, 1, 1))
 
 
 def test_a_new_default_local_size_is_measured_for_the_configs_that_use_it(monkeypatch):

@@ -1,1 +1,1 @@
-"""What families share: the registry, kernel source, launch grids and packed operands."""
+"""Find families, make their configs, and plan and hash a config for a problem."""

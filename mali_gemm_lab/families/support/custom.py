@@ -15,10 +15,10 @@ from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Buffer, Launch, Plan, Progra
 from mali_gemm_lab.core.problem import FLOAT_TYPES, MAX_DIMENSION, PROBLEM_FIELDS, Problem
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.values import as_int_between
-from mali_gemm_lab.families.support.grid import exact_grid
+from mali_gemm_lab.families.launches.grid import exact_grid
 from mali_gemm_lab.families.support.hashes import code_hash
+from mali_gemm_lab.families.support.pinned import pinned
 from mali_gemm_lab.families.support.registry import all_families, register
-from mali_gemm_lab.families.support.snapshot import pinned
 from mali_gemm_lab.families.support.source import Macros, build_options
 
 GlobalSize = Callable[[Problem, Any], Sequence[int]]

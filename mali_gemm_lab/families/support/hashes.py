@@ -16,9 +16,8 @@ from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Image, Launch, Plan
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.families.support.comments import without_comments
 from mali_gemm_lab.families.support.planning import plan
-from mali_gemm_lab.families.support.source import kernel_source
+from mali_gemm_lab.families.support.source import kernel_source, without_comments
 
 _DIGITS = 12
 

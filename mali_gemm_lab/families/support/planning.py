@@ -1,4 +1,4 @@
-"""The one way from a config to a plan: refuse it, or plan it and check that the plan fits."""
+"""Turn a config into a plan that fits the device's memory, or refuse it with every reason."""
 
 from collections.abc import Iterator
 

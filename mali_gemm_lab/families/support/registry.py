@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import unknown_name
-from mali_gemm_lab.core.problem import Problem
 
 Family = type[Config]
 
@@ -29,6 +28,7 @@ def _import_built_in() -> None:
 
 
 def all_families() -> dict[str, Family]:
+    """Every family by its name, users' own included."""
     _import_built_in()
     return dict(sorted(_families.items()))
 
@@ -52,9 +52,9 @@ def with_traits(**traits: object) -> list[Family]:
     ]
 
 
-def usual_family(problem: Problem) -> Family:
-    """The general-purpose family for this problem's operator and type."""
-    return next(family for family in with_traits(general_purpose=True) if family.suits(problem))
+def usual_family(dtype: str = "f32", op: str = "gemm") -> Family:
+    """The general-purpose family for this type and operator."""
+    return next(f for f in with_traits(general_purpose=True, op=op) if dtype in f.dtypes)
 
 
 @cache

@@ -19,7 +19,7 @@ from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import as_int_between
-from mali_gemm_lab.families.support.grid import default_local_size
+from mali_gemm_lab.families.launches.grid import default_local_size
 from mali_gemm_lab.formats.cltuner.ids import FAMILIES, GemmId, without_lws
 from mali_gemm_lab.formats.cltuner.reader import TunerRow, read_tuner_rows
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign

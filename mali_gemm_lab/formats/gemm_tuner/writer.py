@@ -14,7 +14,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import as_int_between
-from mali_gemm_lab.families.support.grid import VECTOR_WIDTHS
+from mali_gemm_lab.families.launches.grid import VECTOR_WIDTHS
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic

@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.families.support.mmul import SIDE
-from mali_gemm_lab.families.support.packing import Packing
+from mali_gemm_lab.families.bases.mmul import SIDE
+from mali_gemm_lab.families.launches.packing import Packing
 from mali_gemm_lab.plots.heatmap.lettering import moved, outline
 from mali_gemm_lab.plots.heatmap.marks import ACCENT
 from mali_gemm_lab.plots.kernel_layout.work_items import (

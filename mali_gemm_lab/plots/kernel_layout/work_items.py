@@ -17,8 +17,8 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Launch
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.values import ceil_div
-from mali_gemm_lab.families.support.mmul import LANES, SIDE
-from mali_gemm_lab.families.support.packing import LhsPacking, Packing, RhsPacking
+from mali_gemm_lab.families.bases.mmul import LANES, SIDE
+from mali_gemm_lab.families.launches.packing import LhsPacking, Packing, RhsPacking
 
 LARGEST_SIZE = 64
 PADDING, UNWRITTEN = -1, -2

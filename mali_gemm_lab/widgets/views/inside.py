@@ -14,7 +14,7 @@ from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import ceil_div
-from mali_gemm_lab.families.support.mmul import LANES, SIDE
+from mali_gemm_lab.families.bases.mmul import LANES, SIDE
 from mali_gemm_lab.plots.kernel_layout import drawing
 from mali_gemm_lab.plots.kernel_layout.work_items import LARGEST_SIZE, Anatomy, WorkItem
 from mali_gemm_lab.widgets.base import calls, markup

@@ -6,9 +6,9 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.families.support.grid import WIDTHS, default_local_size, exact_grid, shrink
-from mali_gemm_lab.families.support.mmul import MmulConfig
-from mali_gemm_lab.families.support.operands import Multiply
+from mali_gemm_lab.families.bases.mmul import MmulConfig
+from mali_gemm_lab.families.launches.grid import WIDTHS, default_local_size, exact_grid, shrink
+from mali_gemm_lab.families.launches.operands import Multiply
 from mali_gemm_lab.families.support.source import Macros
 
 

@@ -8,7 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job, Planes
 from mali_gemm_lab.core.plan import Buffer, Launch, Phase
 from mali_gemm_lab.core.values import ceil_div
-from mali_gemm_lab.families.support.grid import helper_local_size
+from mali_gemm_lab.families.launches.grid import helper_local_size
 from mali_gemm_lab.families.support.source import Macros, program
 
 MOVED_AS = {1: "uchar", 2: "ushort", 4: "uint"}

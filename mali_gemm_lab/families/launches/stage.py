@@ -8,8 +8,8 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch
 from mali_gemm_lab.core.values import ceil_div, round_up
-from mali_gemm_lab.families.support.grid import helper_local_size, shrink
-from mali_gemm_lab.families.support.reductions import INT32
+from mali_gemm_lab.families.launches.grid import helper_local_size, shrink
+from mali_gemm_lab.families.launches.reductions import INT32
 from mali_gemm_lab.families.support.source import Macros, program
 
 _C_TYPES = {"int32": "int", "uint8": "uchar", "int8": "char"}

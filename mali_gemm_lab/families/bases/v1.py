@@ -7,7 +7,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.families.support.floats import FLOAT_BIAS
+from mali_gemm_lab.families.launches.float_plan import FLOAT_BIAS
 from mali_gemm_lab.families.support.source import Macros
 
 

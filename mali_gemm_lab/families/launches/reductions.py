@@ -5,8 +5,8 @@ import numpy as np
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Buffer, Launch, Phase
 from mali_gemm_lab.core.values import ceil_div
-from mali_gemm_lab.families.support.dot8 import Dot8
-from mali_gemm_lab.families.support.grid import helper_local_size, shrink
+from mali_gemm_lab.families.launches.dot8 import Dot8
+from mali_gemm_lab.families.launches.grid import helper_local_size, shrink
 from mali_gemm_lab.families.support.source import program
 
 INT32 = np.dtype(np.int32)

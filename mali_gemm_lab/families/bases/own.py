@@ -11,8 +11,8 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Plan, Sizes
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.core.values import ceil_div, round_up
-from mali_gemm_lab.families.support.floats import FLOAT_ACTIVATION, float_plan
-from mali_gemm_lab.families.support.operands import Multiply, Operands
+from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_plan
+from mali_gemm_lab.families.launches.operands import Multiply, Operands
 from mali_gemm_lab.families.support.source import Macros
 
 _REDUCE_GROUP = 64

@@ -6,14 +6,14 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Image, Launch, Sizes
 from mali_gemm_lab.core.values import round_up
-from mali_gemm_lab.families.support.packing import (
+from mali_gemm_lab.families.launches.packing import (
     LhsPacking,
     RhsPacking,
     planes_arguments,
     rhs_phase,
 )
+from mali_gemm_lab.families.launches.texture import as_texture
 from mali_gemm_lab.families.support.source import Macros, program
-from mali_gemm_lab.families.support.texture import as_texture
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Multiply:
 
 @dataclass
 class Operands:
-    """A and B on their way to a multiply kernel: in place at first, then packed as it asks."""
+    """The operands of a multiply kernel. They are read in place unless a method packs them."""
 
     job: Job
     device: DeviceInfo
@@ -103,7 +103,7 @@ class Operands:
     def launch(
         self, multiply: Multiply, dst: Buffer, macros: Macros, ending: tuple[str | float, ...]
     ) -> Launch:
-        """`macros` and the arguments `ending` are those of the epilogue or output stage."""
+        """The multiply launch. `macros` and `ending` belong to the epilogue or output stage."""
         macros = macros | self.macros | multiply.macros
         if self.device.is_panfrost:
             macros = self._alignment(macros) | macros
@@ -119,7 +119,7 @@ class Operands:
         )
 
     def _alignment(self, macros: Macros) -> Macros:
-        """The ALIGNED_ options of kernels/operands.h. Only under Mesa are they worth the builds."""
+        """The ALIGNED_ options of kernels/operands.h. They cost builds, and only Mesa gains."""
         problem, lhs_packed = self.job.problem, self.lhs is not self.a
         # The kernels with no K0 load at most four steps of K at once.
         m0, n0, k0 = (int(macros.get(name, 4)) for name in ("M0", "N0", "K0"))

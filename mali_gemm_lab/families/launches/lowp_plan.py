@@ -1,36 +1,19 @@
 """The plan of an 8-bit product: its reductions, multiply launch and output stage."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan
-from mali_gemm_lab.core.problem import QUANTIZED_TYPES
-from mali_gemm_lab.core.requant import CLAMPING_ACTIVATIONS
-from mali_gemm_lab.families.support import reductions
-from mali_gemm_lab.families.support.dot8 import Dot8
-from mali_gemm_lab.families.support.operands import Multiply, Operands
-from mali_gemm_lab.families.support.packing import rhs_phase
+from mali_gemm_lab.families.launches import reductions
+from mali_gemm_lab.families.launches.dot8 import Dot8
+from mali_gemm_lab.families.launches.operands import Multiply, Operands
+from mali_gemm_lab.families.launches.packing import rhs_phase
+from mali_gemm_lab.families.launches.stage import Stage
 from mali_gemm_lab.families.support.source import Macros
-from mali_gemm_lab.families.support.stage import Stage
 
 STAGE_FILES = ("row_sums.cl", "col_sums.cl", "output_stage.cl")
-
-
-class LowpConfig(Config):
-    """An 8-bit family, whose activation can only be a clamp."""
-
-    dtypes = QUANTIZED_TYPES
-
-    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
-        yield from super().refusals(job, device)
-        activation = job.problem.activation
-        if job.problem.quantized and activation and activation.name not in CLAMPING_ACTIVATIONS:
-            yield f"8-bit kernels cannot fuse {activation.name}: use relu, brelu or lu_brelu"
 
 
 def _launch(

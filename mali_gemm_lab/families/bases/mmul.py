@@ -10,8 +10,8 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import ceil_div
-from mali_gemm_lab.families.support.grid import exact_grid
-from mali_gemm_lab.families.support.operands import Multiply
+from mali_gemm_lab.families.launches.grid import exact_grid
+from mali_gemm_lab.families.launches.operands import Multiply
 from mali_gemm_lab.families.support.source import Macros
 
 SIDE = 4  # the hardware's tile is SIDE x SIDE blocks

@@ -4,7 +4,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.values import round_up
-from mali_gemm_lab.families.support.operands import Multiply, Operands
+from mali_gemm_lab.families.launches.operands import Multiply, Operands
 from mali_gemm_lab.families.support.source import Macros
 
 # ACL skips a factor this close to 1, and drops the bias when beta is this close to 0.
