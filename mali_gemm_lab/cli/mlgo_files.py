@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.families import with_traits
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,12 +42,10 @@ def prepare(arguments: Namespace) -> None:
 
 
 def families_to_search(arguments: Namespace, problems: list[Problem]) -> list[str] | None:
-    """Unless told otherwise, a search for a file spends no time on what it cannot name."""
-    from mali_gemm_lab.analysis.learning.usable import MLGO_FAMILIES
-
+    """By default, a search for an MLGO file covers only the families that the file can choose."""
     if arguments.family or arguments.mlgo is None or any(p.op != "gemm" for p in problems):
         return arguments.family
-    return [name for name in MLGO_FAMILIES if any(map(lab.config(name).suits, problems))]
+    return [f.family for f in with_traits(in_mlgo=True) if any(map(f.suits, problems))]
 
 
 def write(frame: pd.DataFrame, arguments: Namespace) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
 from mali_gemm_lab.families import parse_value
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
     import pandas as pd

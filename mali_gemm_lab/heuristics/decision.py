@@ -15,18 +15,25 @@ from mali_gemm_lab.heuristics.query import Query
 
 
 class Decision:
-    """A heuristic's choice for one problem. `str()` gives the path that led to it."""
+    """A heuristic's choice for one problem. Print it to see the path that led there.
+
+    Attributes:
+        config: What to run.
+        problem: The problem that was asked about.
+        target: The target whose rules answered, such as "g76".
+        release: The release of ACL that those rules belong to.
+    """
 
     def __init__(self, query: Query) -> None:
         problem = query.problem
         shape = {"m": problem.m, "n": problem.n, "k": problem.k, "b": problem.batch}
-        [choice] = choose(query, query.points(shape))
+        [choice] = choose(query, query.inputs(shape))
         if choice.family is None:
             raise Unsupported(choice.reason)
         self._query, self._choice = query, choice
         self.problem: Problem = problem
-        self.target: str | None = query.target
-        self.release: str = query.release
+        self.target: str | None = query.acl.target
+        self.release: str = query.acl.release
         self.config: Config = make_config(choice, choice.parameters)
 
     @property

@@ -13,7 +13,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.heuristics.acl.chain import Choice, choose, make_config
 from mali_gemm_lab.heuristics.acl.device_facts import flatten
 from mali_gemm_lab.heuristics.query import Query
-from mali_gemm_lab.heuristics.trees.inputs import Value
+from mali_gemm_lab.heuristics.trees.inputs import Numbers
 
 _ACL_PARAMETERS = (
     *("m0", "n0", "k0", "v0", "h0", "lhs_interleave", "rhs_interleave"),
@@ -22,17 +22,18 @@ _ACL_PARAMETERS = (
 
 
 class DecisionMap:
-    """A heuristic's choices for many shapes. Each array has their shape and is made on first use.
+    """A heuristic's choices for many shapes, as `decide_many` returns them.
 
-    `configs[index[i]]` is the config at `i`, and `leaves[leaf[i]]` says which leaves gave it.
+    Every array has the shape of the sizes that were asked about. `configs[index[i]]` is the config
+    at `i`, and `leaves[leaf[i]]` says which leaves gave it. Parameters are attributes, as in `.m0`.
     """
 
-    def __init__(self, query: Query, sizes: Mapping[str, Value]) -> None:
+    def __init__(self, query: Query, sizes: Mapping[str, Numbers]) -> None:
         flat, shape = flatten(sizes)
         self.shape: tuple[int, ...] = shape
-        self.target: str | None = query.target
-        self.release: str = query.release
-        choices = choose(query, query.points(flat)) if math.prod(shape) else ()
+        self.target: str | None = query.acl.target
+        self.release: str = query.acl.release
+        choices = choose(query, query.inputs(flat)) if math.prod(shape) else ()
         self._choices = [choice for choice in choices if choice.family is not None]
 
     @property
@@ -59,7 +60,9 @@ class DecisionMap:
     @cached_property
     def family(self) -> np.ndarray:
         """Each shape's family; "" where there is no answer."""
-        return self._gather([choice.family for choice in self._choices], "")
+        return self._gather(
+            [choice.family and choice.family.family for choice in self._choices], ""
+        )
 
     def field(self, name: str) -> np.ndarray:
         """A parameter such as "m0" for each shape; -1 ("" for `kernel`) where it has none."""
@@ -87,7 +90,7 @@ class DecisionMap:
         result = np.full(math.prod(self.shape), missing, dtype)
         for choice, value in zip(self._choices, values, strict=True):
             if value is not None:
-                result[choice.points.positions] = value
+                result[choice.inputs.positions] = value
         return result.reshape(self.shape)
 
     @cached_property
@@ -109,8 +112,8 @@ class DecisionMap:
         return self._gather(indices, -1), distinct
 
 
-def _variants(parameters: Mapping[str, Value]) -> tuple[Iterator[dict[str, Any]], Value]:
-    """The distinct sets of parameters, where some follow the shape, and each point's among them."""
+def _variants(parameters: Mapping[str, Numbers]) -> tuple[Iterator[dict[str, Any]], Numbers]:
+    """The distinct sets of parameters, where some follow the shape, and each shape's among them."""
     varying = {name: v for name, v in parameters.items() if isinstance(v, np.ndarray)}
     if not varying:
         return iter([dict(parameters)]), 0

@@ -9,13 +9,13 @@ from typing import Any
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.heuristics.acl.builtin_rules import is_builtin
-from mali_gemm_lab.heuristics.acl.chain import MMUL_H0, Choice
+from mali_gemm_lab.heuristics.acl.chain import Choice
 from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
 from mali_gemm_lab.heuristics.acl.image_conditions import image_conditions
 from mali_gemm_lab.heuristics.mlgo.kinds import KINDS, TYPE
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees.evaluator import Answer, Pick, finish
-from mali_gemm_lab.heuristics.trees.inputs import Formula, Points
+from mali_gemm_lab.heuristics.trees.inputs import Formula, Inputs
 from mali_gemm_lab.heuristics.trees.nodes import Branch
 
 _WIDTH = 100
@@ -24,7 +24,7 @@ _FLAGS = ("lhs_interleave", "rhs_interleave", "lhs_transpose", "rhs_transpose", 
 
 
 def explain(query: Query, choice: Choice, config: Config, quirks: Sequence[str]) -> str:
-    """The path to `choice`, which is for a single point."""
+    """The path to `choice`, which is for a single shape."""
     sections = [
         list(_heading(query)),
         *(list(_answer(query, answer)) for answer in choice.answers),
@@ -44,20 +44,20 @@ def _in_full(config: Config) -> Iterator[str]:
 
 def _heading(query: Query) -> Iterator[str]:
     problem = query.problem
-    traits = [problem.dtype, f"batch {problem.batch}"]
+    words = [problem.dtype, f"batch {problem.batch}"]
     if problem.op == "matmul":
-        traits += ["MatMul", *(name for name in ("adj_lhs", "adj_rhs") if getattr(problem, name))]
+        words += ["MatMul", *(name for name in ("adj_lhs", "adj_rhs") if getattr(problem, name))]
     else:
-        traits.append(f"{'constant' if problem.rhs_constant else 'changing'} right operand")
-    yield f"Problem: {problem.m} x {problem.n} x {problem.k} (m x n x k), {', '.join(traits)}"
+        words.append(f"{'constant' if problem.rhs_constant else 'changing'} right operand")
+    yield f"Problem: {problem.m} x {problem.n} x {problem.k} (m x n x k), {', '.join(words)}"
 
     whose = f"{query.own_name}, over ACL" if query.own_rules else "ACL"
-    target = f", target {query.target}" if query.target else ""
+    target = f", target {query.acl.target}" if query.acl.target else ""
     named = (query.target_text or "").strip()
-    origin = f" (from {named!r})" if named and named.lower() != query.target else ""
-    yield f"Rules:   {whose} {query.release}{target}{origin}"
+    origin = f" (from {named!r})" if named and named.lower() != query.acl.target else ""
+    yield f"Rules:   {whose} {query.acl.release}{target}{origin}"
 
-    assumed = assumed_facts(query.target, query.release)
+    assumed = assumed_facts(query.acl.target, query.acl.release)
     if query.given:
         yield _paragraph("Given:", _pairs(query.given))
     if assumed := {name: value for name, value in assumed.items() if name not in query.given}:
@@ -65,7 +65,7 @@ def _heading(query: Query) -> Iterator[str]:
 
 
 def _answer(query: Query, answer: Answer) -> Iterator[str]:
-    own = "" if is_builtin(answer.rules, query.release) else f" of {query.own_name}"
+    own = "" if is_builtin(answer.rules, query.acl.release) else f" of {query.own_name}"
     yield f"{answer.rules.decision}, tree {answer.tree}{own}"
     for branch, held in answer.tests:
         yield _test(branch, held, answer)
@@ -82,7 +82,7 @@ def _answer(query: Query, answer: Answer) -> Iterator[str]:
 
 def _test(branch: Branch, held: bool, answer: Answer) -> str:
     features = answer.rules.features
-    value = answer.points.compute(branch.feature, features)
+    value = answer.inputs.compute(branch.feature, features)
     formula = f"{_formula(features[branch.feature])} = " if branch.feature in features else ""
     # Seven digits hide float32's noise, unless they would also hide which side the value is on.
     digits = 7 if f"{value:.7g}" != f"{branch.threshold:.7g}" or value == branch.threshold else 17
@@ -95,28 +95,28 @@ def _row(test: str, held: bool, values: str) -> str:
 
 
 def _pick(title: str, pick: Pick, answer: Answer) -> Iterator[str]:
-    points, stored = answer.points, pick.stored
-    fields = finish(answer.rules, stored, points)
+    inputs, stored = answer.inputs, pick.stored
+    fields = finish(answer.rules, stored, inputs)
     # v0 and h0 are shown as stored, since their clamping has its own line.
     unclamped = fields | {name: stored[name] for name in ("v0", "h0") if name in stored}
     shown = {n: v for n, v in unclamped.items() if v is not None and (v or n not in _FLAGS)}
     yield f"  {title}: {_pairs(shown)}"
     if pick.table is not None:
         at = pick.table.shapes[pick.row]
-        distance = math.isqrt(sum((points[n] - v) ** 2 for n, v in zip("mnkb", at, strict=True)))
+        distance = math.isqrt(sum((inputs[n] - v) ** 2 for n, v in zip("mnkb", at, strict=True)))
         reference = _pairs(dict(zip("mnkb", at, strict=True)))
         yield f"    nearest row of {pick.table.name}: {reference}, distance {distance}"
-    yield from _clamping(points, stored, fields)
+    yield from _clamping(inputs, stored, fields)
 
 
 def _clamping(
-    points: Points, stored: Mapping[str, Any], fields: Mapping[str, Any]
+    inputs: Inputs, stored: Mapping[str, Any], fields: Mapping[str, Any]
 ) -> Iterator[str]:
     for name, size, block in (("v0", "m", "m0"), ("h0", "n", "n0")):
         if name in stored and fields[name] != stored[name]:
             limit = stored[name] or "0 (no limit)"
-            blocks = f"{size} // {block} = {points[size]} // {fields[block]}"
-            count = points[size] // fields[block]
+            blocks = f"{size} // {block} = {inputs[size]} // {fields[block]}"
+            count = inputs[size] // fields[block]
             yield f"    clamp {name}: {limit} -> {fields[name]}, since {blocks} = {count}"
 
 
@@ -128,10 +128,10 @@ def _image_check(answer: Answer) -> Iterator[str]:
     if answer.leaf.fallback is None and not from_file:
         yield "  image: asked for with no check and no fallback"
         return
-    blocks = finish(answer.rules, preferred.stored, answer.points)
+    blocks = finish(answer.rules, preferred.stored, answer.inputs)
     if not blocks["k0"]:
         return  # a file's leaf may hold any numbers
-    conditions = image_conditions(answer.rules.decision, answer.points, blocks)
+    conditions = image_conditions(answer.rules.decision, answer.inputs, blocks)
     yield f"  image: {'usable' if all(c.holds for c in conditions) else 'not usable'}"
     for condition in conditions:
         yield _row(f"  {condition.test}", condition.holds, condition.operands)
@@ -148,27 +148,27 @@ def _operator_steps(query: Query, choice: Choice) -> Iterator[str]:
     last = choice.answers[-1].fields if choice.answers else None
     if idle := [n for n in _FLAGS if last and last.get(n) and n not in choice.parameters]:
         yield f"This kernel ignores {' and '.join(idle)}."
-    if choice.family == "reshaped_only_rhs_mmul":
-        yield f"The operator sets h0 to {MMUL_H0} for the MMUL kernel, whatever the clamp gave."
+    if choice.family.uses_mmul and (h0 := choice.parameters.get("h0")):
+        yield f"The operator sets h0 to {h0} for the MMUL kernel, whatever the clamp gave."
     if lws := choice.parameters["lws"]:
         size = "x".join(map(str, lws)) if any(lws) else "left to the driver"
-        yield f"In ACL {query.release} the local size here is {size}."
+        yield f"In ACL {query.acl.release} the local size here is {size}."
 
 
 def _file_not_asked(query: Query, choice: Choice) -> Iterator[str]:
-    """Why an MLGO file had no say in the kernel, or in its blocks."""
+    """Why an MLGO file did not choose the kernel, or did not choose its blocks."""
     problem, asked = query.problem, {answer.rules.decision for answer in choice.answers}
     if problem.op == "matmul":
         yield "MatMul does not consult an MLGO file."
         return
     if problem.dtype == "qasymm8_signed":
         yield "An MLGO file is not asked for the kernel of a signed 8-bit product."
-    elif query.own_rules[TYPE].tree_for(query.target, problem.dtype) is None:
-        yield f"{query.own_name} has no gemm-type tree for {query.target} and {problem.dtype}."
-    if choice.family == "reshaped_only_rhs_mmul":
+    elif query.own_rules[TYPE].tree_for(query.acl.target, problem.dtype) is None:
+        yield f"{query.own_name} has no gemm-type tree for {query.acl.target} and {problem.dtype}."
+    if choice.family and choice.family.uses_mmul:
         yield "The MMUL kernel ignores an MLGO file's config trees."
     elif not asked.intersection(KINDS) - {TYPE}:
-        yield f"{query.own_name} has no tree for this kernel's blocks on {query.target}."
+        yield f"{query.own_name} has no tree for this kernel's blocks on {query.acl.target}."
 
 
 def _formula(formula: Formula, nested: bool = False) -> str:

@@ -15,8 +15,8 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules, is_builtin
 from mali_gemm_lab.heuristics.acl.device_facts import device_facts as acl_device_facts
 from mali_gemm_lab.heuristics.acl.device_facts import whole_numbers
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, normalise_release
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE, normalise_release
 from mali_gemm_lab.heuristics.decision import Decision
 from mali_gemm_lab.heuristics.decision_map import DecisionMap
 from mali_gemm_lab.heuristics.query import Query
@@ -47,7 +47,7 @@ class Heuristic:
         return cls(f"ACL {release}", acl_rules(release), release=release)
 
     def decide(self, problem: Problem, target: str | None = None, **keywords: Any) -> Decision:
-        """The choice for `problem`. Takes the keywords of `decide`."""
+        """Choose a config for `problem`. The keywords are those of `lab.decide`."""
         return decide(problem, target, heuristic=self, **keywords)
 
 
@@ -58,11 +58,19 @@ def decide(
     heuristic: Heuristic | None = None,
     **device_facts: int,
 ) -> Decision:
-    """What ACL, or `heuristic`, chooses for `problem` on `target`. No device is opened.
+    """Say which config ACL, or a heuristic, chooses for a problem. No device is opened.
 
-    `target` is a target ("g76") or a device name ("Mali-G610 r0p0"). The facts are `dot8`,
-    `image2d`, `pitch_align`, `max_image_w`, `max_image_h`, `mmul`, `rhs_lock_padding` and
-    `rhs_values_constant`; those left out are assumed. Raises Unsupported if there is no answer.
+    Args:
+        problem: The product to choose for.
+        target: A target ("g76") or a Mali's device name ("Mali-G610 r0p0").
+        release: The release of ACL whose rules apply.
+        heuristic: Learned trees or a loaded MLGO file, to be asked before ACL's rules.
+        **device_facts: Any of `dot8`, `image2d`, `pitch_align`, `max_image_w`, `max_image_h`,
+            `mmul`, `rhs_lock_padding` and `rhs_values_constant`. The explanation lists what was
+            assumed for those left out.
+
+    Raises:
+        Unsupported: ACL has no answer, as for MatMul in 21.02.
     """
     return Decision(_query(problem, target, release, heuristic, device_facts))
 
@@ -79,7 +87,11 @@ def decide_many(
     batch: ArrayLike | None = None,
     **device_facts: int,
 ) -> DecisionMap:
-    """`decide` for arrays of sizes, broadcast together. `problem` supplies all else."""
+    """Decide for many shapes at once, as in `decide_many(problem, "g76", m=ms[:, None], n=ns)`.
+
+    The arrays `m`, `n`, `k` and `batch` are broadcast together. `problem` supplies the type, the
+    flags and any size that is left out. The other arguments are those of `decide`.
+    """
     query = _query(problem, target, release, heuristic, device_facts)
     sizes = {
         name: whole_numbers(name, getattr(problem, name) if size is None else size)
@@ -100,7 +112,7 @@ def _query(
     if heuristic is None:
         heuristic = Heuristic.acl(release)
     if not isinstance(heuristic, Heuristic):
-        raise ValueError(f"heuristic={heuristic!r:.80} is no Heuristic: leave it out for ACL's")
+        raise ValueError(f"heuristic={heuristic!r:.80} is not a Heuristic: leave it out for ACL's")
     release = normalise_release(heuristic.release or release)
     target = heuristic.target if target is None else target
     own = {name: rules for name, rules in heuristic.rules.items() if not is_builtin(rules, release)}

@@ -8,8 +8,8 @@ from typing import Any
 
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics.acl.device_facts import DEVICE_FACTS, assumed_facts, whole_number
-from mali_gemm_lab.heuristics.acl.targets import normalise_release, resolve_target
-from mali_gemm_lab.heuristics.trees.inputs import Points, Value
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.heuristics.trees.inputs import Inputs, Numbers
 from mali_gemm_lab.heuristics.trees.nodes import Rules
 
 _KEYWORDS = (*DEVICE_FACTS, "rhs_lock_padding", "rhs_values_constant")
@@ -17,13 +17,12 @@ _KEYWORDS = (*DEVICE_FACTS, "rhs_lock_padding", "rhs_values_constant")
 
 @dataclass(frozen=True)
 class Query:
-    """Whose rules are asked about which kind of problem. The shape travels in the Points."""
+    """Whose rules are asked about which kind of problem. The sizes are in the `Inputs`."""
 
     problem: Problem
-    target_text: str | None
-    target: str | None
-    release: str
-    given: Mapping[str, int]
+    target_text: str | None  # the target as the user typed it
+    acl: TargetRelease
+    given: Mapping[str, int]  # the device facts that the user gave
     own_rules: Mapping[str, Rules] = field(repr=False)
     own_name: str
 
@@ -44,12 +43,11 @@ class Query:
         if unknown := facts.keys() - set(_KEYWORDS):
             names = ", ".join(sorted(unknown))
             raise ValueError(f"unknown device fact {names}: use any of {', '.join(_KEYWORDS)}")
-        release = normalise_release(release)
-        resolved = None if target is None else resolve_target(target, release)
+        acl = TargetRelease.named(target, release)
         given = {name: whole_number(name, value) for name, value in facts.items()}
-        return cls(problem, target, resolved, release, given, own_rules, own_name)
+        return cls(problem, target, acl, given, own_rules, own_name)
 
-    def points(self, shape: Mapping[str, Value]) -> Points:
+    def inputs(self, shape: Mapping[str, Numbers]) -> Inputs:
         """The rules' inputs, with `shape` giving m, n, k and b."""
         problem = self.problem
         flags = {
@@ -60,4 +58,5 @@ class Query:
             "activation": int(problem.activation is not None),
             "mixed_precision": 0,
         }
-        return Points({**flags, **assumed_facts(self.target, self.release), **self.given, **shape})
+        assumed = assumed_facts(self.acl.target, self.acl.release)
+        return Inputs({**flags, **assumed, **self.given, **shape})

@@ -13,7 +13,7 @@ from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.resources import resource
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.store import default_path, read_best
 
 # No tree has been learned for narrower vectors; these tiles fill AVX2's and NEON's registers.

@@ -11,7 +11,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.heuristics import decide_many
 from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES
-from mali_gemm_lab.heuristics.trees.inputs import Points
+from mali_gemm_lab.heuristics.trees.inputs import Inputs
 from mali_gemm_lab.heuristics.trees.nodes import Branch
 from tests.analysis.made_up import row
 
@@ -43,7 +43,7 @@ def learned():
 
 
 def test_mlgo_features_are_float32_with_their_own_r_mnk():
-    points = Points({"m": 1, "n": 3, "k": 12, "b": 10})
+    points = Inputs({"m": 1, "n": 3, "k": 12, "b": 10})
     values = [points.compute(name, MLGO_FEATURES) for name in MLGO_FEATURE_NAMES]
     assert values == [
         1,

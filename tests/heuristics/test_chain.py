@@ -141,7 +141,7 @@ def test_lws_is_set_where_the_release_has_another_default(problem, target, relea
         ({"release": "23.11"}, "unknown ACL release"),
         ({"images": 0}, "unknown device fact images"),
         ({"pitch_align": -1}, "pitch_align=-1"),
-        ({"heuristic": "tuned.mlgo"}, "no Heuristic"),
+        ({"heuristic": "tuned.mlgo"}, "not a Heuristic"),
         ({"problem": (8, 8, 8)}, "expected one Problem"),
     ],
 )

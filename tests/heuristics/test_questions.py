@@ -47,8 +47,8 @@ def test_arrays_get_acls_answer_on_every_golden_row(golden, decision):
         names = rows[0][0].keys() - set(texts)
         columns = {name: np.array([inputs[name] for inputs, _ in rows]) for name in names}
         answers = []
-        for points, fields in answer_groups(decision, *key, columns):
-            for i, row in enumerate(np.arange(len(rows))[points.positions]):
+        for inputs, fields in answer_groups(decision, *key, columns):
+            for i, row in enumerate(np.arange(len(rows))[inputs.positions]):
                 own = fields and {
                     name: v[i] if isinstance(v, np.ndarray) else v for name, v in fields.items()
                 }

@@ -20,21 +20,21 @@ _LEAST_GUESS = 0.05  # nothing unmeasured is expected to come nearer the best th
 _DETAIL = 0.06  # how far a config's true loss may lie from what its neighbours suggest
 
 
-class _Ruler(NamedTuple):
+class _LengthScales(NamedTuple):
     lengths: tuple[float, ...]  # the doublings over which losses change, along each of _AXES
     smooth: bool
 
 
 # M, N, K, the batch, and the size of the result.
 _AXES = np.column_stack([np.eye(4), [1, 1, 0, 1]])
-_RULERS = (
-    _Ruler((2, 2, 4, 4, 2), smooth=True),
-    _Ruler((4, 4, 4, 4, 1), smooth=True),
-    _Ruler((8, 8, 16, 16, 8), smooth=False),
-    _Ruler((16, 16, 16, 16, 4), smooth=False),
+_LENGTH_SCALES = (
+    _LengthScales((2, 2, 4, 4, 2), smooth=True),
+    _LengthScales((4, 4, 4, 4, 1), smooth=True),
+    _LengthScales((8, 8, 16, 16, 8), smooth=False),
+    _LengthScales((16, 16, 16, 16, 4), smooth=False),
 )
 _SHAPE_NOISES = (0.03, 0.2)
-_KEPT_SETTINGS = 4
+_KEPT_FITS = 4
 _SHARED = 10.0
 # Against 1 for a measurement on a like shape: a search measures a config mostly where it is good.
 _GUESS_WEIGHT = 2.0
@@ -44,10 +44,10 @@ class ConfigSpace:
     """Configs are alike by the number of parameters that they share, whatever those are called."""
 
     def __init__(self, configs: Sequence[Config]) -> None:
-        traits = [[("family", c.family), *c.parameters().items()] for c in configs]
-        columns = {trait: i for i, trait in enumerate(dict.fromkeys(itertools.chain(*traits)))}
-        self._traits = np.zeros((len(configs), len(columns)), np.float32)
-        for row, own in zip(self._traits, traits, strict=True):
+        settings = [[("family", c.family), *c.parameters().items()] for c in configs]
+        columns = {trait: i for i, trait in enumerate(dict.fromkeys(itertools.chain(*settings)))}
+        self._settings = np.zeros((len(configs), len(columns)), np.float32)
+        for row, own in zip(self._settings, settings, strict=True):
             row[[columns[trait] for trait in own]] = 1
 
     def estimate(self, loss: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
@@ -58,8 +58,8 @@ class ConfigSpace:
             half = _MOST_CONFIGS // 2
             spaced = np.linspace(half, len(known) - 1, half).astype(int)
             known = np.concatenate([known[:half], known[spaced]])
-        sizes = self._traits.sum(axis=1)
-        differences = (sizes[:, None] + sizes[known]) / 2 - self._traits @ self._traits[known].T
+        sizes = self._settings.sum(axis=1)
+        differences = (sizes[:, None] + sizes[known]) / 2 - self._settings @ self._settings[known].T
         alike = np.exp(np.log(_LIKENESS) * differences)
         # A search measures mostly good configs, so the others are taken to be like its worse ones.
         usual = np.quantile(loss[known], 0.75)
@@ -75,7 +75,7 @@ def borrow(
     shapes: np.ndarray, loss: np.ndarray, measured: np.ndarray, guessed: np.ndarray
 ) -> np.ndarray:
     """`loss`, with each guess drawn towards what its config measured on similar shapes."""
-    near = _alike(shapes, shapes, _RULERS[0]) - _SHARED
+    near = _alike(shapes, shapes, _LENGTH_SCALES[0]) - _SHARED
     total = near @ np.where(measured, loss, 0) + _GUESS_WEIGHT * loss
     return np.where(guessed, total / (near @ measured + _GUESS_WEIGHT), loss)
 
@@ -83,27 +83,27 @@ def borrow(
 def predict(shapes: np.ndarray, loss: np.ndarray, counts: np.ndarray, at: np.ndarray) -> np.ndarray:
     """The losses to expect at other shapes.
 
-    It is a mean over the settings that choose best for each of `shapes` when that one is left out.
+    It is a mean over the fits that choose best for each of `shapes` when that one is left out.
     """
     weights = counts / counts.mean()
     # The share of time that is wasted: a small loss as it is, while a large one cannot dominate.
     wasted = -np.expm1(-loss)
     fits = []
-    for ruler in _RULERS:
-        alike = _alike(shapes, shapes, ruler)
+    for scales in _LENGTH_SCALES:
+        alike = _alike(shapes, shapes, scales)
         for noise in _SHAPE_NOISES:
             inverse = np.linalg.inv(alike + noise * np.eye(len(shapes)))
             left_out = wasted - inverse @ wasted / np.diag(inverse)[:, None]
             regret = weights @ loss[np.arange(len(loss)), left_out.argmin(axis=1)]
-            fits.append((regret, ruler, inverse))
-    best = sorted(fits, key=lambda fit: fit[0])[:_KEPT_SETTINGS]
-    near = {ruler: _alike(at, shapes, ruler) for ruler in {ruler for _, ruler, _ in best}}
-    return np.mean([near[ruler] @ inverse for _, ruler, inverse in best], axis=0) @ wasted
+            fits.append((regret, scales, inverse))
+    best = sorted(fits, key=lambda fit: fit[0])[:_KEPT_FITS]
+    near = {scales: _alike(at, shapes, scales) for scales in {scales for _, scales, _ in best}}
+    return np.mean([near[scales] @ inverse for _, scales, inverse in best], axis=0) @ wasted
 
 
-def _alike(these: np.ndarray, those: np.ndarray, ruler: _Ruler) -> np.ndarray:
+def _alike(these: np.ndarray, those: np.ndarray, scales: _LengthScales) -> np.ndarray:
     """A Matern kernel, plus a constant for what all shapes share."""
-    a, b = (np.log2(shapes) @ _AXES / ruler.lengths for shapes in (these, those))
+    a, b = (np.log2(shapes) @ _AXES / scales.lengths for shapes in (these, those))
     squares = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
     distances = np.sqrt(np.maximum(squares, 0))
-    return _SHARED + (1 + ruler.smooth * distances) * np.exp(-distances)
+    return _SHARED + (1 + scales.smooth * distances) * np.exp(-distances)

@@ -14,6 +14,7 @@ from mali_gemm_lab.analysis.learning.estimates import ConfigSpace
 from mali_gemm_lab.analysis.learning.usable import Gate, Shape, shape_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 
 ACL = 0  # the column of the answer "as ACL's rules answer"
 FAILED = 3.0  # the loss of an answer that was refused, crashed or was wrong
@@ -43,15 +44,11 @@ class Evidence:
 
 
 def gather(
-    rows: pd.DataFrame,
-    choices: pd.DataFrame,
-    configs: dict[str, Config],
-    target: str | None,
-    release: str,
+    rows: pd.DataFrame, choices: pd.DataFrame, configs: dict[str, Config], acl: TargetRelease
 ) -> Evidence | None:
-    """`choices` are cases of one operator and type, and `rows` have their `case`.
+    """The evidence for one operator and type, or None if none of `configs` has a time.
 
-    `configs` are those that a leaf may hold, by their text. None if none of them has a time.
+    Each of `rows` has its `case` among `choices`. `configs` are those that a leaf may hold.
     """
     texts = sorted(set(rows.loc[rows["status"] == "ok", "config"]) & configs.keys())
     if not texts:
@@ -60,7 +57,7 @@ def gather(
     for case in choices.itertuples():
         problem = problem_of(case)
         by_shape.setdefault(shape_of(problem), []).append((case, problem))
-    gate = Gate([problem for cases in by_shape.values() for _, problem in cases], target, release)
+    gate = Gate([problem for cases in by_shape.values() for _, problem in cases], acl)
     table = _Table(gate, {text: configs[text] for text in texts}, rows)
     found = [table.row(shape, by_shape[shape]) for shape in sorted(by_shape)]
     kept = [row for row in found if row is not None]
@@ -77,9 +74,9 @@ class _Table:
         self.cases = dict(iter(rows.groupby("case")))
         values = [config.parameters() for config in self.configs]
         self.kinds = [
-            (c.family, bool(v.get("rhs_image"))) for c, v in zip(self.configs, values, strict=True)
+            (type(c), bool(v.get("rhs_image"))) for c, v in zip(self.configs, values, strict=True)
         ]
-        if gate.target is not None:
+        if gate.acl.target is not None:
             self.blocks = np.array([[v["m0"], v["n0"]] for v in values])
             self.strips = np.array([[v.get("v0", 1), v.get("h0", 1)] for v in values])
             self.stems = [
@@ -115,7 +112,7 @@ class _Table:
         winner = int(np.where(usable, own + _PARTIAL_DOUBT * (1 - share), np.inf).argmin())
         if timed[ACL] and low[ACL] <= high[winner]:
             winner, expected[ACL] = ACL, expected.min()
-        if winner == ACL and self.gate.target is None:
+        if winner == ACL and self.gate.acl.target is None:
             choice = cases[int(counts.argmax())][0].config
             column = self.columns.get(choice, ACL)
             winner = column if column and timed[column] else 1 + int(np.nanargmin(own[1:]))
@@ -136,7 +133,7 @@ class _Table:
         logs[:, columns[columns > 0]] = times[columns > 0].T
         takes = {kind: self.gate.acl_takes(*kind, problem) for kind in set(self.kinds)}
         logs[:, [False, *(not takes[kind] for kind in self.kinds)]] = np.inf
-        if self.gate.target is None and not np.isfinite(logs[0]).any():
+        if self.gate.acl.target is None and not np.isfinite(logs[0]).any():
             return logs
         for chosen in times[(rows["config"] == case.config).to_numpy()]:
             logs[:, ACL] = chosen
@@ -144,7 +141,7 @@ class _Table:
 
     def _runs_as(self, shape: Shape) -> np.ndarray:
         """The column of what each column's answer becomes for this shape, or -1 if it has none."""
-        if self.gate.target is None:
+        if self.gate.acl.target is None:
             return np.arange(1 + len(self.configs))
         strips = np.maximum(1, np.minimum(self.strips, np.array(shape[:2]) // self.blocks))
         return np.array([ACL, *(self.by_strips.get(key, -1) for key in self._keys(strips))])

@@ -13,11 +13,12 @@ from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.learning.evidence import Evidence, gather
 from mali_gemm_lab.analysis.learning.learned import Learned
 from mali_gemm_lab.analysis.learning.regions import with_winners
-from mali_gemm_lab.analysis.learning.usable import MLGO_FAMILIES, nameable
+from mali_gemm_lab.analysis.learning.usable import nameable
 from mali_gemm_lab.analysis.learning.validation import base_tree, validate
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.families import config, family_named
+from mali_gemm_lab.families import config, family_named, with_traits
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.trees.nodes import Node
 
 
@@ -28,11 +29,21 @@ def learn(
     *,
     release: str | None = None,
 ) -> Learned:
-    """Trees that choose the config which loses least time, from one device's results.
+    """Learn trees that choose the fastest config for a shape, from one device's results.
 
-    With a target, which defaults to the frame's, they hold only what an MLGO file can make ACL run,
-    and leave shapes far from the measured ones to ACL's rules. With none, or with `target=""`, they
-    use every family and answer for every shape. `families` narrows what they may choose.
+    Args:
+        frame: The results of a sweep or a search.
+        target: The Mali that the trees are for; it defaults to the frame's. With a target, the
+            trees hold only what an MLGO file can make ACL run, and shapes far from the measured
+            ones keep ACL's choice. With none, or with "", they use every family for every shape.
+        families: The only families that the trees may choose.
+        release: The release of ACL. It defaults to the frame's.
+
+    Returns:
+        A heuristic. Print it to see how well it did on shapes that were held out.
+
+    Raises:
+        ValueError: The results mix devices, drivers or protocols, or no usable row has a time.
     """
     tables, facts = evidence_in(frame, target, families, release)
     general: dict[str, dict[str, Node]] = {}
@@ -57,13 +68,14 @@ def evidence_in(
     tables = {}
     for (op, dtype), kind in choices.groupby(["op", "dtype"]):
         own = rows[rows["case"].isin(kind.index)]
-        if table := gather(own, kind, configs, target, first["release"]):
+        if table := gather(own, kind, configs, TargetRelease(target, first["release"])):
             tables[str(op), str(dtype)] = table
     if not tables and (target is None or families is not None or not choices["row"].ge(0).any()):
         remedy = "sweep the families asked for, and define any custom one before learning"
         if target is not None:
+            in_mlgo = [family.family for family in with_traits(in_mlgo=True)]
             remedy = (
-                f"an MLGO file can name only {', '.join(MLGO_FAMILIES)}, with no lws. "
+                f"an MLGO file can name only {', '.join(in_mlgo)}, with no lws. "
                 "Sweep those, or pass target='' to learn over every family"
             )
         raise ValueError(f"no row that can be learned from has a time: {remedy}")

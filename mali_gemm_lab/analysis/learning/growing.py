@@ -67,7 +67,7 @@ def _shortlist(evidence: Evidence, expected: np.ndarray, reach: Shape) -> dict[i
     overall = np.argsort(evidence.counts @ expected, kind="stable").tolist()
     local = np.argsort(expected, axis=1, kind="stable")[:, :5].ravel().tolist()
     wanted = {*overall[:30], *local}
-    limits: dict[int, Shape] = {} if gate.target is None else {ACL: UNLIMITED}
+    limits: dict[int, Shape] = {} if gate.acl.target is None else {ACL: UNLIMITED}
     for column in overall:
         config = evidence.answers[column]
         needed = column in wanted or UNLIMITED not in limits.values()

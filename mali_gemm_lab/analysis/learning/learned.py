@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from mali_gemm_lab import families
-from mali_gemm_lab.analysis.learning.regions import config_of, leaf_of
+from mali_gemm_lab.analysis.learning.regions import leaf_of
 from mali_gemm_lab.analysis.learning.validation import Score, Validation
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES
 from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node, Rules, leaves
+from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
 Trees = Mapping[str, Mapping[str, Node]]  # by operator, then type
 _DECISIONS = {"gemm": "config", "matmul": "matmul_whole"}

@@ -1,4 +1,4 @@
-"""Parts of a tree that are drawn, not fitted: where it stops, and what measured shapes keep."""
+"""The parts of a tree that are not fitted: its outer limits, and a region per measured shape."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from mali_gemm_lab.analysis.learning.usable import Shape
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import MAX_DIMENSION
 from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES, MLGO_SIZES
-from mali_gemm_lab.heuristics.trees.inputs import Points
+from mali_gemm_lab.heuristics.trees.inputs import Inputs
 from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node
+from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
 REACH = 3  # a size this many times beyond the measured ones is far from them
 _REGION = 1.05  # a measured shape's winner serves sizes within this factor
@@ -25,16 +26,12 @@ Bounds = Iterable[tuple[str, float, float]]  # low < feature <= high
 
 def features_of(shapes: np.ndarray) -> np.ndarray:
     """MLGO's features, a column each, as the evaluator computes them."""
-    points = Points(dict(zip(MLGO_SIZES, shapes.T, strict=True)))
-    return np.stack([points.compute(name, MLGO_FEATURES) for name in MLGO_FEATURE_NAMES], axis=1)
+    inputs = Inputs(dict(zip(MLGO_SIZES, shapes.T, strict=True)))
+    return np.stack([inputs.compute(name, MLGO_FEATURES) for name in MLGO_FEATURE_NAMES], axis=1)
 
 
 def leaf_of(config: Config | None, name: str = "general") -> Leaf:
     return Leaf(name, None if config is None else {"config": config})
-
-
-def config_of(leaf: Leaf) -> Config | None:
-    return leaf.answer["config"] if isinstance(leaf.answer, dict) else None
 
 
 def leaf_at(node: Node, features: np.ndarray) -> Leaf:

@@ -10,14 +10,15 @@ from functools import lru_cache
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
+from mali_gemm_lab.families import Family
 from mali_gemm_lab.heuristics import decide
+from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.heuristics.mlgo.kinds import can_name
 from mali_gemm_lab.heuristics.trees.whole_configs import clamped_strips, refusals
 
 Shape = tuple[int, ...]  # m, n, k, b
 UNLIMITED = (MAX_DIMENSION,) * 4
-# ACL discards a float `native` answer and an 8-bit `reshaped` one, and a file cannot name the rest.
-MLGO_FAMILIES = ("reshaped_only_rhs", "reshaped", "lowp_native", "lowp_reshaped_only_rhs")
-_NOT_IN_MLGO = ("lws", "mixed_precision", "dot8")
 _ROUND_SIZE = 256
 _HUGE = (2**16, 2**16, 2**16, 2**8)
 _AWKWARD = ((1, 1, 1, 1), (1, 61, 67, 1), (131, 1, 3, 2), (67, 131, 61, 3), (128, 64, 64, 1))
@@ -25,7 +26,7 @@ _AWKWARD = ((1, 1, 1, 1), (1, 61, 67, 1), (131, 1, 3, 2), (67, 131, 61, 3), (128
 
 def nameable(config: Config) -> bool:
     """Whether an MLGO file can make ACL run `config`."""
-    return config.family in MLGO_FAMILIES and not config.stated().keys() & set(_NOT_IN_MLGO)
+    return can_name(config) and config.lws is None
 
 
 def shape_of(problem: Problem) -> Shape:
@@ -38,18 +39,18 @@ def resized(problem: Problem, shape: Shape) -> Problem:
 
 
 @lru_cache(maxsize=4096)
-def _acl_family(problem: Problem, target: str, release: str) -> str:
+def _acl_family(problem: Problem, acl: TargetRelease) -> Family | None:
     try:
-        return decide(problem, target, release).config.family
+        return type(decide(problem, acl.target, acl.release).config)
     except Unsupported:
-        return ""
+        return None
 
 
 class Gate:
-    """Judges configs for problems of one operator and type. `target` is None for the lab's use."""
+    """Judges configs for one operator and type. With a target, they must suit an MLGO file."""
 
-    def __init__(self, problems: Sequence[Problem], target: str | None, release: str) -> None:
-        self.target, self.release = target, release
+    def __init__(self, problems: Sequence[Problem], acl: TargetRelease) -> None:
+        self.acl = acl
         kinds = {resized(problem, (1, 1, 1, 1)) for problem in problems}
         if problems[0].op == "matmul":
             layouts = list(itertools.product((False, True), repeat=2))
@@ -60,36 +61,36 @@ class Gate:
 
     def as_run(self, config: Config, shape: Shape) -> Config:
         """What runs when a leaf holds `config`."""
-        if self.target is None:
+        if self.acl.target is None:
             return config
         return replace(config, **clamped_strips(config, shape[0], shape[1]))
 
-    def acl_takes(self, family: str, image: bool, problem: Problem) -> bool:
+    def acl_takes(self, family: Family, image: bool, problem: Problem) -> bool:
         """Whether ACL would use such an answer from a file, and not fail on it."""
-        if self.target is None:
+        if self.acl.target is None:
             return True
-        own = _acl_family(problem, self.target, self.release)
+        own = _acl_family(problem, self.acl)
         if problem.dtype == "qasymm8_signed":
             return family == own  # the file is asked for its blocks, not for its kernel
-        if family != "reshaped_only_rhs":
+        if problem.quantized or family.acl_kernel_type != RESHAPED_ONLY_RHS:
             return True
         # A changing operand may go to the native kernel, which reads these blocks and has no image.
-        return own != "reshaped_only_rhs_mmul" and (problem.rhs_constant or not image)
+        return not (own and own.uses_mmul) and (problem.rhs_constant or not image)
 
     def runs(self, config: Config, shape: Shape) -> bool:
         if shape not in self._probes:
             self._probes[shape] = [resized(kind, shape) for kind in self._kinds]
         run = self.as_run(config, shape)
         return all(
-            self.acl_takes(config.family, False, problem) and not refusals(run, problem)
+            self.acl_takes(type(config), False, problem) and not refusals(run, problem)
             for problem in self._probes[shape]
         )
 
     def limits(self, config: Config, wanted: Shape) -> Shape | None:
         """Sizes up to which `config` runs every shape, as near `wanted` as may be.
 
-        None for a config that is particular about small shapes too, such as those that need K to
-        be a multiple of something. Refusals for size are taken to persist as sizes grow.
+        It is None for a config that refuses some small shapes too, such as one that needs K to be
+        a multiple of 4. A shape that is refused as too large is assumed to stay so as it grows.
         """
         if (config, wanted) not in self._limits:
             corners = itertools.chain(

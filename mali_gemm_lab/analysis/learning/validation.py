@@ -9,15 +9,9 @@ import numpy as np
 
 from mali_gemm_lab.analysis.learning.evidence import ACL, Evidence
 from mali_gemm_lab.analysis.learning.growing import general_tree
-from mali_gemm_lab.analysis.learning.regions import (
-    FAR,
-    config_of,
-    features_of,
-    fenced,
-    leaf_at,
-    with_winners,
-)
+from mali_gemm_lab.analysis.learning.regions import FAR, features_of, fenced, leaf_at, with_winners
 from mali_gemm_lab.heuristics.trees.nodes import Node
+from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
 FOLDS = 8
 
@@ -63,7 +57,7 @@ class Validation:
 def base_tree(evidence: Evidence) -> Node:
     """The learned tree, less its regions around the measured shapes."""
     tree = general_tree(evidence)
-    return tree if evidence.gate.target is None else fenced(tree, evidence.shapes)
+    return tree if evidence.gate.acl.target is None else fenced(tree, evidence.shapes)
 
 
 def validate(tables: Sequence[Evidence]) -> Validation:

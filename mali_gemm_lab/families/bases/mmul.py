@@ -32,8 +32,9 @@ class MmulConfig(Config):
             yield f"lws x={self.lws[0]} splits the 16 lanes of a multiply: use a multiple of 16"
 
     def depth_refusals(self, problem: Problem) -> Iterator[str]:
-        if problem.k % (step := _k_step(problem)):
-            yield f"k={problem.k} is no multiple of {step}, and MMUL has no tail: use another family"
+        k, step = problem.k, _k_step(problem)
+        if k % step:
+            yield f"k={k} is no multiple of {step}, and MMUL has no tail: use another family"
 
     def stand_in_refusals(self, values_per_lane: int, device: DeviceInfo) -> Iterator[str]:
         """The stand-in passes each lane's operands to the other lanes through local memory."""

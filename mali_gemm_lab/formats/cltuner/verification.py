@@ -13,7 +13,7 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.formats.cltuner.ids import GemmId, without_lws
 from mali_gemm_lab.formats.cltuner.reader import gemm_rows
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 
 def verify_tuner(

@@ -20,7 +20,7 @@ from mali_gemm_lab.formats import spreadsheet
 from mali_gemm_lab.formats.gemm_tuner.writer import STRATEGIES
 from mali_gemm_lab.formats.recordings import replay
 from mali_gemm_lab.formats.text_files import read_text
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 MAX_FILE_MIB = 16
 # Never the lab's protocol, so these times are not pooled with checked ones.

@@ -6,14 +6,17 @@ from collections.abc import Iterator
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import FLOAT_TYPES, QUANTIZED_TYPES
-from mali_gemm_lab.formats.mlgo.grafting import RK3588, RK3588_MODELS, File, learned_trees
+from mali_gemm_lab.formats.mlgo.grafting import File, learned_trees
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree, regions, span
 from mali_gemm_lab.formats.mlgo.reader import MAX_DEPTH
 from mali_gemm_lab.formats.mlgo.translation import MMUL_ABOVE_M, kernel_of
-from mali_gemm_lab.heuristics import Heuristic, resolve_target
-from mali_gemm_lab.heuristics.acl.targets import model_name
+from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 from mali_gemm_lab.heuristics.mlgo import kinds
 from mali_gemm_lab.heuristics.trees.nodes import Node, leaves
+from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
 _SHOWN = 3
 _MMUL_SHAPES = f"M > {MMUL_ABOVE_M} and K % 4 = 0"
@@ -22,14 +25,20 @@ _MMUL_SHAPES = f"M > {MMUL_ABOVE_M} and K % 4 = 0"
 def cautions(
     heuristic: Heuristic, file: File, names: tuple[str, ...], release: str
 ) -> Iterator[str]:
-    yield from _foreign_times(heuristic.device, names, release)
+    acl = TargetRelease.named(names[0], release)
+    if heuristic.device and not is_that_mali(heuristic.device, str(acl.target), release):
+        yield (
+            f"THESE ARE TIMES OF {heuristic.device}, NOT OF A MALI {names[0].upper()}. What is "
+            "fastest there may be slow on the Mali: measure on the board before you use this "
+            "MLGO file"
+        )
     roots = {
         dtype: rules.trees[tree]
         for dtype in (*FLOAT_TYPES, *QUANTIZED_TYPES)
         for rules, tree in learned_trees(heuristic, names, dtype)
     }
     yield from _left_out(heuristic, roots, release)
-    if names[0] in kinds.mmul_targets(release):
+    if acl.has_mmul:
         yield from _mmul(heuristic, roots, names[0])
     yield from _signed(roots)
     yield from _changing_operand(heuristic, file)
@@ -39,21 +48,8 @@ def cautions(
         yield "the file holds no trees, since nothing here changes ACL's choices"
 
 
-def _foreign_times(device: str | None, names: tuple[str, ...], release: str) -> Iterator[str]:
-    if device is None:
-        return
-    if names == RK3588 and model_name(device) in RK3588_MODELS:
-        return
-    if "Mali-" in device and resolve_target(device, release) == resolve_target(names[0], release):
-        return
-    yield (
-        f"THESE ARE TIMES OF {device}, NOT OF A MALI {names[0].upper()}. What is fastest there may "
-        "be slow on the Mali: measure on the board before you use this MLGO file"
-    )
-
-
 def _configs(root: Node) -> set[Config]:
-    return {leaf.answer["config"] for leaf in leaves(root) if isinstance(leaf.answer, dict)}
+    return set(filter(None, map(config_of, leaves(root))))
 
 
 def _left_out(heuristic: Heuristic, roots: dict[str, Node], release: str) -> Iterator[str]:
@@ -79,19 +75,19 @@ def _mmul(heuristic: Heuristic, roots: dict[str, Node], target: str) -> Iterator
         tree = loaded and loaded.tree_for(target, dtype)
         root = loaded.trees[tree] if loaded and tree else roots.get(dtype)
         large = {
-            leaf.answer.get("kernel_type") or leaf.answer["config"].family
+            leaf.answer.get("kernel_type") or leaf.answer["config"].acl_kernel_type
             for leaf, box in (regions(root) if root else ())
             if isinstance(leaf.answer, dict) and span(box, "m")[1] > MMUL_ABOVE_M
         }
-        if "reshaped" in large:
+        if RESHAPED in large:
             yield (
                 f"this file switches MMUL off on {target} for the {dtype} shapes with "
                 f"{_MMUL_SHAPES} that it gives to the reshaped kernel"
             )
-        if "reshaped_only_rhs" in large:
+        if RESHAPED_ONLY_RHS in large:
             yield (
                 f"{target} keeps its own MMUL kernel for {dtype} shapes with {_MMUL_SHAPES}: "
-                "a file cannot choose reshaped_only_rhs there"
+                f"a file cannot choose {RESHAPED_ONLY_RHS} there"
             )
 
 
@@ -123,9 +119,9 @@ def _changing_operand(heuristic: Heuristic, file: File) -> Iterator[str]:
         )
     if images:
         yield (
-            f"some {_listed(images)} reshaped_only_rhs leaves use an image. ACL fails on a product "
-            "that reaches one with a right operand whose values are not constant: if the model "
-            "has such products, measure them too, or learn from rows with rhs_image=0"
+            f"some {_listed(images)} {RESHAPED_ONLY_RHS} leaves use an image. ACL fails on a "
+            "product that reaches one with a right operand whose values are not constant: if the "
+            "model has such products, measure them too, or learn from rows with rhs_image=0"
         )
 
 

@@ -1,23 +1,26 @@
-"""Which trees a file needs, each being a heuristic's own with ACL's grafted where it has no say."""
+"""Build a file's trees from a heuristic's own, with ACL's rules wherever those give no answer."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from mali_gemm_lab.formats.mlgo.pruning import Layer, Tree, stacked
+from mali_gemm_lab.formats.mlgo.pruning import Overlay, Tree, stacked
 from mali_gemm_lab.formats.mlgo.reader import DTYPES
 from mali_gemm_lab.formats.mlgo.translation import (
+    ONLY_RHS_WORD,
     Slot,
-    builtin_layer,
-    learned_layer,
-    loaded_layer,
+    builtin_overlay,
+    learned_overlay,
+    loaded_overlay,
     sparing_mmul,
 )
-from mali_gemm_lab.heuristics import Heuristic, resolve_target
-from mali_gemm_lab.heuristics.acl.builtin_rules import DECISIONS, acl_rules, is_builtin
-from mali_gemm_lab.heuristics.acl.targets import architecture
+from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules, is_builtin
+from mali_gemm_lab.heuristics.acl.releases import RELEASES
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.mlgo import kinds
 from mali_gemm_lab.heuristics.trees.nodes import Rules, leaves
+from mali_gemm_lab.heuristics.trees.whole_configs import whole_config_rules
 
 File = dict[tuple[str, Slot], Tree]  # by the target's name in the file, and what the tree decides
 RK3588_MODELS = {"G610", "LODX"}  # what its two drivers call the one GPU
@@ -32,7 +35,7 @@ def trees_for(heuristic: Heuristic, names: tuple[str, ...], release: str) -> Fil
     for name in names:
         for dtype in DTYPES:
             for kind in _QUANTIZED_KINDS if dtype == "qasymm8" else _FLOAT_KINDS:
-                slot = Slot(kind, resolve_target(name, release), dtype, release)
+                slot = Slot(kind, TargetRelease.named(name, release), dtype)
                 if tree := _tree(heuristic, slot, (name, *names)):
                     file[name, slot] = tree
     return file
@@ -42,15 +45,15 @@ def learned_trees(
     heuristic: Heuristic, names: tuple[str, ...], dtype: str
 ) -> Iterator[tuple[Rules, str]]:
     """The tree of whole configs for `dtype`, if there is one."""
-    rules = heuristic.rules.get("gemm_whole") or heuristic.rules.get("config")
+    rules = whole_config_rules(heuristic.rules, "gemm")
     if rules is not None and (tree := _first_tree(rules, names, dtype)):
         yield rules, tree
 
 
 def _check_source(heuristic: Heuristic, names: tuple[str, ...]) -> None:
     for decision, rules in heuristic.rules.items():
-        replaces = any(decision in known for known in DECISIONS.values())
-        if replaces and not any(is_builtin(rules, release) for release in DECISIONS):
+        replaces = any(decision in traits.decisions for traits in RELEASES.values())
+        if replaces and not any(is_builtin(rules, release) for release in RELEASES):
             raise ValueError(
                 f"hand-made {decision} rules cannot be written as MLGO: give whole configs, "
                 "as lab.learn does"
@@ -66,30 +69,32 @@ def _check_source(heuristic: Heuristic, names: tuple[str, ...]) -> None:
 
 def _tree(heuristic: Heuristic, slot: Slot, names: tuple[str, ...]) -> Tree | None:
     guarded = slot.kind == kinds.TYPE and slot.has_mmul
-    layers = list(_own_layers(heuristic, slot, names))
-    if layers and slot.kind not in heuristic.rules:
-        answers = {layer.resolve(leaf) for layer in layers for leaf in leaves(layer.root)}
+    overlays = list(_own_overlays(heuristic, slot, names))
+    if overlays and slot.kind not in heuristic.rules:
+        answers = {overlay.resolve(leaf) for overlay in overlays for leaf in leaves(overlay.root)}
         # With MMUL, the built-in type is reshaped-only-rhs wherever a file may say so.
-        if not answers - {None, "reshaped-only-rhs" if guarded else None}:
+        if not answers - {None, ONLY_RHS_WORD if guarded else None}:
             return None
-    elif not layers and (guarded or slot.decision not in heuristic.rules):
+    elif not overlays and (guarded or slot.decision not in heuristic.rules):
         return None
-    # A graft holds for a constant right operand, and would move a changing one off ACL's choice.
-    if not (layers and slot.dtype in heuristic.changing_dtypes and slot.reaches_changing):
-        layers += _builtin_layers(slot)
-    tree = stacked([sparing_mmul(slot, x) for x in layers] if guarded else layers, slot.hand_back)
+    # ACL's rules are copied for a constant right operand, and are wrong for a changing one.
+    if not (overlays and slot.dtype in heuristic.changing_dtypes and slot.reaches_changing):
+        overlays += _builtin_overlays(slot)
+    tree = stacked(
+        [sparing_mmul(slot, x) for x in overlays] if guarded else overlays, slot.hand_back
+    )
     return None if tree.nodes[tree.root] == slot.hand_back else tree
 
 
-def _own_layers(heuristic: Heuristic, slot: Slot, names: tuple[str, ...]) -> Iterator[Layer]:
+def _own_overlays(heuristic: Heuristic, slot: Slot, names: tuple[str, ...]) -> Iterator[Overlay]:
     if loaded := heuristic.rules.get(slot.kind):
         if tree := _first_tree(loaded, _loaded_name(heuristic, names), slot.dtype):
-            yield loaded_layer(slot, loaded, tree)
+            yield loaded_overlay(slot, loaded, tree)
         return
     signed = ("qasymm8_signed",) if slot.quantized and slot.kind != kinds.TYPE else ()
     for dtype in (slot.dtype, *signed):
         for rules, tree in learned_trees(heuristic, names, dtype):
-            yield learned_layer(slot, rules, tree, dtype)
+            yield learned_overlay(slot, rules, tree, dtype)
 
 
 def _loaded_name(heuristic: Heuristic, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -98,13 +103,13 @@ def _loaded_name(heuristic: Heuristic, names: tuple[str, ...]) -> tuple[str, ...
     return tuple(name for name in names if name in present)[:1]
 
 
-def _builtin_layers(slot: Slot) -> Iterator[Layer]:
-    builtin = acl_rules(slot.release)
-    if slot.feeds_native and architecture(slot.target, slot.release) == "midgard":
+def _builtin_overlays(slot: Slot) -> Iterator[Overlay]:
+    builtin = acl_rules(slot.acl.release)
+    if slot.feeds_native and slot.acl.architecture == "midgard":
         return  # Midgard's rules never choose this kernel, and its native one reads this tree.
     rules = builtin[slot.decision]
-    if tree := rules.tree_for(slot.target, slot.dtype):
-        yield builtin_layer(slot, rules, tree)
+    if tree := rules.tree_for(slot.acl.target, slot.dtype):
+        yield builtin_overlay(slot, rules, tree)
 
 
 def _first_tree(rules: Rules, names: tuple[str, ...], dtype: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Stack trees on one another, keeping only the tests that can go both ways and matter."""
+"""Stack trees into one, leaving out tests that cannot go both ways or that change nothing."""
 
 from __future__ import annotations
 
@@ -36,27 +36,27 @@ class Tree(NamedTuple):
     root: int
 
 
-class Layer(NamedTuple):
-    """A tree, and how to read it.
+class Overlay(NamedTuple):
+    """One tree in a stack of them, and how to read it.
 
     `resolve` turns a node into a test that a file can hold, into a leaf's value, or into None,
-    which hands that region to the next layer.
+    which hands that region to the next overlay.
     """
 
     root: Node
     resolve: Callable[[Node], Branch | LeafValue | None]
 
 
-def stacked(layers: list[Layer], otherwise: LeafValue) -> Tree:
+def stacked(overlays: list[Overlay], otherwise: LeafValue) -> Tree:
     numbers: dict[tuple[bool, Fork | LeafValue], int] = {}
 
     def numbered(node: Fork | LeafValue) -> int:
         return numbers.setdefault((isinstance(node, Fork), node), len(numbers))
 
-    layers = [*layers, Layer(Leaf("otherwise", None), lambda _: otherwise)]
+    overlays = [*overlays, Overlay(Leaf("otherwise", None), lambda _: otherwise)]
     done: list[int] = []
     # A box of None marks a branch whose two sides are done.
-    pending: list[tuple[Node, int, Box | None]] = [(layers[0].root, 0, {})]
+    pending: list[tuple[Node, int, Box | None]] = [(overlays[0].root, 0, {})]
     while pending:
         node, level, box = pending.pop()
         if box is None:
@@ -64,8 +64,8 @@ def stacked(layers: list[Layer], otherwise: LeafValue) -> Tree:
             no, yes = done.pop(), done.pop()
             fork = Fork(node.feature, node.op, node.threshold, yes, no)
             done.append(yes if yes == no else numbered(fork))
-        elif (found := layers[level].resolve(node)) is None:
-            pending.append((layers[level + 1].root, level + 1, box))
+        elif (found := overlays[level].resolve(node)) is None:
+            pending.append((overlays[level + 1].root, level + 1, box))
         elif not isinstance(found, Branch):
             done.append(numbered(found))
         else:

@@ -14,7 +14,7 @@ from mali_gemm_lab.heuristics.acl.device_facts import whole_number
 from mali_gemm_lab.heuristics.mlgo import kinds
 from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES, MLGO_SIZES
 from mali_gemm_lab.heuristics.trees.evaluator import evaluate
-from mali_gemm_lab.heuristics.trees.inputs import Points
+from mali_gemm_lab.heuristics.trees.inputs import Inputs
 from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node, Rules
 
 DTYPES = ("f32", "f16", "qasymm8")
@@ -36,7 +36,7 @@ class MlgoFile(Heuristic):
     def ask(
         self, kind: str, *, target: str, dtype: str, m: int, n: int, k: int, b: int = 1
     ) -> kinds.LeafValue | None:
-        """The leaf as ACL's parser gives it, before any clamping or validation; None for none."""
+        """Return the leaf that a shape reaches, before any clamping or validation, or None."""
         if kind not in kinds.KINDS:
             raise ValueError(f"unknown kind of tree {kind!r}: use one of {', '.join(kinds.KINDS)}")
         sizes = {s: whole_number(s, v) for s, v in zip(MLGO_SIZES, (m, n, k, b), strict=True)}
@@ -44,7 +44,7 @@ class MlgoFile(Heuristic):
         tree = rules.tree_for(target, dtype)
         if tree is None:
             return None
-        [answer] = evaluate(rules, tree, Points(sizes))
+        [answer] = evaluate(rules, tree, Inputs(sizes))
         return None if answer.pick is None else kinds.value_of(kind, answer.pick.stored)
 
 
@@ -66,7 +66,11 @@ _Nodes = dict[int, tuple[_Test | Leaf, int]]  # by id, each with its position in
 
 
 def read_mlgo(path: PathLike) -> MlgoFile:
-    """The trees of an MLGO file. A file that ACL would ignore is a ValueError naming the line."""
+    """Read an MLGO file as a heuristic, which chooses what ACL would run with the file loaded.
+
+    Raises:
+        ValueError: ACL would ignore the file. The message names the line at fault.
+    """
     file = as_path(path)
     try:
         with file.open("rb") as stream:

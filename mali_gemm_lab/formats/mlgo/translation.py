@@ -1,4 +1,4 @@
-"""Read the lab's trees as layers of an MLGO tree: learned ones, a file's, and ACL's built-in."""
+"""Translate learned trees, a file's trees and ACL's rules into what an MLGO tree can hold."""
 
 from __future__ import annotations
 
@@ -7,26 +7,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.formats.mlgo.pruning import Layer
+from mali_gemm_lab.families import acl_family
+from mali_gemm_lab.formats.mlgo.pruning import Overlay
 from mali_gemm_lab.formats.mlgo.reader import ROUNDED_SIZES, TOLERANCE
 from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.mlgo import kinds
 from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURES, MLGO_SIZES
 from mali_gemm_lab.heuristics.mlgo.kinds import LeafValue
 from mali_gemm_lab.heuristics.trees.nodes import Branch, Fields, Leaf, Node, Rules, Table, leaves
+from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
 MMUL_ABOVE_M = 64
-_NOT_IN_MLGO = {"mixed_precision", "dot8"}
+ONLY_RHS_WORD = "reshaped-only-rhs"
 
 
 @dataclass(frozen=True)
 class Slot:
-    """One tree of a file. `target` is as `release` knows it."""
+    """The place of one tree in a file: what it decides, for which GPU and which type."""
 
     kind: str
-    target: str
+    acl: TargetRelease
     dtype: str
-    release: str
 
     @property
     def quantized(self) -> bool:
@@ -34,12 +36,14 @@ class Slot:
 
     @property
     def has_mmul(self) -> bool:
-        return not self.quantized and self.target in kinds.mmul_targets(self.release)
+        return not self.quantized and self.acl.has_mmul
 
     @property
     def feeds_native(self) -> bool:
         """Whether the float native kernel reads this tree too, and fails on what it refuses."""
-        return self.kind == kinds.ONLY_RHS and not self.quantized and self.release != "21.02"
+        return (
+            self.kind == kinds.ONLY_RHS and not self.quantized and self.acl.traits.has_float_native
+        )
 
     @property
     def reaches_changing(self) -> bool:
@@ -52,12 +56,8 @@ class Slot:
         return kinds.KERNELS.get(self.kind) or ("gemmlowp" if self.quantized else "kernel_type")
 
     @property
-    def family(self) -> str:
-        return "lowp_" * self.quantized + self.decision
-
-    @property
     def hand_back(self) -> LeafValue:
-        """A leaf that ACL drops for its built-in choice: no leaf can say "no answer"."""
+        """A leaf that ACL drops in favour of its own choice. No leaf can say "no answer"."""
         if self.kind == kinds.TYPE:
             return kinds.discarded_kernel(self.quantized)
         # The native kernel takes 1 x 1 x 1, as it does with no file. No kernel takes k0=5.
@@ -75,29 +75,26 @@ class Slot:
             return None  # a size that follows the shape
         value = kinds.value_of(self.kind, fields)
         kept = kinds.fields_of(self.kind, value)
-        if kinds.zero_blocks(kept) or kinds.refusals(self.family, kept, self.release):
+        family = acl_family(self.decision, self.dtype)
+        if kinds.zero_blocks(kept) or kinds.refusals(family, kept, self.acl.release):
             return None
         return value
 
 
 def kernel_of(config: Config, dtype: str, release: str) -> str | None:
     """The kernel type by which a file can make ACL run `config`, its local size aside."""
-    quantized = dtype.startswith("qasymm8")
-    kernel = config.family.removeprefix("lowp_")
-    if kernel not in kinds.WORDS.values() or kernel == kinds.discarded_kernel(quantized):
+    if not kinds.can_name(config) or dtype not in config.dtypes:
         return None
     fields = {name: int(getattr(config, name) or 0) for name in config.declared()}
-    if dtype not in config.dtypes or config.stated().keys() & _NOT_IN_MLGO:
-        return None
-    return None if kinds.refusals(config.family, fields, release) else kernel
+    return None if kinds.refusals(type(config), fields, release) else config.acl_kernel_type
 
 
-def learned_layer(slot: Slot, rules: Rules, tree: str, dtype: str) -> Layer:
+def learned_overlay(slot: Slot, rules: Rules, tree: str, dtype: str) -> Overlay:
     """A tree of whole configs, as far as it concerns `slot`."""
     values: dict[Config, LeafValue | None] = {}
 
     def value(config: Config) -> LeafValue | None:
-        kernel = kernel_of(config, dtype, slot.release)
+        kernel = kernel_of(config, dtype, slot.acl.release)
         if slot.kind == kinds.TYPE:
             return slot.value({"kernel_type": kernel})
         return slot.value(config.parameters()) if kernel == slot.decision else None
@@ -105,16 +102,16 @@ def learned_layer(slot: Slot, rules: Rules, tree: str, dtype: str) -> Layer:
     def resolve(node: Node) -> Branch | LeafValue | None:
         if isinstance(node, Branch):
             return required_test(node, rules)
-        if not isinstance(node.answer, dict):
+        if (config := config_of(node)) is None:
             return None
-        if (config := node.answer["config"]) not in values:
+        if config not in values:
             values[config] = value(config)
         return values[config]
 
-    return Layer(rules.trees[tree], resolve)
+    return Overlay(rules.trees[tree], resolve)
 
 
-def loaded_layer(slot: Slot, rules: Rules, tree: str) -> Layer:
+def loaded_overlay(slot: Slot, rules: Rules, tree: str) -> Overlay:
     """A file's tree. A leaf that ACL would not take hands the choice back to it."""
 
     def resolve(node: Node) -> Branch | LeafValue | None:
@@ -122,17 +119,19 @@ def loaded_layer(slot: Slot, rules: Rules, tree: str) -> Layer:
             return required_test(node, rules)
         if node.answer is None or isinstance(node.answer, Table):
             return slot.hand_back
-        if slot.feeds_native and not kinds.refusals("native", node.answer, slot.release):
+        if slot.feeds_native and not kinds.refusals(
+            kinds.float_native(), node.answer, slot.acl.release
+        ):
             return kinds.value_of(slot.kind, node.answer)
         return slot.value(node.answer) or slot.hand_back
 
-    return Layer(rules.trees[tree], resolve)
+    return Overlay(rules.trees[tree], resolve)
 
 
-def builtin_layer(slot: Slot, rules: Rules, tree: str) -> Layer:
-    """ACL's rules for a constant right operand. What a file cannot say is handed back to ACL."""
+def builtin_overlay(slot: Slot, rules: Rules, tree: str) -> Overlay:
+    """ACL's rules for a constant right operand. ACL keeps what a file cannot express."""
     known = {"rhs_constant": 1}
-    if assumed_facts(slot.target, slot.release)["dot8"]:
+    if assumed_facts(slot.acl.target, slot.acl.release)["dot8"]:
         known["dot8"] = 1  # on older targets it depends on the driver
 
     def resolve(node: Node) -> Branch | LeafValue | None:
@@ -152,22 +151,22 @@ def builtin_layer(slot: Slot, rules: Rules, tree: str) -> Layer:
             fields = {**fields, "h0": kinds.LARGEST_INT}  # 21.02 reads a file's 0 as 1
         return slot.value(fields)
 
-    return Layer(rules.trees[tree], resolve)
+    return Overlay(rules.trees[tree], resolve)
 
 
-def sparing_mmul(slot: Slot, layer: Layer) -> Layer:
-    """`layer`, less the reshaped-only-rhs answers on which ACL fails where it would use MMUL."""
+def sparing_mmul(slot: Slot, overlay: Overlay) -> Overlay:
+    """`overlay`, less the reshaped-only-rhs answers on which ACL fails where it would use MMUL."""
     large, small = Leaf("large", None), Leaf("small", None)
 
     def resolve(node: Node) -> Branch | LeafValue | None:
         if node is large or node is small:
-            return slot.hand_back if node is large else "reshaped-only-rhs"
-        found = layer.resolve(node)
-        if found == "reshaped-only-rhs":
+            return slot.hand_back if node is large else ONLY_RHS_WORD
+        found = overlay.resolve(node)
+        if found == ONLY_RHS_WORD:
             return Branch("m", ">", MMUL_ABOVE_M, large, small)
         return found
 
-    return Layer(layer.root, resolve)
+    return Overlay(overlay.root, resolve)
 
 
 def _dead(node: Node) -> bool:

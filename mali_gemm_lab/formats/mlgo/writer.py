@@ -16,7 +16,8 @@ from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree
 from mali_gemm_lab.formats.mlgo.reader import MAX_NODES
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, normalise_release, resolve_target
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE, model_name
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.targets import model_name
 
 _HEADER = ("<header>", "gemm-version, [1,2,1]", "ip-type, gpu", "</header>")
 _HANDOVER = """\
@@ -34,14 +35,18 @@ Arm NN does not say whether the file took effect. To prove it, save a new tuner 
 def write_mlgo(
     heuristic: Heuristic, path: PathLike, target: str | None = None, *, release: str | None = None
 ) -> None:
-    """Write `heuristic` for ACL to load on `target`, and print how to hand it over.
+    """Write a heuristic as an MLGO file, and print how to hand the file to ACL.
 
-    `target` and `release` default to the heuristic's. Warns where ACL will depart from it.
+    A warning names each case in which ACL will not do as the heuristic says.
+
+    Args:
+        heuristic: Learned trees, a loaded file, or `Heuristic.acl()`.
+        path: The file to write.
+        target: The Mali that the file is for. It defaults to the heuristic's.
+        release: The release of ACL that will load it. It defaults to the heuristic's.
     """
     file = checked_path(path)
-    text, names, doubts = _export(heuristic, target, release)
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
+    text, names = _export(heuristic, target, release)
     write_text(file, text)
     targets = " and ".join(names)
     print(
@@ -52,11 +57,8 @@ def write_mlgo(
 def mlgo_text(
     heuristic: Heuristic, target: str | None = None, *, release: str | None = None
 ) -> str:
-    """The text that `write_mlgo` writes, with the same warnings."""
-    text, _, doubts = _export(heuristic, target, release)
-    for doubt in doubts:
-        warnings.warn(doubt, stacklevel=2)
-    return text
+    """Return the text that `write_mlgo` would write, with the same warnings."""
+    return _export(heuristic, target, release)[0]
 
 
 def checked_path(path: PathLike) -> Path:
@@ -68,10 +70,10 @@ def checked_path(path: PathLike) -> Path:
 
 def _export(
     heuristic: Heuristic, target: str | None, release: str | None
-) -> tuple[str, tuple[str, ...], list[str]]:
+) -> tuple[str, tuple[str, ...]]:
     if not isinstance(heuristic, Heuristic):
         raise ValueError(
-            f"a {type(heuristic).__name__} is no heuristic: give lab.learn(frame), "
+            f"a {type(heuristic).__name__} is not a heuristic: give lab.learn(frame), "
             "read_mlgo(path) or lab.heuristics.Heuristic.acl()"
         )
     target = heuristic.target if target is None else target
@@ -80,7 +82,10 @@ def _export(
     release = normalise_release(release or heuristic.release or DEFAULT_RELEASE)
     names = _target_names(target, heuristic.device, release)
     file = trees_for(heuristic, names, release)
-    return _text(file), names, list(cautions(heuristic, file, names, release))
+    text = _text(file)
+    for caution in cautions(heuristic, file, names, release):
+        warnings.warn(caution, stacklevel=3)
+    return text, names
 
 
 def _target_names(target: str, device: str | None, release: str) -> tuple[str, ...]:

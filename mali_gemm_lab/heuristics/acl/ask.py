@@ -3,34 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from mali_gemm_lab.core.errors import Unsupported
-from mali_gemm_lab.heuristics.acl.builtin_rules import DECISIONS, acl_rules
+from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules
 from mali_gemm_lab.heuristics.acl.device_facts import RANGES, assumed_facts, whole_number
-from mali_gemm_lab.heuristics.acl.targets import (
-    DEFAULT_RELEASE,
-    architecture,
-    normalise_release,
-    parse_device_name,
-    resolve_target,
-)
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASES, normalise_release
+from mali_gemm_lab.heuristics.acl.targets import architecture, parse_device_name, resolve_target
 from mali_gemm_lab.heuristics.trees.evaluator import evaluate
-from mali_gemm_lab.heuristics.trees.inputs import Points, Value, ceil_div, minimum
+from mali_gemm_lab.heuristics.trees.inputs import Inputs, Numbers, minimum
 
-# The answer that some points share; None where ACL has none.
-Group = tuple[Points, dict[str, Any] | None]
+# A group of shapes and their answer, which is None where ACL has none.
+Group = tuple[Inputs, dict[str, Any] | None]
 
 _OFFERED = {
-    "21.02": ("targets", *DECISIONS["21.02"]),
-    "24.04": ("targets", *DECISIONS["24.04"], "mmul_window"),
+    release: ("targets", *traits.decisions, *(["mmul_window"] if traits.mmul_targets else []))
+    for release, traits in RELEASES.items()
 }
 _DTYPES = ("f32", "f16", "qasymm8", "qasymm8_signed", "qsymm8", "qsymm8_per_channel")
 _DTYPE_ALIASES = {"u8": "qasymm8", "s8": "qasymm8_signed"}
 _NUMBERS = frozenset(RANGES) - {"batch", "rhs_values_constant"}
-# As a Problem has them, and ACL's MMUL tile.
+# The defaults of a Problem, and the size of ACL's MMUL tile.
 _DEFAULTS = {
     **{"b": 1, "rhs_constant": 1, "adj_lhs": 0, "adj_rhs": 0, "activation": 0},
     **{"mixed_precision": 0, "mmul_m0": 4, "mmul_n0": 4},
@@ -48,10 +45,22 @@ def ask(
     device_name: str | None = None,
     **inputs: Any,
 ) -> dict[str, Any]:
-    """One of ACL's decisions alone, as a dict of integers, strings and None.
+    """Ask for one of ACL's decisions alone, without the steps that its operators add.
 
-    `release` defaults to the newest that has the decision. Raises Unsupported where ACL has no
-    answer. docs/heuristics.md lists each decision's inputs and outputs.
+    Args:
+        decision: Its name, such as "kernel_type". The manual lists each one's inputs and outputs.
+        release: The release of ACL. Left out, it is the default one if that has the decision.
+        target: A target or a Mali's device name.
+        dtype: The element type.
+        device_name: The input of the decision "targets", which reads it letter for letter.
+        **inputs: The sizes `m`, `n`, `k` and `b`, flags, and facts about the device. Any that the
+            rules do not consult may be left out.
+
+    Returns:
+        The answer's fields, each an integer, a string or None.
+
+    Raises:
+        Unsupported: ACL has no answer.
     """
     release = _release_with(decision, release)
     if unknown := inputs.keys() - _NUMBERS:
@@ -71,18 +80,18 @@ def ask(
 
 
 def answer_groups(
-    decision: str, release: str, target: str | None, dtype: str | None, inputs: Mapping[str, Value]
+    decision: str, release: str, target: str | None, dtype: str | None, given: Mapping[str, Numbers]
 ) -> Iterator[Group]:
     """`ask` for checked inputs, any of which may be a 1-D array."""
     if decision == "mmul_window":
-        return _mmul_window(Points({**_DEFAULTS, **inputs}))
+        return _mmul_window(Inputs({**_DEFAULTS, **given}))
     if target is None or dtype is None:
         raise ValueError(f"the decision {decision!r} needs both, as in target='g76', dtype='f32'")
     undispatched = target == _UNDISPATCHED
     target = _UNDISPATCHED if undispatched else resolve_target(target, release)
     facts = assumed_facts("g52" if undispatched else target, release)
-    points = Points({**_DEFAULTS, **facts, **inputs})
-    groups = _from_trees(decision, release, target, _dtype(dtype), points)
+    inputs = Inputs({**_DEFAULTS, **facts, **given})
+    groups = _from_trees(decision, release, target, _dtype(dtype), inputs)
     if decision == "gemmlowp":
         return _with_lowp_blocks(groups, release, target)
     if decision == "v1_kernel":
@@ -93,11 +102,12 @@ def answer_groups(
 def _release_with(decision: str, release: str | float | None) -> str:
     having = [name for name, decisions in _OFFERED.items() if decision in decisions]
     if not having:
-        known = ", ".join(dict.fromkeys(_OFFERED[DEFAULT_RELEASE] + _OFFERED["21.02"]))
+        known = ", ".join(dict.fromkeys(chain(_OFFERED[DEFAULT_RELEASE], *_OFFERED.values())))
         raise ValueError(f"unknown decision {decision!r}: use one of {known}")
-    chosen = having[-1] if release is None else normalise_release(release)
+    usual = DEFAULT_RELEASE if DEFAULT_RELEASE in having else having[-1]
+    chosen = usual if release is None else normalise_release(release)
     if chosen not in having:
-        raise Unsupported(f"ACL {chosen} has no decision {decision!r}: use release='{having[-1]}'")
+        raise Unsupported(f"ACL {chosen} has no decision {decision!r}: use release='{usual}'")
     return chosen
 
 
@@ -110,39 +120,39 @@ def _dtype(text: str) -> str:
 
 
 def _from_trees(
-    decision: str, release: str, target: str, dtype: str, points: Points
+    decision: str, release: str, target: str, dtype: str, inputs: Inputs
 ) -> Iterator[Group]:
     rules = acl_rules(release)[decision]
     tree = rules.tree_for(target, dtype)
     if tree is None:
-        yield points, None
+        yield inputs, None
     else:
-        yield from ((answer.points, answer.fields) for answer in evaluate(rules, tree, points))
+        yield from ((answer.inputs, answer.fields) for answer in evaluate(rules, tree, inputs))
 
 
 def _with_lowp_blocks(groups: Iterator[Group], release: str, target: str) -> Iterator[Group]:
-    for points, kind in groups:
+    for inputs, kind in groups:
         if kind is None:
-            yield points, None
+            yield inputs, None
             continue
-        for part, blocks in _from_trees(kind["kernel_type"], release, target, "qasymm8", points):
+        for part, blocks in _from_trees(kind["kernel_type"], release, target, "qasymm8", inputs):
             yield part, blocks and kind | blocks
 
 
-def _v1_launch(points: Points, blocks: Mapping[str, Value]) -> dict[str, Value]:
-    m, n, m0, n0 = points["m"], points["n"], blocks["m0"], blocks["n0"]
+def _v1_launch(inputs: Inputs, blocks: Mapping[str, Numbers]) -> dict[str, Numbers]:
+    m, n, m0, n0 = inputs["m"], inputs["n"], blocks["m0"], blocks["n0"]
     return {
         "partial_m0": m % m0,
         "partial_n0": n % n0,
         "gws_x": ceil_div(n, n0),
         "gws_y": ceil_div(m, m0),
-        "gws_z": points["b"],
+        "gws_z": inputs["b"],
     }
 
 
-def _mmul_window(points: Points) -> Iterator[Group]:
-    m, n, n0 = points["m"], points["n"], points["n0"]
-    tile_m, tile_n = points["mmul_m0"], points["mmul_n0"]
+def _mmul_window(inputs: Inputs) -> Iterator[Group]:
+    m, n, n0 = inputs["m"], inputs["n"], inputs["n0"]
+    tile_m, tile_n = inputs["mmul_m0"], inputs["mmul_n0"]
     # Three columns are one vector; otherwise the block is halved until it fits.
     n0 = n0 + (3 - n0) * ((n == 3) & (n0 >= 3))
     while np.any(too_wide := n0 > n):
@@ -150,7 +160,7 @@ def _mmul_window(points: Points) -> Iterator[Group]:
     window = {
         "n0_used": n0,
         "gws_x": ceil_div(ceil_div(n, n0), tile_n) * tile_n * tile_m,
-        "gws_y": ceil_div(ceil_div(m, minimum(points["m0"], m)), tile_m),
-        "gws_z": points["b"],
+        "gws_y": ceil_div(ceil_div(m, minimum(inputs["m0"], m)), tile_m),
+        "gws_z": inputs["b"],
     }
-    yield points, window
+    yield inputs, window

@@ -10,14 +10,10 @@ from typing import Any
 import numpy as np
 
 from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.heuristics.acl.releases import RELEASES
 from mali_gemm_lab.heuristics.trees.inputs import Formula
 from mali_gemm_lab.heuristics.trees.nodes import Branch, Fields, Leaf, Node, Rules, Table
 
-_IN_BOTH = ("kernel_type", "native", "reshaped", "reshaped_only_rhs", "gemmlowp")
-DECISIONS = {
-    "21.02": (*_IN_BOTH, "v1_kernel"),
-    "24.04": (*_IN_BOTH, "mmul_preferred", "matmul_variant", "matmul_config"),
-}
 _SHAPE_COLUMNS = 4
 
 
@@ -37,7 +33,7 @@ def acl_features() -> Mapping[str, Formula]:
 @cache
 def acl_rules(release: str) -> Mapping[str, Rules]:
     """Every decision of a release that is made by trees."""
-    return {name: _rules(read_data(f"{release}-{name}")) for name in DECISIONS[release]}
+    return {name: _rules(read_data(f"{release}-{name}")) for name in RELEASES[release].decisions}
 
 
 def is_builtin(rules: Rules, release: str) -> bool:

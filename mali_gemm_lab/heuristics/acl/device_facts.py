@@ -9,14 +9,9 @@ import numpy as np
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.problem import MAX_DIMENSION
-from mali_gemm_lab.heuristics.acl.targets import (
-    DEFAULT_RELEASE,
-    architecture,
-    normalise_release,
-    parse_device_name,
-    resolve_target,
-)
-from mali_gemm_lab.heuristics.trees.inputs import Value
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, normalise_release
+from mali_gemm_lab.heuristics.acl.targets import architecture, parse_device_name, resolve_target
+from mali_gemm_lab.heuristics.trees.inputs import Numbers
 
 DEVICE_FACTS = ("dot8", "image2d", "pitch_align", "max_image_w", "max_image_h", "mmul")
 _SIZES = ("m", "n", "k", "b", "batch", "m0", "n0", "mmul_m0", "mmul_n0")
@@ -33,7 +28,7 @@ RANGES = (
 
 
 def assumed_facts(target: str | None, release: str) -> dict[str, int]:
-    """What the rules see in place of a device that is not at hand."""
+    """The facts that the rules are given when the target GPU is not present."""
     modern = target is not None and architecture(target, release) in ("valhall", "fifthgen")
     return {
         "dot8": int(modern or target == "g76"),
@@ -46,7 +41,7 @@ def assumed_facts(target: str | None, release: str) -> dict[str, int]:
 
 
 def device_target(info: DeviceInfo, release: str | float = DEFAULT_RELEASE) -> str | None:
-    """The target that ACL gives this device, or None if it is no Mali."""
+    """Find the target that ACL gives a device, or None if the device is not a Mali."""
     release = normalise_release(release)
     return parse_device_name(info.name, release) if info.is_mali else None
 
@@ -54,7 +49,11 @@ def device_target(info: DeviceInfo, release: str | float = DEFAULT_RELEASE) -> s
 def device_facts(
     info: DeviceInfo, target: str | None, release: str | float = DEFAULT_RELEASE
 ) -> dict[str, int]:
-    """Keywords for `decide`: the device's own facts if it is the Mali `target`, else none."""
+    """Collect what ACL's rules would read from a device, such as its image limits.
+
+    Returns:
+        Keywords for `decide`. There are none unless the device is the Mali that `target` names.
+    """
     if target is None or resolve_target(target, release) != (own := device_target(info, release)):
         return {}
     return {
@@ -67,7 +66,7 @@ def device_facts(
     }
 
 
-def whole_numbers(name: str, value: Any) -> Value:
+def whole_numbers(name: str, value: Any) -> Numbers:
     """`value` as an int or an int64 array, if it lies in the range of the input `name`."""
     low, high = RANGES[name]
     if type(value) is int and low <= value <= high:
@@ -92,7 +91,7 @@ def whole_number(name: str, value: Any) -> int:
     return number
 
 
-def flatten(inputs: Mapping[str, Value]) -> tuple[dict[str, Value], tuple[int, ...]]:
+def flatten(inputs: Mapping[str, Numbers]) -> tuple[dict[str, Numbers], tuple[int, ...]]:
     """Broadcast the arrays among `inputs` and make them 1-D. Also returns their common shape."""
     shapes = {name: v.shape for name, v in inputs.items() if isinstance(v, np.ndarray)}
     try:

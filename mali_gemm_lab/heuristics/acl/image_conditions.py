@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
-from mali_gemm_lab.heuristics.trees.inputs import UINT32_MASK, Points, Value, ceil_div
+from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.heuristics.trees.inputs import UINT32_MASK, Inputs, Numbers
 from mali_gemm_lab.heuristics.trees.nodes import COMPARISONS, Fields
 
 
@@ -12,13 +15,13 @@ class Condition(NamedTuple):
     """`value op limit`, with the words that explain it."""
 
     what: str
-    value: Value
+    value: Numbers
     op: str
-    limit: Value
+    limit: Numbers
     limit_name: str = ""
 
     @property
-    def holds(self) -> Value:
+    def holds(self) -> Numbers:
         return COMPARISONS[self.op](self.value, self.limit)
 
     @property
@@ -31,44 +34,48 @@ class Condition(NamedTuple):
         return f"{self.what} = {self.value}{limit}"
 
 
-def image_conditions(decision: str, points: Points, blocks: Fields) -> list[Condition]:
-    """All that must hold for `blocks`, an answer to `decision`, to get its image."""
+def image_conditions(decision: str, inputs: Inputs, blocks: Fields) -> list[Condition]:
+    """The conditions under which `blocks`, an answer to `decision`, may use an image."""
     ready = [
-        Condition("image2d", points["image2d"], "==", 1),
-        Condition("pitch_align", points["pitch_align"], "!=", 0),
+        Condition("image2d", inputs["image2d"], "==", 1),
+        Condition("pitch_align", inputs["pitch_align"], "!=", 0),
     ]
-    return ready + (_matmul(points) if decision == "matmul_config" else _gemm(points, blocks))
+    return ready + (_matmul(inputs) if decision == "matmul_config" else _gemm(inputs, blocks))
 
 
-def packed_row_length(points: Points, blocks: Fields) -> Value:
+def image_is_usable(decision: str, inputs: Inputs, blocks: Fields) -> Numbers:
+    return reduce(and_, (check.holds for check in image_conditions(decision, inputs, blocks)))
+
+
+def packed_row_length(inputs: Inputs, blocks: Fields) -> Numbers:
     """Elements in one row of the reshaped right operand."""
-    return blocks["n0"] * blocks["k0"] * blocks["h0"] * ceil_div(points["k"], blocks["k0"])
+    return blocks["n0"] * blocks["k0"] * blocks["h0"] * ceil_div(inputs["k"], blocks["k0"])
 
 
-def packed_rows(points: Points, blocks: Fields) -> Value:
+def packed_rows(inputs: Inputs, blocks: Fields) -> Numbers:
     """Rows in one matrix of the reshaped right operand."""
-    return ceil_div(ceil_div(points["n"], blocks["n0"]), blocks["h0"])
+    return ceil_div(ceil_div(inputs["n"], blocks["n0"]), blocks["h0"])
 
 
-def _gemm(points: Points, blocks: Fields) -> list[Condition]:
-    width = ceil_div(packed_row_length(points, blocks) & UINT32_MASK, 4)
-    return _fits(points, width, packed_rows(points, blocks) * points["b"])
+def _gemm(inputs: Inputs, blocks: Fields) -> list[Condition]:
+    width = ceil_div(packed_row_length(inputs, blocks) & UINT32_MASK, 4)
+    return _fits(inputs, width, packed_rows(inputs, blocks) * inputs["b"])
 
 
-def _matmul(points: Points) -> list[Condition]:
-    n, k, adjoint = points["n"], points["k"], points["adj_rhs"]
+def _matmul(inputs: Inputs) -> list[Condition]:
+    n, k, adjoint = inputs["n"], inputs["k"], inputs["adj_rhs"]
     row = adjoint * k + (1 - adjoint) * n
-    elements = (n * k & UINT32_MASK) * points["b"] & UINT32_MASK
+    elements = (n * k & UINT32_MASK) * inputs["b"] & UINT32_MASK
     return [
-        Condition("rhs_lock_padding", points["rhs_lock_padding"], "==", 0),
+        Condition("rhs_lock_padding", inputs["rhs_lock_padding"], "==", 0),
         Condition("row length % 4", row % 4, "==", 0),
         Condition("elements", elements, "<", 2**31),
-        *_fits(points, row // 4, elements // row),
+        *_fits(inputs, row // 4, elements // row),
     ]
 
 
-def _fits(points: Points, width: Value, height: Value) -> list[Condition]:
+def _fits(inputs: Inputs, width: Numbers, height: Numbers) -> list[Condition]:
     return [
-        Condition("width", width, "<=", points["max_image_w"], "max_image_w"),
-        Condition("height", height, "<=", points["max_image_h"], "max_image_h"),
+        Condition("width", width, "<=", inputs["max_image_w"], "max_image_w"),
+        Condition("height", height, "<=", inputs["max_image_h"], "max_image_h"),
     ]

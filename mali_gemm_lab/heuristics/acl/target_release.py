@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.heuristics.acl.device_facts import device_target
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE, normalise_release, resolve_target
+from mali_gemm_lab.heuristics.acl.releases import (
+    DEFAULT_RELEASE,
+    RELEASES,
+    ReleaseTraits,
+    normalise_release,
+)
+from mali_gemm_lab.heuristics.acl.targets import architecture, resolve_target
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,19 @@ class TargetRelease:
         """From any spelling, such as "Mali-G610 r0p0" and "v24.11"."""
         release = normalise_release(release)
         return cls(None if target is None else resolve_target(target, release), release)
+
+    @property
+    def traits(self) -> ReleaseTraits:
+        return RELEASES[self.release]
+
+    @property
+    def architecture(self) -> str | None:
+        return self.target and architecture(self.target, self.release)
+
+    @property
+    def has_mmul(self) -> bool:
+        """Whether the rules give some float products to the MMUL kernel."""
+        return self.target in self.traits.mmul_targets
 
     def or_that_of(self, device: DeviceInfo) -> TargetRelease:
         """Without a target, a Mali stands for its own."""

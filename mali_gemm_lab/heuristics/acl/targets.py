@@ -1,27 +1,18 @@
-"""Releases and targets: what users may call them, and how ACL reads a device's name."""
+"""Targets: what users may call them, and how ACL reads a device's name."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from mali_gemm_lab.heuristics.acl.builtin_rules import DECISIONS, read_data
+from mali_gemm_lab.heuristics.acl.builtin_rules import read_data
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASES, normalise_release
 
-DEFAULT_RELEASE = "24.04"
-_RELEASES = {"21.02": "21.02", "24.04": "24.04", "24.11": "24.04"}
 _MODEL = re.compile(r"mali-([a-z0-9]+)", re.IGNORECASE)
 
 
-def normalise_release(release: str | float) -> str:
-    """The release whose rules apply: "21.02" or "24.04", which 24.11 shares."""
-    text = str(release).strip().lower().removeprefix("v")
-    if text not in _RELEASES:
-        raise ValueError(f"unknown ACL release {release!r}: use one of {', '.join(_RELEASES)}")
-    return _RELEASES[text]
-
-
 def targets(release: str | float = DEFAULT_RELEASE) -> tuple[str, ...]:
-    """The names of a release's targets."""
+    """List the targets of a release: the GPUs that its rules tell apart, such as "g76"."""
     return tuple(_naming(normalise_release(release))["architecture"])
 
 
@@ -30,7 +21,16 @@ def architecture(target: str, release: str) -> str:
 
 
 def resolve_target(text: str, release: str | float = DEFAULT_RELEASE) -> str:
-    """The target for a target's name ("g76") or a Mali's ("Mali-G610 r0p0"), in any letter case."""
+    """Find the target that a release of ACL uses for a GPU.
+
+    Args:
+        text: A target ("g76") or a Mali's device name ("Mali-G610 r0p0"), in any letter case. A
+            target that the release lacks is read as a device name: "g610" is "valhall" in 21.02.
+        release: The release of ACL.
+
+    Raises:
+        ValueError: `text` is neither a target nor the name of a Mali.
+    """
     release = normalise_release(release)
     name = text.strip().lower() if isinstance(text, str) else ""
     if name in _naming(release)["architecture"]:
@@ -49,7 +49,7 @@ def resolve_target(text: str, release: str | float = DEFAULT_RELEASE) -> str:
 
 def as_device_name(text: str) -> str | None:
     """`text` as a driver would spell it, or None if it names no Mali."""
-    if any(text.strip().lower() in targets(release) for release in DECISIONS):
+    if any(text.strip().lower() in targets(release) for release in RELEASES):
         text = f"Mali-{text.strip()}"
     spelt, found = _MODEL.subn(lambda match: f"Mali-{match[1].upper()}", text, count=1)
     return spelt if found else None

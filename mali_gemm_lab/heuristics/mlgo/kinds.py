@@ -5,6 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 
 from mali_gemm_lab import families
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.families import Family
+from mali_gemm_lab.heuristics.acl import kernel_types
+from mali_gemm_lab.heuristics.acl.releases import RELEASES
 from mali_gemm_lab.heuristics.trees.nodes import Fields
 
 TYPE = "gemm-type"
@@ -12,7 +16,11 @@ NATIVE = "gemm-config-native"
 ONLY_RHS = "gemm-config-reshaped-only-rhs"
 RESHAPED = "gemm-config-reshaped"
 KINDS = (TYPE, NATIVE, ONLY_RHS, RESHAPED)
-KERNELS = {NATIVE: "native", ONLY_RHS: "reshaped_only_rhs", RESHAPED: "reshaped"}
+KERNELS = {
+    NATIVE: kernel_types.NATIVE,
+    ONLY_RHS: kernel_types.RESHAPED_ONLY_RHS,
+    RESHAPED: kernel_types.RESHAPED,
+}
 WORDS = {kernel.replace("_", "-"): kernel for kernel in KERNELS.values()}
 SIZES = {
     NATIVE: ("m0", "n0", "k0"),
@@ -48,33 +56,38 @@ def value_of(kind: str, fields: Fields) -> LeafValue:
 
 def discarded_kernel(quantized: bool) -> str:
     """The kernel that ACL never takes from a file."""
-    return "reshaped" if quantized else "native"
+    return kernel_types.RESHAPED if quantized else kernel_types.NATIVE
 
 
-def mmul_targets(release: str) -> tuple[str, ...]:
-    """Those whose float products go to the MMUL kernel when K % 4 = 0 and M > 64."""
-    return () if release == "21.02" else ("g615", "g715")
+def float_native() -> Family:
+    """The family that reads another kernel's tree, and fails on a leaf that it cannot run."""
+    return families.acl_family(kernel_types.NATIVE, "f32")
+
+
+def can_name(config: Config) -> bool:
+    """Whether leaves can express `config`, apart from its local size."""
+    return config.in_mlgo and not config.stated().keys() & {"mixed_precision", "dot8"}
 
 
 def zero_blocks(fields: Fields) -> list[str]:
-    """The sizes on which ACL trips before it validates anything."""
+    """The sizes that are 0, which fails an assertion in ACL before it validates the leaf."""
     return [name for name in ("m0", "n0", "v0") if fields.get(name) == 0]
 
 
-def refusals(family: str, fields: Fields, release: str) -> tuple[str, ...]:
+def refusals(family: Family, fields: Fields, release: str) -> tuple[str, ...]:
     """Why the kernel of `family` refuses a leaf on every shape and device."""
     unclamped = tuple(item for item in fields.items() if item[0] not in ("v0", "h0"))
     return _refusals(family, unclamped, release)
 
 
 @lru_cache(maxsize=4096)
-def _refusals(family: str, items: tuple[tuple[str, int], ...], release: str) -> tuple[str, ...]:
-    fields, known = dict(items), families.family_named(family).declared()
+def _refusals(family: Family, items: tuple[tuple[str, int], ...], release: str) -> tuple[str, ...]:
+    fields, known = dict(items), family.declared()
     config = families.config(family, **{n: v for n, v in fields.items() if n in known})
     reasons = list(config.range_refusals())
     if fields.get("rhs_image"):
         if "rhs_image" not in known:
             reasons.append("it cannot read an image")
-        elif release == "21.02" and {fields["n0"], fields["k0"]} & {2, 3}:
+        elif RELEASES[release].image_needs_both_blocks and {fields["n0"], fields["k0"]} & {2, 3}:
             reasons.append("an image needs both n0 and k0 to be 4, 8 or 16")
     return tuple(reasons)

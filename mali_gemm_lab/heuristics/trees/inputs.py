@@ -1,7 +1,7 @@
 """The inputs of a decision, for one shape or for many, and the arithmetic on them.
 
-A value is either one number, shared by every point, or a 1-D array with an entry per point. The
-evaluator is written once over such values: a single shape is the case where nothing is an array.
+`Numbers` is either one number that all the shapes share, or a 1-D array with an entry per shape.
+The evaluator works on both, so a single shape is just the case in which nothing is an array.
 """
 
 from __future__ import annotations
@@ -12,31 +12,27 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Value: TypeAlias = Any
+Numbers: TypeAlias = Any
 # An input's name, a constant, or (operator, left, right).
 Formula: TypeAlias = "str | int | tuple[str, Formula, Formula]"
 
 UINT32_MASK = 2**32 - 1
 
 
-def minimum(a: Value, b: Value) -> Value:
+def minimum(a: Numbers, b: Numbers) -> Numbers:
     return np.minimum(a, b) if _any_array(a, b) else min(a, b)
 
 
-def maximum(a: Value, b: Value) -> Value:
+def maximum(a: Numbers, b: Numbers) -> Numbers:
     return np.maximum(a, b) if _any_array(a, b) else max(a, b)
 
 
-def ceil_div(a: Value, b: Value) -> Value:
-    return -(-a // b)
-
-
-def _any_array(a: Value, b: Value) -> bool:
+def _any_array(a: Numbers, b: Numbers) -> bool:
     return isinstance(a, np.ndarray) or isinstance(b, np.ndarray)
 
 
 # Float results are widened, or NumPy would round a threshold to float32 to compare with them.
-OPERATORS: dict[str, Callable[[Value, Value], Value]] = {
+OPERATORS: dict[str, Callable[[Numbers, Numbers], Numbers]] = {
     "fmul": lambda a, b: np.float64(np.float32(a) * np.float32(b)),
     "fdiv": lambda a, b: np.float64(np.float32(a) / np.float32(b)),
     "umul": lambda a, b: a * b & UINT32_MASK,
@@ -47,19 +43,19 @@ OPERATORS: dict[str, Callable[[Value, Value], Value]] = {
 }
 
 
-class Points:
-    """Some of the points that a question was asked about. `where` selects them from its arrays."""
+class Inputs:
+    """What the rules may test, for a group of shapes. `where` selects the group from the arrays."""
 
-    __slots__ = ("_inputs", "_selected", "where")
+    __slots__ = ("_selected", "_values", "where")
 
-    def __init__(self, inputs: Mapping[str, Value], where: np.ndarray | None = None) -> None:
-        self._inputs = inputs
-        self._selected: dict[str, Value] = {}
+    def __init__(self, values: Mapping[str, Numbers], where: np.ndarray | None = None) -> None:
+        self._values = values
+        self._selected: dict[str, Numbers] = {}
         self.where = where
 
-    def __getitem__(self, name: str) -> Value:
+    def __getitem__(self, name: str) -> Numbers:
         try:
-            value = self._inputs[name]
+            value = self._values[name]
         except KeyError:
             raise ValueError(f"this decision depends on {name}: give {name}=...") from None
         if self.where is None or not isinstance(value, np.ndarray):
@@ -70,13 +66,13 @@ class Points:
 
     @property
     def positions(self) -> np.ndarray | slice:
-        """An index that puts these points' values back into an array of all the points."""
+        """An index that puts this group's values back into an array for all the shapes."""
         return slice(None) if self.where is None else self.where
 
-    def with_inputs(self, **more: int) -> Points:
-        return Points({**self._inputs, **more}, self.where)
+    def with_inputs(self, **more: int) -> Inputs:
+        return Inputs({**self._values, **more}, self.where)
 
-    def compute(self, formula: Formula, features: Mapping[str, Formula]) -> Value:
+    def compute(self, formula: Formula, features: Mapping[str, Formula]) -> Numbers:
         """The value of `formula`, whose names are inputs or keys of `features`."""
         if isinstance(formula, str):
             return (
@@ -87,8 +83,8 @@ class Points:
             return OPERATORS[name](self.compute(left, features), self.compute(right, features))
         return formula
 
-    def split(self, key: Value) -> Iterator[tuple[int, Points]]:
-        """Group the points by `key`, a truth value or a small integer; no group is empty."""
+    def split(self, key: Numbers) -> Iterator[tuple[int, Inputs]]:
+        """Group the shapes by `key`, a truth value or a small integer; no group is empty."""
         if not isinstance(key, np.ndarray):
             yield int(key), self
             return
@@ -98,4 +94,4 @@ class Points:
                 yield value, self
             elif len(chosen):
                 where = chosen if self.where is None else self.where[chosen]
-                yield value, Points(self._inputs, where)
+                yield value, Inputs(self._values, where)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from mali_gemm_lab.heuristics.trees.inputs import Formula, Value
+from mali_gemm_lab.heuristics.trees.inputs import Formula, Numbers
 
-COMPARISONS: dict[str, Callable[[Value, float], Value]] = {
+COMPARISONS: dict[str, Callable[[Numbers, float], Numbers]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -52,7 +52,7 @@ class Branch:
     no: Node
     tolerance: float = 0.0
 
-    def holds(self, value: Value) -> Value:
+    def holds(self, value: Numbers) -> Numbers:
         if self.tolerance and self.op == "==":
             return abs(value - self.threshold) < self.tolerance
         return COMPARISONS[self.op](value, self.threshold)
