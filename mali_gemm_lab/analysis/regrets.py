@@ -4,7 +4,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.choices import compare
 from mali_gemm_lab.core.result import emulated_in
-from mali_gemm_lab.families import all_families
+from mali_gemm_lab.families import with_traits
 from mali_gemm_lab.heuristics import Heuristic
 
 _FIGURES = ["config", "time_us", "time_p20_us", "time_p80_us", "emulated"]
@@ -24,7 +24,7 @@ def regret(
     """
     rows, cases, choices = compare(frame, target, heuristic, release)
     timed = rows[(rows["status"] == "ok") & rows["time_us"].notna()]
-    acl_families = [name for name, family in all_families().items() if family.in_acl]
+    acl_families = [family.family for family in with_traits(in_acl=True)]
 
     def fastest(candidates: pd.DataFrame) -> pd.DataFrame:
         # Among equal times the choice wins, so that a change is never advised for nothing.

@@ -13,6 +13,7 @@ from mali_gemm_lab.families import parse_value
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    example = families.config(families.usual_family(), m0=4, n0=4, k0=4)
     parser.add_argument(
         "--family", action="append", default=[], help=", ".join(families.all_families())
     )
@@ -23,9 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=VALUES",
         help="a parameter's values, as m0=1,2,4; with none, the family's own search space",
     )
-    parser.add_argument(
-        "--config", action="append", default=[], help="one config, as 'native(m0=4,n0=4,k0=4)'"
-    )
+    parser.add_argument("--config", action="append", default=[], help=f"one config, as '{example}'")
     parser.add_argument(
         "--source", metavar="FILE.cl", help="your own kernel, as a family named after the file"
     )
@@ -49,7 +48,8 @@ def _configs(arguments: Namespace) -> list[Config]:
     own = _own_family(arguments)
     names = arguments.family + (own if texts or not arguments.config else [])
     if not names and (texts or not (arguments.config or arguments.target)):
-        raise ValueError("say what to measure: give --family, such as reshaped_only_rhs")
+        usual = families.usual_family().family
+        raise ValueError(f"say what to measure: give --family, such as {usual}")
     values = {name.lower(): list(map(parse_value, text.split(","))) for name, text in texts.items()}
     spaces = [config for name in names for config in lab.space(name, **values)]
     return spaces + [lab.config(text) for text in arguments.config]

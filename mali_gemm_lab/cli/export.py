@@ -3,13 +3,13 @@
 from argparse import ArgumentParser, Namespace
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import mlgo_files, tuner_files
+from mali_gemm_lab.cli import mlgo_files, options, tuner_files
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("results", nargs="+", metavar="RESULTS", help="stores and result CSVs")
     parser.add_argument("--target", help="the Mali that the files are for; default: as measured")
-    parser.add_argument("--release", help="of ACL: 21.02, 24.04 or 24.11; default: as measured")
+    parser.add_argument("--release", help=f"{options.RELEASE_HELP}; default: as measured")
     mlgo_files.add_mlgo(parser)
     tuner_files.add_tuner(parser)
     tuner_files.add_gemm_tuner(parser)

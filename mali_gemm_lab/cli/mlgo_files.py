@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
@@ -23,12 +22,9 @@ def check(arguments: Namespace, *others: str | None) -> None:
     """Fail before any work is done. `others` are the command's other files."""
     from mali_gemm_lab.formats.mlgo.writer import checked_path
 
-    if arguments.mlgo is None:
-        return
-    out = checked_path(arguments.mlgo).resolve()
-    options.check_writable(arguments.mlgo)
-    if any(other and Path(other).expanduser().resolve() == out for other in others):
-        raise ValueError(f"--mlgo would overwrite {arguments.mlgo}: give it another name")
+    if arguments.mlgo is not None:
+        checked_path(arguments.mlgo)
+        options.check_output("--mlgo", arguments.mlgo, others)
 
 
 def prepare(arguments: Namespace) -> None:

@@ -2,13 +2,17 @@
 
 import os
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.families import parse_value
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASE_NAMES
 
+RELEASE_HELP = f"of ACL: one of {', '.join(RELEASE_NAMES)}"
 _PROBLEM_OPTIONS = ("op", "activation", "adj_lhs", "adj_rhs", "rhs_constant", "bias")
 
 
@@ -64,11 +68,32 @@ def problems(arguments: Namespace) -> list[Problem]:
     return [replace(problem, **changes) for problem in listed] if changes else listed
 
 
+def add_facts(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--fact", action="append", default=[], metavar="NAME=VALUE", help="such as image2d=0"
+    )
+
+
+def facts(arguments: Namespace) -> dict[str, Any]:
+    texts = assignments("--fact", arguments.fact, "image2d=0")
+    if reserved := texts.keys() & {"path", "problem", "target", "release", "heuristic"}:
+        raise ValueError(f"{reserved.pop()} is not a fact about the device: leave it out of --fact")
+    return {name: parse_value(text) for name, text in texts.items()}
+
+
 def add_rules(parser: ArgumentParser, required: bool = False) -> None:
     parser.add_argument(
         "--target", required=required, help="whose rules: g76, or a name such as 'Mali-G610 r0p0'"
     )
-    parser.add_argument("--release", default=DEFAULT_RELEASE, help="of ACL: 21.02, 24.04 or 24.11")
+    parser.add_argument("--release", default=DEFAULT_RELEASE, help=RELEASE_HELP)
+
+
+def check_output(option: str, path: str, others: Iterable[str | None]) -> None:
+    """Make sure that `path` can be written, and is none of the command's other files."""
+    check_writable(path)
+    out = Path(path).expanduser().resolve()
+    if any(other and Path(other).expanduser().resolve() == out for other in others):
+        raise ValueError(f"{option} would overwrite {path}: give it another name")
 
 
 def check_writable(*paths: str | None) -> None:

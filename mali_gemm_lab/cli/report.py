@@ -10,7 +10,7 @@ from mali_gemm_lab.cli import options
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("results", nargs="+", metavar="RESULTS", help="stores and result CSVs")
     parser.add_argument("--target", help="the Mali whose rules are judged; default: as measured")
-    parser.add_argument("--release", help="of ACL: 21.02, 24.04 or 24.11; default: as measured")
+    parser.add_argument("--release", help=f"{options.RELEASE_HELP}; default: as measured")
     parser.add_argument("--name", help="the model's, for the title; default: the files' names")
     parser.add_argument("--out", default="report.html", metavar="HTML", help="default: report.html")
 

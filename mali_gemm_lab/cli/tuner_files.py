@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
@@ -35,14 +34,10 @@ def add_gemm_tuner(parser: ArgumentParser) -> None:
 
 def check(arguments: Namespace, *others: str | None) -> None:
     """Fail before any work is done. `others` are the command's other files."""
-    if not arguments.tuner:
-        if arguments.compute_units is not None or arguments.tuner_base:
-            raise ValueError("--compute-units and --tuner-base need a file to write: add --tuner")
-        return
-    options.check_writable(arguments.tuner)
-    out = Path(arguments.tuner).expanduser().resolve()
-    if any(other and Path(other).expanduser().resolve() == out for other in others):
-        raise ValueError(f"--tuner would overwrite {arguments.tuner}: give it another name")
+    if arguments.tuner:
+        options.check_output("--tuner", arguments.tuner, others)
+    elif arguments.compute_units is not None or arguments.tuner_base:
+        raise ValueError("--compute-units and --tuner-base need a file to write: add --tuner")
 
 
 def prepare(arguments: Namespace) -> None:
@@ -62,14 +57,14 @@ def prepare(arguments: Namespace) -> None:
     if not arguments.scheduler and (arguments.compute_units is None or not arguments.target):
         info = lab.device(arguments.device).info
         if not (info.is_mali or arguments.target):
-            raise ValueError(f"{info.name} is no Mali: give --tuner a --target, such as g610")
+            raise ValueError(f"{info.name} is not a Mali: give --tuner a --target, such as g610")
         if info.is_mali and arguments.compute_units is None:
             arguments.compute_units = info.compute_units
     arguments.compute_units = compute_units_for("", arguments.compute_units, base)
 
 
 def finish(frame: pd.DataFrame, arguments: Namespace, keywords: dict[str, Any]) -> None:
-    """For a command that measures, once any MLGO file is written."""
+    """Time the local sizes and write the tuner file. Any MLGO file must be written first."""
     if arguments.tuner:
         frame = _with_local_sizes(frame, _loaded(arguments), keywords)
         if arguments.out:

@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import options
-from mali_gemm_lab.families import parse_value
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
     import pandas as pd
 
-NOT_SHOWN = 1
+NOT_CONFIRMED = 1
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="TUNER_FILE", help="as ACL saved it, such as acl_tuner.csv")
     parser.add_argument("--mlgo", metavar="FILE", help="the heuristics that ACL was given")
-    parser.add_argument("--release", default=DEFAULT_RELEASE, help="of ACL: 21.02, 24.04 or 24.11")
-    parser.add_argument(
-        "--fact", action="append", default=[], metavar="NAME=VALUE", help="such as image2d=0"
-    )
+    parser.add_argument("--release", default=DEFAULT_RELEASE, help=options.RELEASE_HELP)
+    options.add_facts(parser)
 
 
 def run(arguments: Namespace) -> int:
-    texts = options.assignments("--fact", arguments.fact, "image2d=0")
-    if reserved := texts.keys() & {"path", "problem", "target", "release", "heuristic"}:
-        raise ValueError(f"{reserved.pop()} is not a fact about the device: leave it out of --fact")
-    facts: dict[str, Any] = {name: parse_value(text) for name, text in texts.items()}
+    facts = options.facts(arguments)
     heuristic = lab.formats.read_mlgo(arguments.mlgo) if arguments.mlgo else None
     table = lab.formats.verify_tuner(arguments.file, heuristic, release=arguments.release, **facts)
     for row in table.itertuples():
@@ -43,9 +37,9 @@ def run(arguments: Namespace) -> int:
         if heuristic is not None and row.builtin_config != row.predicted_config:
             print(f"  built in   {row.builtin_config or 'nothing'}")
     counts = ", ".join(f"{n} {verdict}" for verdict, n in table["verdict"].value_counts().items())
-    shown, conclusion = _of_file(table, arguments.mlgo) if arguments.mlgo else _of_rules(table)
+    confirmed, conclusion = _of_file(table, arguments.mlgo) if arguments.mlgo else _of_rules(table)
     print(f"\nGEMMs: {counts}. {conclusion}")
-    return 0 if shown else NOT_SHOWN
+    return 0 if confirmed else NOT_CONFIRMED
 
 
 def _of_rules(table: pd.DataFrame) -> tuple[bool, str]:
@@ -72,4 +66,4 @@ def _of_file(table: pd.DataFrame, name: str) -> tuple[bool, str]:
         )
     if against:
         return False, f"Neither {name} nor the built-in rules explain them all: check --release."
-    return False, f"Nothing is proved: no row surely tells {name} from ACL's built-in rules."
+    return False, f"Nothing is proved: no row clearly separates {name} from ACL's built-in rules."

@@ -7,16 +7,16 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.doctor.checkup import Checkup
 from mali_gemm_lab.doctor.probes import claimed
+from mali_gemm_lab.heuristics.acl.releases import RELEASES
 from mali_gemm_lab.heuristics.acl.targets import model_name, parse_device_name
 from mali_gemm_lab.measuring.machine.sensors import Sensors
 
 Row = tuple[str, str]
-_RELEASES = {"21.02": "21.02", "24.04": "24.04, 24.11"}
 
 
 def target_rows(info: DeviceInfo) -> Iterator[Row]:
     model = model_name(info.name) or ""
-    for release, label in _RELEASES.items():
+    for release, traits in RELEASES.items():
         target = parse_device_name(info.name, release)
         if not info.is_mali:
             quirk = ", as for anything that is not a Mali; the lab assumes none"
@@ -26,7 +26,7 @@ def target_rows(info: DeviceInfo) -> Iterator[Row]:
             quirk = f": ACL finds {target.upper()} in the name, and takes this {model} for one"
         else:
             quirk = f": ACL does not know the name {model}, and uses generic rules"
-        yield f"ACL {label}", f"target {target}{quirk}"
+        yield f"ACL {', '.join((release, *traits.aliases))}", f"target {target}{quirk}"
 
 
 def _known_rows(info: DeviceInfo) -> Iterator[Row]:

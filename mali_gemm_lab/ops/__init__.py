@@ -1,9 +1,7 @@
 """The kernels on NumPy arrays."""
 
 from mali_gemm_lab.ops.accuracy import with_errors
-from mali_gemm_lab.ops.float_products import gemm
-from mali_gemm_lab.ops.lowp_products import gemmlowp
-from mali_gemm_lab.ops.matmuls import matmul
+from mali_gemm_lab.ops.products import gemm, gemmlowp, matmul
 from mali_gemm_lab.ops.reshapes import reshape_lhs, reshape_rhs
 from mali_gemm_lab.ops.sums import col_sums, row_sums
 

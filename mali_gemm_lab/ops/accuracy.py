@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of, results_frame
 from mali_gemm_lab.backends import opencl
 from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.requant import Requant
-from mali_gemm_lab.ops.float_products import gemm
-from mali_gemm_lab.ops.lowp_products import gemmlowp
-from mali_gemm_lab.ops.running import DeviceChoice
+from mali_gemm_lab.ops.products import gemm, gemmlowp
+from mali_gemm_lab.ops.running import ConfigChoice, DeviceChoice
 
-# The error follows K and the data. More rows and columns than this only cost time.
+# The error depends on K and the data, so more rows and columns than this would only cost time.
 _MOST_ROWS = 128
 _LEFT_OPERANDS: dict[str, Callable[[np.random.Generator, tuple[int, int]], np.ndarray]] = {
     "normal": lambda rng, shape: rng.standard_normal(shape),
@@ -23,7 +24,6 @@ _LEFT_OPERANDS: dict[str, Callable[[np.random.Generator, tuple[int, int]], np.nd
     "heavy tails": lambda rng, shape: rng.standard_t(3, shape),
 }
 DATA = tuple(_LEFT_OPERANDS)
-Point = tuple[Problem, str]
 
 
 class Errors(NamedTuple):
@@ -52,13 +52,15 @@ class _Scale(NamedTuple):
 
 
 def operands(problem: Problem, data: str) -> tuple[np.ndarray, np.ndarray]:
-    """The same for every type. The weights are normal, and scaled to keep sums near 1."""
+    """Every type gets these numbers. The weights are normal, scaled to keep sums near 1."""
     rng = np.random.default_rng(0)
     m, n, k = min(problem.m, _MOST_ROWS), min(problem.n, _MOST_ROWS), problem.k
     return _LEFT_OPERANDS[data](rng, (m, k)), rng.standard_normal((k, n)) / np.sqrt(k)
 
 
-def product_errors(problem: Problem, config: str, data: str, device: DeviceChoice) -> Errors:
+def product_errors(
+    problem: Problem, config: ConfigChoice, data: str, device: DeviceChoice
+) -> Errors:
     a, b = operands(problem, data)
     exact, element = a @ b, NUMPY_TYPES[problem.dtype]
     if problem.quantized:
@@ -77,9 +79,9 @@ def product_errors(problem: Problem, config: str, data: str, device: DeviceChoic
 
 
 def chosen_points(frame: pd.DataFrame) -> dict[int, Point]:
-    """By row: ACL's choices for GEMM that ran."""
+    """ACL's choices for GEMM that ran, by their row in the frame."""
     rows = frame[frame["acl_choice"] & (frame["status"] == "ok") & (frame["op"] == "gemm")]
-    return {row.Index: (problem_of(row), row.config) for row in rows.itertuples()}
+    return {row.Index: (problem_of(row), families.config(row.config)) for row in rows.itertuples()}
 
 
 def attach_errors(frame: pd.DataFrame, found: Mapping[Point, Errors], data: str) -> pd.DataFrame:
@@ -91,10 +93,18 @@ def attach_errors(frame: pd.DataFrame, found: Mapping[Point, Errors], data: str)
 def with_errors(
     frame: pd.DataFrame, data: str = "normal", *, device: DeviceChoice = None
 ) -> pd.DataFrame:
-    """The frame, with the `error` and `input_error` of each of ACL's choices, run on `device`.
+    """Measure how far each of ACL's choices in a frame is from a float64 product.
 
-    `data` is the left operand's: `normal`, `after relu` or `heavy tails`. The product has the
-    problem's K, at most 128 rows and columns, and no bias or activation.
+    Each product has its problem's K, at most 128 rows and columns, and no bias or activation.
+
+    Args:
+        frame: One device's results.
+        data: The left operand's distribution: "normal", "after relu" or "heavy tails".
+        device: The device that measured the frame.
+
+    Returns:
+        The frame with two more figures, both relative root mean squares: `error` is the kernel's,
+        and `input_error` is what rounding the operands alone costs.
     """
     if data not in DATA:
         raise unknown_name("data", data, DATA)

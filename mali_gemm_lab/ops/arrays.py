@@ -6,6 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mali_gemm_lab.core.problem import NUMPY_TYPES
+from mali_gemm_lab.core.requant import INT32_RANGE, Requant
+from mali_gemm_lab.core.values import as_int_between
+from mali_gemm_lab.families.launches.reductions import INT32
 
 
 def as_array(name: str, value: ArrayLike, ranks: Collection[int] = (2, 3)) -> np.ndarray:
@@ -60,3 +63,22 @@ def as_bias(bias: ArrayLike, dtype: np.dtype, shapes: Collection[tuple[int, ...]
     ):
         raise ValueError(f"bias is {array.dtype} with values that {dtype} lacks: give {dtype}")
     return array.astype(dtype)
+
+
+def as_offset(name: str, value: object) -> int:
+    return as_int_between(name, value, -INT32_RANGE[1], INT32_RANGE[1])
+
+
+def stage_inputs(n: int, bias: ArrayLike | None, requant: Requant | None) -> dict[str, np.ndarray]:
+    inputs = {} if bias is None else {"bias": as_bias(bias, INT32, [(n,)])}
+    if not isinstance(requant, Requant | None):
+        raise ValueError(
+            f"requant={requant!r} is not a Requant: use lab.Requant(multiplier, shift)"
+        )
+    if requant and requant.per_channel:
+        for name in ("multiplier", "shift"):
+            values = np.asarray(getattr(requant, name), INT32)
+            if values.size not in (1, n):
+                raise ValueError(f"{name} has {values.size} values: give one, or N={n}")
+            inputs[name] = np.broadcast_to(values, n)
+    return inputs

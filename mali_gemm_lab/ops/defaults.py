@@ -14,10 +14,8 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.mlgo.kinds import float_native
 from mali_gemm_lab.store import default_path, read_best
-
-# No tree has been learned for narrower vectors; these tiles fill AVX2's and NEON's registers.
-_CPU_TILES = {8: (6, 16), 4: (8, 12)}
 
 
 def _stored_winners(problem: Problem, device: DeviceInfo) -> Iterator[Config]:
@@ -46,27 +44,24 @@ def _shipped(kind: str) -> heuristics.Heuristic:
 
 def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Config | None:
     if target := heuristics.device_target(device):
-        # Nothing has been measured on a Mali, so ACL knows best, unless it leaves the blocks at 1.
+        # The lab has no times from a Mali, so it follows ACL, unless ACL leaves the blocks at 1.
         with suppress(Unsupported):
             facts = heuristics.device_facts(device, target)
             choice = heuristics.decide(problem, target, DEFAULT_RELEASE, None, **facts).config
-            return None if choice == families.config("native") else choice
-    elif problem.op == "gemm" and not problem.quantized:
-        if device.kind == "gpu" or (device.kind == "cpu" and device.vector_width >= 16):
-            return _shipped(device.kind).decide(replace(problem, dtype="f32")).config
-        if device.kind == "cpu":
-            m0, n0 = _CPU_TILES.get(device.vector_width, _CPU_TILES[4])
-            return families.config("lab_panels", m0=m0, n0=n0, kc=384, mc=96)
+            return None if choice == families.config(float_native()) else choice
+        return None
+    has_trees = device.kind == "gpu" or (device.kind == "cpu" and device.vector_width >= 16)
+    if has_trees and problem.op == "gemm" and not problem.quantized:
+        return _shipped(device.kind).decide(replace(problem, dtype="f32")).config
+    for family in families.all_families().values():
+        if family.suits(problem) and (config := family.untuned(device)):
+            return config
     return None
 
 
 def _plain(problem: Problem) -> Config:
-    """Runs anything anywhere."""
-    if problem.op == "matmul":
-        family = "matmul_lowp_native" if problem.quantized else "matmul_native"
-    else:
-        family = "lowp_reshaped_only_rhs" if problem.quantized else "reshaped_only_rhs"
-    return families.config(family, m0=4, n0=4, k0=4)
+    """A config that runs any shape on any device."""
+    return families.config(families.usual_family(problem.dtype, problem.op), m0=4, n0=4, k0=4)
 
 
 def untuned_config(job: Job, device: DeviceInfo) -> Config:

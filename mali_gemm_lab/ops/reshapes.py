@@ -47,7 +47,11 @@ def reshape_lhs(
     *,
     device: DeviceChoice = None,
 ) -> np.ndarray:
-    """`a` packed in M0 x K0 blocks, V0 strips to a row. Unspecified cells are zero."""
+    """Pack a left operand as ACL does: in M0 x K0 blocks, with V0 strips of them to a row.
+
+    `a` is `[M, K]` or `[Z, M, K]`, of any type of 1, 2 or 4 bytes. With `interleave` the strips
+    take turns vector by vector, and `transpose` transposes each block. Unused cells are zero.
+    """
     flags = as_flag("interleave", interleave), as_flag("transpose", transpose)
     rows = (2, 3, 4, 8) if transpose else range(2, 9)
     packing = LhsPacking(*_sizes(m0=(m0, rows), k0=(k0, WIDTHS), v0=(v0, ANY_STRIPS)), *flags)
@@ -70,7 +74,10 @@ def reshape_rhs(
     *,
     device: DeviceChoice = None,
 ) -> np.ndarray:
-    """`b` packed in K0 x N0 blocks, H0 strips to a row. Unspecified cells are zero."""
+    """Pack a right operand as ACL does: in K0 x N0 blocks, with H0 strips of them to a row.
+
+    `b` is `[K, N]` or `[Z, K, N]`. The rest is as in `reshape_lhs`.
+    """
     flags = as_flag("interleave", interleave), as_flag("transpose", transpose)
     depths = VECTOR_WIDTHS if transpose else WIDTHS
     packing = RhsPacking(*_sizes(n0=(n0, WIDTHS), k0=(k0, depths), h0=(h0, ANY_STRIPS)), *flags)

@@ -28,7 +28,7 @@ def _factor(scalar: int | None) -> int:
 def row_sums(
     a: ArrayLike, scalar: int | None = None, dot8: bool = False, *, device: DeviceChoice = None
 ) -> np.ndarray:
-    """`scalar` times the sum of each row, as int32 `[Z, M]`, or `[M]` for one matrix."""
+    """Sum each row of an 8-bit `a` as int32, times `scalar`. `dot8` uses that builtin."""
     a, chosen = as_array("a", a), opencl.device(device)
     buffers = _buffers("a", a, kept_axis=1)
     form = Dot8.chosen(as_flag("dot8", dot8), chosen.info)
@@ -37,7 +37,7 @@ def row_sums(
 
 
 def col_sums(b: ArrayLike, scalar: int | None = None, *, device: DeviceChoice = None) -> np.ndarray:
-    """`scalar` times the sum of each column, as int32 `[Z, N]`, or `[N]` for one matrix."""
+    """Sum each column of an 8-bit `b` as int32, times `scalar`."""
     b, chosen = as_array("b", b), opencl.device(device)
     buffers = _buffers("b", b, kept_axis=2)
     launch = reductions.col_sums(*buffers, chosen.info, scalar=_factor(scalar))

@@ -14,7 +14,6 @@ from mali_gemm_lab.analysis.regrets import regret
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import LOCAL_SIZES, Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
-from mali_gemm_lab.formats.cltuner.ids import FAMILIES
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.sweeps.tune.candidate_space import with_local_size
 
@@ -30,7 +29,7 @@ def local_size_sweeps(
     return [
         (problems, [with_local_size(config, lws) for lws in LOCAL_SIZES])
         for config, problems in runs.items()
-        if config.family in FAMILIES
+        if config.tuner_id_form
     ]
 
 

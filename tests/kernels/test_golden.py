@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.ops.stages import output_stage
 from tests.support.golden import activation_of, config_of, each_case, load, requant_of
 from tests.support.operands import assert_same
+from tests.support.output_stage import output_stage
 
 CASE_COUNTS = {
     "reshape_lhs": 24, "reshape_rhs": 24, "gemm_f32": 46, "matmul": 20,

@@ -1,6 +1,7 @@
-"""The ids under which ACL's CLTuner files a GEMM kernel: read and written."""
+"""Read and write the ids under which ACL's CLTuner lists a GEMM kernel."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,23 +9,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 
-# The numbers that follow the shape, by family.
-_BLOCKS = {
-    "native": ("m0", "n0", "k0"),
-    "reshaped_only_rhs": ("m0", "n0", "k0", "h0", "rhs_interleave"),
-    "reshaped": ("m0", "n0", "k0", "v0", "h0", "lhs_interleave", "rhs_interleave"),
-}
-FAMILIES = tuple(_BLOCKS)
-_KERNELS: dict[str, tuple[str, dict[str, bool]]] = {
-    "native": ("native", {}),
-    "reshaped_only_rhs_t": ("reshaped_only_rhs", {"rhs_transpose": True}),
-    "reshaped_only_rhs_nt": ("reshaped_only_rhs", {"rhs_transpose": False}),
-    "reshaped_lhs_nt_rhs_t": ("reshaped", {"rhs_transpose": True}),
-    "reshaped_lhs_t_rhs_nt": ("reshaped", {"rhs_transpose": False}),
-}
 _MARKS = ("no_pad_y", "add_bias", "broadcast_bias", "3di", "3do", "fused_activation")
-_NEVER_MARKED = {"native": {"no_pad_y"}, "reshaped": {"no_pad_y", "3di"}}
-_KERNEL = re.compile(rf"gemm_mm_({'|'.join(_KERNELS)})_(?!mmul)")
 _REST = re.compile(
     r"(?P<texture>texture_)?"
     + "(?P<marks>" + "".join(f"(?:{mark}_)?" for mark in _MARKS) + ")"
@@ -65,21 +50,20 @@ class GemmId:
         )  # fmt: skip
 
     def __str__(self) -> str:
-        family, values = self.config.family, self.config.parameters()
+        form, values = self.config.tuner_id_form, self.config.parameters()
+        assert form is not None
         kernel = next(
-            name
-            for name, (owner, implied) in _KERNELS.items()
-            if owner == family and implied.items() <= values.items()
+            name for name, implied in form.kernels.items() if implied.items() <= values.items()
         )
-        marks = self.marks - _NEVER_MARKED.get(family, set())
+        marks = self.marks.difference(form.never_marked)
         parts = [
-            f"gemm_mm_{kernel}",
+            kernel,
             *(["texture"] if values.get("rhs_image") else []),
             *(mark for mark in _MARKS if mark in marks),
             self.dtype,
             *(["mixed_precision"] if values.get("mixed_precision") else []),
             *(self.d1, self.n, self.k, self.d2),
-            *(int(getattr(self.config, name)) for name in _BLOCKS[family]),
+            *(int(getattr(self.config, name)) for name in form.numbers),
             f"{self.target}_MP{self.compute_units}",
         ]
         return "_".join(map(str, parts))
@@ -88,18 +72,25 @@ class GemmId:
 def parse_id(text: str) -> GemmId | None:
     """None for the id of any other kernel."""
     text = text.lower()
-    if not (kernel := _KERNEL.match(text)):
-        return None
-    family, implied = _KERNELS[kernel[1]]
-    names = _BLOCKS[family]
-    rest = _REST.fullmatch(text, kernel.end())
+    for family in families.all_families().values():
+        if form := family.tuner_id_form:
+            for kernel, implied in form.kernels.items():
+                # The MMUL kernel's name is another kernel's with `_mmul` added.
+                if start := re.match(f"{kernel}_(?!mmul)", text):
+                    return _parsed(text[start.end() :], family.family, form.numbers, implied)
+    return None
+
+
+def _parsed(text: str, family: str, names: Sequence[str], implied: Mapping[str, bool]) -> GemmId:
+    """`text` is what follows the kernel's name."""
+    rest = _REST.fullmatch(text)
     numbers = [int(number) for number in rest["numbers"].split("_")[:-1]] if rest else []
     if rest is None or len(numbers) != 4 + len(names):
         form = "_".join(("f32", "D1", "N", "K", "D2", *names, "g610", "MP4"))
         raise ValueError(f"the id of a {family} kernel must end as in {form}")
     if 0 in numbers[:4]:
         raise ValueError("the id has a size of 0")
-    values: dict[str, Any] = dict(zip(names, numbers[4:], strict=True)) | implied
+    values: dict[str, Any] = dict(zip(names, numbers[4:], strict=True), **implied)
     values |= {"rhs_image": True} if rest["texture"] else {}
     values |= {"mixed_precision": True} if rest["mixed"] else {}
     d1, n, k, d2 = numbers[:4]
@@ -111,7 +102,7 @@ def parse_id(text: str) -> GemmId | None:
 
 
 def why_left_out(text: str) -> str:
-    """For an id that `parse_id` passes over."""
+    """Say why `parse_id` gave None for this id."""
     text = text.lower()
     if text.startswith("gemm_reshape_lhs_matrix"):
         return "packs a GEMM's left operand"
@@ -121,5 +112,5 @@ def why_left_out(text: str) -> str:
 
 
 def without_lws(config: Config) -> Config:
-    """What an id can record of a config of `FAMILIES`: all but the local size."""
+    """The config as an id records it, which is without the local size."""
     return config if config.lws is None else replace(config, lws=None)

@@ -33,7 +33,7 @@ class TunerRow(NamedTuple):
 
 
 def is_tuner_file(path: Path) -> bool:
-    """By content: ACL calls it acl_tuner.csv, and Arm NN whatever it is told."""
+    """Judge by the content, because Arm NN lets the user choose the file's name."""
     if not path.is_file():
         return False  # a pipe can be read only once
     if is_model_file(path):

@@ -23,11 +23,19 @@ def verify_tuner(
     release: str = DEFAULT_RELEASE,
     **device_facts: int,
 ) -> pd.DataFrame:
-    """A row for each GEMM in a CLTuner file: `acl_config` beside `predicted_config`.
+    """Compare the configs that ACL ran, as its CLTuner file shows them, with the prediction.
 
-    `verdict` is `same`, `differs`, or `unsure` where they agree only on another reading of what
-    the id leaves out, which `note` names. `follows` says whose choice ACL ran: `heuristic`,
-    `builtin`, `both` or `neither`. Only `heuristic` proves that a file took effect.
+    Args:
+        path: The tuner file that ACL saved.
+        heuristic: The MLGO file that ACL was given, if there was one.
+        release: The release of ACL that ran.
+        **device_facts: As for `lab.decide`.
+
+    Returns:
+        A row for each GEMM, with `acl_config` beside `predicted_config`. Its `verdict` is `same`,
+        `differs` or `unsure`. `unsure` means that the two agree only under an assumption about
+        what the id leaves out, which `note` states. `follows` says whose choice ACL ran:
+        `heuristic`, `builtin`, `both` or `neither`. Only the first proves that a file took effect.
     """
     release = normalise_release(getattr(heuristic, "release", None) or release)
     table = []
@@ -72,7 +80,7 @@ def _compared(
     if heuristic is None or not fits:
         follows = "builtin" if builtin_fits else "neither"
     elif "" in builtin_fits and "" not in fits:
-        verdict, follows = "differs", "builtin"  # the plain explanation wins
+        verdict, follows = "differs", "builtin"  # the built-in rules need no assumption
     else:
         follows = "both" if builtin_fits else "heuristic"
     problem, predicted = gemm.problem(), asked[0][1]
@@ -98,7 +106,7 @@ def _predict(
         config = without_lws(decide(problem, gemm.target, release, rules, **facts).config)
     except Unsupported:
         return None
-    if config.family == gemm.config.family == "reshaped":
+    if config.family == gemm.config.family and "mixed_precision" in config.declared():
         # The caller asks for mixed precision; no rule and no file chooses it.
         return replace(config, mixed_precision=gemm.config.parameters()["mixed_precision"])  # type: ignore[call-arg]
     return config

@@ -4,6 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
@@ -20,11 +21,12 @@ from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.families.launches.grid import default_local_size
-from mali_gemm_lab.formats.cltuner.ids import FAMILIES, GemmId, without_lws
+from mali_gemm_lab.formats.cltuner.ids import GemmId, without_lws
 from mali_gemm_lab.formats.cltuner.reader import TunerRow, read_tuner_rows
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, decide
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 
 HANDING_OVER = """\
 Wrote {path}. Its ids hold block sizes, so load it with the same MLGO file, or none:
@@ -35,7 +37,7 @@ Wrote {path}. Its ids hold block sizes, so load it with the same MLGO file, or n
   TFLite delegate   gpu-tuning-file={path}, gpu-tuning-level=0 (some releases ignore these)"""
 
 # An older driver calls the G610 "Mali-LODX", which ACL takes for a generic Valhall.
-_ALSO = {"g610": "valhall"}
+_OTHER_TARGET = {"g610": "valhall"}
 
 
 class Tuned(NamedTuple):
@@ -55,7 +57,10 @@ def write_tuner(
     base: PathLike | None = None,
     release: str | None = None,
 ) -> None:
-    """Write `tuner_text` to `path` in one step, and print how to hand it over."""
+    """Write a CLTuner file, and print how to hand it to ACL.
+
+    `path` is the file to write. The other arguments are those of `tuner_text`.
+    """
     file = as_path(path)
     text = tuner_text(
         frame, target, heuristic, compute_units=compute_units, base=base, release=release
@@ -73,10 +78,20 @@ def tuner_text(
     base: PathLike | None = None,
     release: str | None = None,
 ) -> str:
-    """A CLTuner file with the best local size of each config that ACL, or `heuristic`, chooses.
+    """Return a CLTuner file with the best local size for each config that ACL will run.
 
-    `base` is a file that ACL saved for the same model. It supplies what a frame lacks (a
-    convolution's width and height, the fused operations, the compute units) and its rows are kept.
+    Args:
+        frame: One device's results, in which those configs were timed at several local sizes.
+        target: The Mali that the file is for. It defaults to the frame's.
+        heuristic: The MLGO file that ACL will load too, if there is one.
+        compute_units: The Mali's number of cores, which is part of every id. Left out, it is read
+            from `base` or from the device's name.
+        base: A tuner file that ACL saved for the same model. It supplies what a frame lacks: a
+            convolution's width and height, and the fused operations. Its other rows are kept.
+        release: The release of ACL. It defaults to the frame's.
+
+    Raises:
+        ValueError: No config has two timed local sizes, or the compute units are unknown.
     """
     rows, cases, choices = compare(frame, target, heuristic, release)
     check_one_setup(choices)
@@ -87,7 +102,7 @@ def tuner_text(
     for case in choices.itertuples():
         problem = problem_of(case)
         timed = rows[(cases == case.Index) & (rows["time_us"] > 0) & (rows["status"] == "ok")]
-        chosen = _choices(problem, case.config, target, release, heuristic)
+        chosen = _choices(problem, case.config, TargetRelease(target, release), heuristic)
         for name, config in chosen.items():
             if lws := _best_size(problem, config, timed):
                 tuned.append(Tuned(problem, config, name, lws))
@@ -122,21 +137,20 @@ def compute_units_for(device: str, given: int | None, base: list[TunerRow]) -> i
 
 
 def _choices(
-    problem: Problem, text: str, target: str, release: str, heuristic: Heuristic | None
+    problem: Problem, text: str, acl: TargetRelease, heuristic: Heuristic | None
 ) -> dict[str, Config]:
     """What ACL will run, by each name that it may give this GPU."""
+    target = str(acl.target)
     chosen = {target: families.config(text)} if text else {}
-    if other := _ALSO.get(target):
-        try:
-            chosen[other] = decide(problem, other, release, heuristic).config
-        except Unsupported:
-            return chosen
+    if other := _OTHER_TARGET.get(target):
+        with suppress(Unsupported):
+            chosen[other] = decide(problem, other, acl.release, heuristic).config
     return chosen
 
 
 def _best_size(problem: Problem, config: Config, timed: pd.DataFrame) -> Sizes | None:
-    """None unless several were timed. ACL's own size stays unless it is beaten beyond noise."""
-    if config.family not in FAMILIES:
+    """The fastest of several timed sizes. ACL's own stays unless the gain exceeds the noise."""
+    if config.tuner_id_form is None:
         return None
     values = without_lws(config).parameters()
     same = timed[(timed["family"] == config.family) & (timed["m0"] == values["m0"])]
@@ -151,7 +165,7 @@ def _best_size(problem: Problem, config: Config, timed: pd.DataFrame) -> Sizes |
     best, own = min(times, key=lambda lws: times[lws].time_us), config.lws or default
     if own not in times:
         return best
-    # An empty percentile is NaN, which loses to the median before it.
+    # A missing percentile is NaN, and then `max` and `min` return their first argument.
     slow_best = max(times[best].time_us, times[best].time_p80_us)
     quick_own = min(times[own].time_us, times[own].time_p20_us)
     return best if slow_best < quick_own else own
@@ -160,17 +174,17 @@ def _best_size(problem: Problem, config: Config, timed: pd.DataFrame) -> Sizes |
 def _why(config: Config | None, reason: str) -> str:
     if config is None:
         return reason
-    if config.family not in FAMILIES:
+    if config.tuner_id_form is None:
         return f"the lab does not know ACL's id for {config.family}"
     return f"{without_lws(config)} has fewer than two timed local sizes: sweep it with several lws"
 
 
 def _text(tuned: list[Tuned], kept: list[TunerRow], units: int) -> str:
     sizes: dict[str, tuple[Sizes, int | None]] = {}
-    # Where two problems could have one id, the surer claim to it comes first and wins.
-    for sureness in (_seen_exactly, _seen_with_other_epilogue, _plain, _square):
+    # Two problems may have one id. The surest ways to derive an id come first, and they win.
+    for ids_of in (_seen_exactly, _seen_with_other_epilogue, _plain, _square):
         for item in tuned:
-            for gemm in sureness(item, kept):
+            for gemm in ids_of(item, kept):
                 sizes.setdefault(str(replace(gemm, compute_units=units)), (item.lws, None))
     for row in kept:
         sizes.setdefault(row.id, (row.lws, row.wbsm))
@@ -215,7 +229,8 @@ def _as_planes(item: Tuned, marks: set[str], width: int, height: int) -> Iterato
     flat = marks - {"3di", "3do"}
     yield _id(item, flat | {"3do"}, width, height)
     # With both sides 3-D, the native kernel takes the planes for batches and marks neither.
-    both = set() if item.config.family == "native" else {"3di", "3do"}
+    form = item.config.tuner_id_form
+    both = {"3di", "3do"} if form and form.marks_both_3d else set()
     yield _id(item, flat | both, width, height)
 
 

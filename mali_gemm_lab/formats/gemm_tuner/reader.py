@@ -16,8 +16,8 @@ from mali_gemm_lab.analysis import results_frame
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy
 from mali_gemm_lab.formats import spreadsheet
-from mali_gemm_lab.formats.gemm_tuner.writer import STRATEGIES
 from mali_gemm_lab.formats.recordings import replay
 from mali_gemm_lab.formats.text_files import read_text
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
@@ -28,12 +28,13 @@ PROTOCOL = "acl-gemm_tuner-unchecked"
 # What GemmTuner.py looks for, and what the script writes in 23.11 and in 21.02.
 SUFFIXES = (".gemmtuner_benchmark", ".mlgo_benchmark", ".gemm_benchmark")
 
-_BINARY = re.compile(r"cl_gemm(lowp)?_(native|reshaped_rhs_only|reshaped)")
 _MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
 _TIMER = "OpenCLTimer/"
 
 
-class Point(NamedTuple):
+class Experiment(NamedTuple):
+    """What one benchmark file timed."""
+
     problem: Problem
     config: Config
     protocol: str
@@ -50,36 +51,43 @@ def read_gemm_tuner(
     target: str | None = None,
     release: str = DEFAULT_RELEASE,
 ) -> pd.DataFrame:
-    """The results frame of one benchmark file, or of all below a folder.
+    """Read the benchmark files of ACL's gemm_tuner as a results frame.
 
-    The files do not name their `device`. ACL checks no output, which `protocol` says. Repeats of
-    a point are pooled. A warning lists the files that cannot be read.
+    Repeated runs of a point are pooled, and a warning lists the files that cannot be read. ACL
+    checks no output, so these rows get a `protocol` of their own.
+
+    Args:
+        path: One benchmark file, or a folder to search for them.
+        device: The GPU that ran them, which the files do not name.
+        driver: The version of its driver.
+        target: The Mali whose built-in choices are marked. It defaults to `device`, if a Mali.
+        release: The release of ACL whose rules apply.
     """
     if not isinstance(device, str) or not device.strip():
         raise ValueError("these files name no device: give it, as in device='Mali-G610 r0p0'")
     device = device.strip()
-    runs: dict[Point, list[Samples]] = defaultdict(list)
+    runs: dict[Experiment, list[Samples]] = defaultdict(list)
     faults = []
     for file in _files(as_path(path)):
         try:
-            point, samples = _experiment(file)
+            experiment, samples = _read(file)
         except ValueError as error:
             faults.append(f"\n  {error}")
         else:
-            runs[point].append(samples)
+            runs[experiment].append(samples)
     if not runs:
         raise ValueError(f"no benchmark of gemm_tuner could be read:{''.join(faults[:10])}")
     if faults:
         warnings.warn(f"left out {len(faults)} benchmark files:{''.join(faults)}", stacklevel=2)
     frame = results_frame(
-        {"device": device, "driver": driver, "protocol": point.protocol}
-        | point.problem.columns()
-        | {"config": str(point.config)}
+        {"device": device, "driver": driver, "protocol": experiment.protocol}
+        | experiment.problem.columns()
+        | {"config": str(experiment.config)}
         | _times(repeats)
-        for point, repeats in runs.items()
+        for experiment, repeats in runs.items()
     )
     target = target or (device if "mali-" in device.lower() else None)
-    problems = dict.fromkeys(point.problem for point in runs)
+    problems = dict.fromkeys(experiment.problem for experiment in runs)
     return replay(frame, problems, target=target, release=release)
 
 
@@ -95,12 +103,12 @@ def _files(path: Path) -> list[Path]:
     return sorted(found)
 
 
-def _experiment(file: Path) -> tuple[Point, Samples]:
+def _read(file: Path) -> tuple[Experiment, Samples]:
     text = read_text(file, MAX_FILE_MIB)
     try:
         record = json.loads(text)
         [(binary, test)] = record["tests"].items()
-        return _point(binary, record["CommandLine"]), _samples(test.get("measurements") or {})
+        return _experiment(binary, record["CommandLine"]), _samples(test.get("measurements") or {})
     except json.JSONDecodeError as error:
         cause = f"line {error.lineno}: not JSON, perhaps since the benchmark crashed: run it again"
     except (KeyError, TypeError, AttributeError, RecursionError, OverflowError):
@@ -110,17 +118,24 @@ def _experiment(file: Path) -> tuple[Point, Samples]:
     raise ValueError(f"{file}: {cause}")
 
 
-def _point(binary: str, command: str) -> Point:
-    kernel = _BINARY.search(binary.rpartition("/")[2])
+def _programs() -> dict[str, tuple[str, GemmTunerStrategy]]:
+    """The family and strategy of each of gemm_tuner's programs, by the program's name."""
+    return {
+        f"cl_gemm{'lowp' if 'qasymm8' in strategy.dtypes else ''}_{strategy.name}": (name, strategy)
+        for name, family in families.all_families().items()
+        if (strategy := family.gemm_tuner_strategy)
+    }
+
+
+def _experiment(binary: str, command: str) -> Experiment:
     listed = re.search(r"--example_args=[\"']?([^\s\"']+)", command)
-    if kernel is None or listed is None:
+    programs, file_name = _programs(), binary.rpartition("/")[2]
+    # One program's name begins with another's, so the longest that matches is the one meant.
+    name = max((name for name in programs if name in file_name), key=len, default="")
+    if not name or listed is None:
         raise ValueError(f"{binary[:80]!r} is not one of gemm_tuner's programs with --example_args")
-    lowp = bool(kernel[1])
-    family = "lowp_" * lowp + kernel[2].replace("rhs_only", "only_rhs")
-    if family not in STRATEGIES:
-        raise ValueError(f"gemm_tuner has no program for {family}")
-    columns = STRATEGIES[family].columns
-    # Options ride on the end of the list, after a comma, or follow it.
+    family, (_, dtypes, columns) = programs[name]
+    # Options may be the last items of the list, or may follow it.
     options = dict(re.findall(r"--(type|tuner-mode)=(\w+)", command))
     texts = [text for text in listed[1].split(",") if text and not text.startswith("--")]
     if len(texts) != 4 + len(columns):
@@ -129,9 +144,9 @@ def _point(binary: str, command: str) -> Point:
     values: dict[str, Any] = dict(zip(columns, blocks, strict=True))
     if values.get("h0") == 0:
         values["h0"] = max(n // max(values["n0"], 1), 1)
-    problem = Problem(m, n, k, batch, dtype=options.get("type", "qasymm8" if lowp else "f32"))
+    problem = Problem(m, n, k, batch, dtype=options.get("type", dtypes[0]))
     mode = options.get("tuner-mode", "rapid").lower()
-    return Point(problem, families.config(family, **values), f"{PROTOCOL}-{mode}")
+    return Experiment(problem, families.config(family, **values), f"{PROTOCOL}-{mode}")
 
 
 def _samples(measurements: dict[str, Any]) -> Samples:

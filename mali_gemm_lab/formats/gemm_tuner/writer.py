@@ -3,7 +3,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,29 +12,13 @@ from mali_gemm_lab.analysis.choices import compare
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy
 from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.families.launches.grid import VECTOR_WIDTHS
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic
 
-
-class Strategy(NamedTuple):
-    name: str
-    dtypes: tuple[str, ...]
-    columns: tuple[str, ...]
-
-
-_BLOCKS = ("m0", "n0", "k0")
-_RHS_ONLY = (*_BLOCKS, "h0", "rhs_interleave", "rhs_transpose")
-_BOTH = (*_BLOCKS, "v0", "h0", "lhs_interleave", "rhs_interleave", "rhs_transpose")
-STRATEGIES = {
-    "native": Strategy("native", ("f32",), _BLOCKS),
-    "reshaped_only_rhs": Strategy("reshaped_rhs_only", ("f32", "f16"), (*_RHS_ONLY, "rhs_image")),
-    "reshaped": Strategy("reshaped", ("f32", "f16"), (*_BOTH, "rhs_image")),
-    "lowp_reshaped_only_rhs": Strategy("reshaped_rhs_only", ("qasymm8",), _RHS_ONLY),
-    "lowp_reshaped": Strategy("reshaped", ("qasymm8",), _BOTH),
-}
 INSTRUCTIONS = "README.txt"
 _HANDING_OVER = """\
 Copy this folder to the board. In it, with ACL's examples/gemm_tuner/cl_gemm_benchmark.sh and
@@ -62,7 +45,10 @@ def write_gemm_tuner(
     finalists: int = 3,
     release: str | None = None,
 ) -> None:
-    """Write each of `gemm_tuner_texts` into `folder` in one step, and print how to run them."""
+    """Write the input files of ACL's gemm_tuner into a folder, and print how to run it.
+
+    `folder` is made if it does not exist. The other arguments are those of `gemm_tuner_texts`.
+    """
     place = as_path(folder)
     texts = gemm_tuner_texts(frame, target, heuristic, finalists=finalists, release=release)
     try:
@@ -82,10 +68,21 @@ def gemm_tuner_texts(
     finalists: int = 3,
     release: str | None = None,
 ) -> dict[str, str]:
-    """By file name: a shape and a config CSV for each type and strategy, and the commands.
+    """Return the files with which ACL's gemm_tuner can time the best configs again.
 
-    Each problem brings its fastest `finalists` that gemm_tuner can run, ACL's choice for `target`,
-    and that of `heuristic`.
+    Args:
+        frame: One device's results.
+        target: The Mali whose built-in choices are timed too. It defaults to the frame's.
+        heuristic: A heuristic whose choices are timed too.
+        finalists: How many of each problem's fastest configs to include.
+        release: The release of ACL. It defaults to the frame's.
+
+    Returns:
+        Each file's text by its name: a CSV of shapes and a CSV of configs for each type and
+        strategy, and a README.txt with the commands.
+
+    Raises:
+        ValueError: gemm_tuner can run none of the configs.
     """
     finalists = as_int_between("finalists", finalists, 1, 1000)
     rows, cases, choices = compare(frame, target, None, release)
@@ -93,7 +90,7 @@ def gemm_tuner_texts(
     chosen = [choices["config"]]
     if heuristic is not None:
         chosen.append(compare(frame, target, heuristic, release).choices["config"])
-    in_acl = [name for name, family in families.all_families().items() if family.in_acl]
+    in_acl = [family.family for family in families.with_traits(in_acl=True)]
     timed = rows[(rows["status"] == "ok") & (rows["time_us"] > 0) & rows["family"].isin(in_acl)]
     ranked = timed.sort_values("time_us", kind="stable")["config"].groupby(cases).agg(list)
 
@@ -107,7 +104,7 @@ def gemm_tuner_texts(
             if fault:
                 left_out[fault][f"{problem}: {config}"] = None
             else:
-                runs[problem.dtype, STRATEGIES[config.family].name].append((shape, _line(config)))
+                runs[problem.dtype, _strategy(config).name].append((shape, _line(config)))
     listing = "".join(
         f"\n  {fault}: {len(points)}, such as {next(iter(points))}"
         for fault, points in left_out.items()
@@ -137,7 +134,7 @@ def _entrants(
 
 
 def _fault(problem: Problem, config: Config) -> str:
-    strategy, values = STRATEGIES.get(config.family), config.parameters()
+    strategy, values = config.gemm_tuner_strategy, config.parameters()
     if strategy is None or problem.dtype not in strategy.dtypes:
         return f"it has no {config.family} for {problem.dtype}"
     if values["n0"] not in VECTOR_WIDTHS or values["k0"] not in VECTOR_WIDTHS:
@@ -147,16 +144,21 @@ def _fault(problem: Problem, config: Config) -> str:
     if values.get("mixed_precision"):
         return "it has no column for mixed precision"
     if len(_line(config).rpartition(",")[2]) > 1:
-        return "its script drops a native config with k0=16"
+        return f"its script drops a {config.family} config with k0=16"
     return ""
 
 
+def _strategy(config: Config) -> GemmTunerStrategy:
+    assert config.gemm_tuner_strategy is not None
+    return config.gemm_tuner_strategy
+
+
 def _line(config: Config) -> str:
-    return ",".join(str(int(getattr(config, name))) for name in STRATEGIES[config.family].columns)
+    return ",".join(str(int(getattr(config, name))) for name in _strategy(config).columns)
 
 
 def _files(runs: dict[tuple[str, str], list[tuple[str, str]]]) -> dict[str, str]:
-    """The script runs a header as a shape, splits at spaces and keeps a CR: so none of them."""
+    """The CSVs have no header, spaces or carriage returns, because ACL's script misreads them."""
     texts, commands = {}, []
     for (dtype, strategy), pairs in sorted(runs.items()):
         stem = f"{dtype}_{strategy}"

@@ -8,6 +8,7 @@ import ipywidgets
 import pandas as pd
 
 from mali_gemm_lab import families
+from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.ops import accuracy
@@ -82,7 +83,7 @@ class Precision(View):
         self.keep = ipywidgets.Button(description="Keep this shape", layout={"width": "auto"})
         self.data = dropdown("Left operand", accuracy.DATA)
         self._list(shapes[1:])
-        self._errors: dict[tuple[str, str], dict[accuracy.Point, accuracy.Errors]] = {}
+        self._errors: dict[tuple[str, str], dict[Point, accuracy.Errors]] = {}
         self.source = SourcePicker(device, store, fallback=_RECORDING)
         self.arrange(
             ["Shapes", self.shape, self.keep, self.kept, "Device and rules", self.source,
@@ -169,7 +170,7 @@ class Precision(View):
         work: Work,
         source: DeviceSource,
         frame: pd.DataFrame,
-        errors: dict[accuracy.Point, accuracy.Errors],
+        errors: dict[Point, accuracy.Errors],
         data: str,
         show: Callable[[], None],
     ) -> None:

@@ -1,4 +1,4 @@
-"""The output stage of an 8-bit product: its arrays, and the kernel on its own."""
+"""Run the output stage of an 8-bit product alone, as ACL's golden outputs did."""
 
 from dataclasses import replace
 
@@ -9,31 +9,11 @@ from mali_gemm_lab.backends import opencl
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES, Problem
-from mali_gemm_lab.core.requant import INT32_RANGE, Requant
-from mali_gemm_lab.core.values import as_int_between
+from mali_gemm_lab.core.requant import Requant
 from mali_gemm_lab.families.launches.reductions import INT32
 from mali_gemm_lab.families.launches.stage import Stage
-from mali_gemm_lab.ops.arrays import as_array, as_bias, dtype_name
+from mali_gemm_lab.ops.arrays import as_array, as_offset, dtype_name, stage_inputs
 from mali_gemm_lab.ops.running import DeviceChoice, run_plan
-
-
-def as_offset(name: str, value: object) -> int:
-    return as_int_between(name, value, -INT32_RANGE[1], INT32_RANGE[1])
-
-
-def stage_inputs(n: int, bias: ArrayLike | None, requant: Requant | None) -> dict[str, np.ndarray]:
-    inputs = {} if bias is None else {"bias": as_bias(bias, INT32, [(n,)])}
-    if not isinstance(requant, Requant | None):
-        raise ValueError(
-            f"requant={requant!r} is not a Requant: use lab.Requant(multiplier, shift)"
-        )
-    if requant and requant.per_channel:
-        for name in ("multiplier", "shift"):
-            values = np.asarray(getattr(requant, name), INT32)
-            if values.size not in (1, n):
-                raise ValueError(f"{name} has {values.size} values: give one, or N={n}")
-            inputs[name] = np.broadcast_to(values, n)
-    return inputs
 
 
 def output_stage(
