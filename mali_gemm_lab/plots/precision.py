@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from mali_gemm_lab import families
 from mali_gemm_lab.analysis.comparison import one_setup
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.launches import launch_times
+from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
 from mali_gemm_lab.plots.common import panels
 from mali_gemm_lab.plots.common.panels import NOTE_PT, TEXT_PT
 from mali_gemm_lab.plots.heatmap.cells import geometric_mean
@@ -176,9 +178,10 @@ def _caption(frame: pd.DataFrame, chosen: pd.DataFrame) -> list[str]:
             "the tick is what rounding the operands alone costs. 8-bit has one scale per tensor."
         )
     lines += [_STAND_IN] * _half_is_emulated(frame)
-    if (frame["family"] == "lowp_native").any():
+    unfused = {family.family for family in families.with_traits(fuses_output_stage=False)}
+    if timed := " and ".join(sorted(unfused.intersection(frame["family"]))):
         lines.append(
-            "Stages: timed with lowp_native, since the reshaped_only_rhs kernels fuse the output "
+            f"Stages: timed with {timed}, since the {RESHAPED_ONLY_RHS} kernels fuse the output "
             "stage. A constant right operand needs its column sums only once."
         )
     return lines

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
+from mali_gemm_lab import families
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
@@ -32,11 +33,9 @@ from mali_gemm_lab.plots.heatmap.marks import ACCENT
 from mali_gemm_lab.plots.heatmap.wording import axis_label
 
 SIZE = (8.4, 5.2)
-# Okabe and Ito's colours, by how a family's name ends. They stay put as the sliders move.
-_HUES = {
-    "mmul": "#CC79A7", "only_rhs": "#3D9BD9", "reshaped": "#E69F00", "native": "#009E73",
-    "native_v1": "#E0D030", "reshaped_v1": "#9C7A5B",
-}  # fmt: skip
+# Okabe and Ito's colours, by how many operands a family packs. They stay put as the sliders move.
+_HUES, _V1_HUES = {0: "#009E73", 1: "#3D9BD9", 2: "#E69F00"}, {0: "#E0D030", 2: "#9C7A5B"}
+_MMUL_HUE = "#CC79A7"
 _OTHER_HUE, _NO_ANSWER = "#8E7CC3", "#BBBBBB"
 _LABEL_PT, _KEY_PT = 8.5, 8.5
 _CHARACTER_WIDTH = 0.64  # of the font's size
@@ -138,13 +137,19 @@ def _label_axis(axis: Axis, scale: Scale, problem: Problem) -> None:
     axis.set_label_text(axis_label(scale.name), fontsize=9)
 
 
+def _hue(name: str) -> str:
+    family = families.all_families().get(name)
+    if family is None or not family.in_acl:
+        return _OTHER_HUE if name else _NO_ANSWER
+    hues = _V1_HUES if family.is_v1 else _HUES
+    return _MMUL_HUE if family.uses_mmul else hues[len(family.packed_operands)]
+
+
 def _colour(region: Region, strength: float = 1) -> Any:
-    hues = (hue for end, hue in _HUES.items() if region.family.endswith(end))
-    hue = next(hues, _OTHER_HUE) if region.family else _NO_ANSWER
     depth = (
         min(0.36 + 0.125 * math.log2(math.prod(region.blocks[:2])), 1) if region.blocks else 0.75
     )
-    return tuple(1 - (1 - part) * depth * strength for part in to_rgb(hue))
+    return tuple(1 - (1 - part) * depth * strength for part in to_rgb(_hue(region.family)))
 
 
 def _areas(atlas: Atlas, codes: np.ndarray) -> Artist:

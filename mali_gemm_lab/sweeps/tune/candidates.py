@@ -32,7 +32,8 @@ def as_searched(given: FamilyChoice, problems: Sequence[Problem]) -> list[Search
         several = isinstance(given, Iterable) and not isinstance(given, str)
         searched = [_as_family_or_config(item) for item in (given if several else [given])]  # type: ignore[union-attr, arg-type]
     if not searched:
-        raise ValueError("families is empty: name one, such as reshaped_only_rhs, or leave it out")
+        usual = families.usual_family().family
+        raise ValueError(f"families is empty: name one, such as {usual}, or leave it out")
     kinds = list(dict.fromkeys(map(family_of, searched)))
     for problem in problems:
         if not any(family.suits(problem) for family in kinds):

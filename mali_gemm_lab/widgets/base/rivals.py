@@ -33,10 +33,6 @@ Show = Callable[[pd.DataFrame, pd.DataFrame, list[str]], object]
 
 QUICK, GIVEN = "4 block sizes", "the configs given"
 _SAMPLES = {f"those, and {count} of each family": count for count in (8, 48)}
-_USUAL_FAMILIES = (
-    *("reshaped_only_rhs", "lowp_reshaped_only_rhs"),
-    *("matmul_native", "matmul_lowp_native"),
-)
 
 
 def rivals(problems: Sequence[Problem], per_family: int = 0) -> list[Config]:
@@ -44,7 +40,7 @@ def rivals(problems: Sequence[Problem], per_family: int = 0) -> list[Config]:
     suited = [family_of(item) for item in as_searched(None, problems)]
     configs = []
     for family in suited:
-        if family.family in _USUAL_FAMILIES:
+        if family.general_purpose:
             configs += families.space(family, m0=[4, 8], n0=[4, 16], k0=4)
     for family in suited if per_family else ():
         space = list(family.search_space())
@@ -146,7 +142,7 @@ class Contest(View):
 def every_gain(source: DeviceSource, question: Question, frame: pd.DataFrame) -> pd.DataFrame:
     """The frame's `layer_gains`, in which a problem that is not yet measured has a row too."""
     # Any config will do: it gives a place to a problem for which ACL has no choice.
-    listed = replace(question, configs=[families.config("native")])
+    listed = replace(question, configs=[families.config(families.usual_family())])
     return gain_series.one_device(source.with_unmeasured(listed, frame), None, None)
 
 

@@ -12,6 +12,7 @@ import traitlets
 from mali_gemm_lab import formats, heuristics
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_dtype
+from mali_gemm_lab.heuristics.acl.releases import RELEASES
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.widgets.base.markup import labelled
 
@@ -169,7 +170,7 @@ class RulesPicker(ipywidgets.VBox):
         release = heuristics.normalise_release(release)
         target = heuristics.resolve_target(target or "g610", release)
         self.target = dropdown("Target", heuristics.targets(release), target)
-        self.release = dropdown("ACL release", [DEFAULT_RELEASE, "21.02"], release)
+        self.release = dropdown("ACL release", sorted(RELEASES, reverse=True), release)
         super().__init__([self.target, self.release], value=(target, release))
         self._listing = False
         self.release.observe(self._list_targets, "value")

@@ -17,7 +17,6 @@ from mali_gemm_lab.widgets.base.markup import labelled
 from mali_gemm_lab.widgets.controls.pickers import dropdown, set_options
 
 LOCAL_SIZES = [None, "0x0x0", "8x1x1", "4x4x1", "8x8x1", "2x16x1", "16x4x1"]
-_USUAL_FAMILIES = ("reshaped_only_rhs", "lowp_reshaped_only_rhs")
 _FIRST_RANGES = {"m0": (1, 8), "n0": (4, 16), "k0": (4, 4)}
 _OWN_BLOCKS = [1, 2, 4, 8, 16]
 _WORDS = {None: "default", False: "off", True: "on"}
@@ -84,7 +83,7 @@ class SpacePicker(ipywidgets.VBox):
             if len(rows):
                 self._recorded, names = rows, sorted(set(rows["family"]))
         self._listing = True
-        set_options(self.family, names, *_USUAL_FAMILIES)
+        set_options(self.family, names, families.usual_family(dtype).family)
         self._listing = False
         self._list_parameters()
 

@@ -55,7 +55,7 @@ def compare(
     if problems is None:
         problems = [Problem(*shape) for shape in _SHAPES]
     if configs is None:
-        configs = families.space("reshaped_only_rhs", **_BLOCKS)
+        configs = families.space(families.usual_family(), **_BLOCKS)
     points = as_problems(problems), families.as_configs(configs)
     rules = RulesPicker(target, release)
     return Compare(SidePicker("A", a, store), SidePicker("B", b, store), by, *points, rules)

@@ -57,7 +57,9 @@ def explore(
     parameters and their values, which a `lab.custom_family` needs for any but M0, N0 and K0.
     """
     [problem], given = as_problems([problem]), families.as_configs(configs)
-    family = family or (given[0].family if given else _usual_family(problem))
+    family = (
+        family or (given[0] if given else families.usual_family(problem.dtype, problem.op)).family
+    )
     return Explore(
         problem, SpacePicker(problem.dtype, family, given), target, release, device, store
     )
@@ -221,12 +223,6 @@ class Explore(View):
         self.details.value = details.cell_details(
             rows, device, figure_picker.cell_figures(rows, target)
         )
-
-
-def _usual_family(problem: Problem) -> str | None:
-    if problem.op == "matmul":
-        return "matmul_lowp_native" if problem.quantized else "matmul_native"
-    return None
 
 
 def _space_call(family: str, values: dict[str, list[Any]]) -> str:

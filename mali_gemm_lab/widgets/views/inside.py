@@ -15,6 +15,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import ceil_div
 from mali_gemm_lab.families.bases.mmul import LANES, SIDE
+from mali_gemm_lab.heuristics.acl import kernel_types
 from mali_gemm_lab.plots.kernel_layout import drawing
 from mali_gemm_lab.plots.kernel_layout.work_items import LARGEST_SIZE, Anatomy, WorkItem
 from mali_gemm_lab.widgets.base import calls, markup
@@ -24,7 +25,8 @@ from mali_gemm_lab.widgets.controls.pickers import dropdown, set_options
 from mali_gemm_lab.widgets.panes.listing_panel import ListingPanel, subject_of
 
 _FIRST_PROBLEM = Problem(11, 10, 6)
-_FIRST_CONFIG = "reshaped(m0=4,n0=4,k0=4,v0=2,h0=2,rhs_interleave=1)"
+_FIRST_FAMILY = families.acl_family(kernel_types.RESHAPED, "f32").family
+_FIRST_CONFIG = f"{_FIRST_FAMILY}(m0=4,n0=4,k0=4,v0=2,h0=2,rhs_interleave=1)"
 _LARGEST = {"m0": 8, "n0": 16, "k0": 16, "v0": 8, "h0": 8}
 _FLAGS = {
     "lhs_interleave": "Interleave A", "lhs_transpose": "Transpose A",
@@ -108,8 +110,8 @@ class Inside(View):
                 for source, other in ((right, left), (left, right)):
                     ipywidgets.dlink((source, "value"), (other, "value"), lambda on: not on)
             self.watch(*controls.values())
-            if "mmul" in family.family:  # these kernels have no tail along K
-                step, k = LANES if "lowp" in family.family else SIDE, self.sizes["k"]
+            if family.uses_mmul:  # these kernels have no tail along K
+                step, k = LANES if "qasymm8" in family.dtypes else SIDE, self.sizes["k"]
                 k.value = ceil_div(k.value, step) * step
 
     def csv(self) -> str:

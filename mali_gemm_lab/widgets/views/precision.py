@@ -10,6 +10,7 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.heuristics.acl import kernel_types
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.ops import accuracy
 from mali_gemm_lab.plots.common.panels import shape_label
@@ -35,6 +36,7 @@ from mali_gemm_lab.widgets.controls.source_picker import (
 SHAPES = (Problem(196, 384, 64), Problem(784, 32, 192), Problem(49, 160, 960))  # of MobileNetV2
 _TYPES = ("f32", "f16", "qasymm8")
 # This family runs the output stage as a launch of its own, which ACL's usual choice fuses.
+_UNFUSED_FAMILY = families.acl_family(kernel_types.NATIVE, "qasymm8").family
 _UNFUSED: dict[str, Any] = {"m0": 4, "n0": 4, "k0": 16, "dot8": [False, True]}
 _RECORDING = "types_cpu"
 _MOST_SHAPES = 6
@@ -61,7 +63,7 @@ def precision(
 def questions(shapes: Sequence[Problem], target: str, release: str) -> tuple[Question, Question]:
     """ACL's choice in each type; then the 8-bit stages, with and without dot8."""
     typed = [replace(shape, dtype=dtype) for shape in shapes for dtype in _TYPES]
-    unfused = families.space("lowp_native", **_UNFUSED)
+    unfused = families.space(_UNFUSED_FAMILY, **_UNFUSED)
     return (
         Question(typed, [], target, release),
         Question([problem for problem in typed if problem.quantized], unfused, target, release),
@@ -215,7 +217,7 @@ def _script(
         *(f"    {calls.problem_call(shape)}," for shape in shapes),
         "]",
         f"problems = [replace(shape, dtype=dtype) for shape in shapes for dtype in {_TYPES}]",
-        "unfused = " + calls.call("lab.space", "'lowp_native'", **_UNFUSED),
+        "unfused = " + calls.call("lab.space", repr(_UNFUSED_FAMILY), **_UNFUSED),
         f"choices = {source.call(choices, 'problems', '[]')}",
         f"stages = {source.call(stages, '[p for p in problems if p.quantized]', 'unfused')}",
         "frame = pd.concat([choices, stages[~stages.acl_choice]], ignore_index=True)",
