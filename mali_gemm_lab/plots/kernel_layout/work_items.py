@@ -57,7 +57,7 @@ class Anatomy:
         [(self.launch, rules)] = found
         self.row_rule, self.col_rule = rules.groups()
         self.m0, self.n0 = (_macro(self.launch, name) for name in ("M0", "N0"))
-        self.mmul = "mmul" in self.config.family
+        self.mmul = self.config.uses_mmul
         launches = {launch.name: launch for launch in plan.launches}
         self.lhs: Packing | None = None
         self.rhs: Packing | None = None
