@@ -2,7 +2,7 @@
  * Build   -DSIGNED -DN0 (at most n).
  * Layout  the rows of src and dst are src_pitch and dst_pitch apart.
  * Launch  at least (ceil(n / N0), batches).
- * Edges   the partial block is the first; K goes by fours, then by ones. */
+ * Edges   the partial block is the first; K is summed four steps at a time, then singly. */
 #include "bytes.h"
 #include "tile.h"
 

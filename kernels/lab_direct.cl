@@ -5,7 +5,7 @@
  *         take turns along K, K0 steps each, and add up through local memory;
  *         -DALIGNED_K: k is a multiple of K0; and the options of lab_output.h.
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1).
- * Edges   loads are clamped along m and n; K's tail goes by ones; stores are guarded. */
+ * Edges   loads are clamped along m and n; K's tail takes single steps; stores are guarded. */
 #include "lab_output.h"
 
 #define TEAM (WM * WN)

@@ -40,7 +40,7 @@ kernel void lab_panels(OPERAND_PARAMS, EPILOGUE_PARAMS, int runs, int block_dept
     for (int start = 0; start < k; start += block_depth) {
         const int depth = min(block_depth, k - start);
         /* While the tiles use this block, each fetches its share of the next into the cache.
-         * A lone tile just streams, which the hardware sees for itself. */
+         * A single tile reads in order, so the hardware prefetches for it. */
         const int share = (depth * PANEL / LINE + count - 1) / count;
         const int spread = min((share * LINE_BYTES + depth - 1) / depth, LINE_BYTES);
         const int stride = count > 1 ? spread : 0;

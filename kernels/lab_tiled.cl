@@ -2,7 +2,7 @@
  * A work-group makes TILE_M x TILE_N results. Its SLICES teams of WM x WN work-items each take K0
  * steps of every stage of K, and their sums are added at the end.
  * Build   -DM0 -DCOLS (a work-item's results) -DN0=4 -DWM -DWN -DSLICES -DK0; -DSTAGES, 2 to
- *         double-buffer; -DROWS_AT_ONCE, what of M0 fits in local memory when the teams add up;
+ *         double-buffer; -DROWS_AT_ONCE, the rows that fit in local memory when teams add up;
  *         -DALIGNED_K: k is a multiple of 4; and the options of lab_output.h.
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1).
  * Edges   loads are clamped along m and n and are zero past K; stores are guarded. */
@@ -92,7 +92,7 @@ void lab_tiled(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS) {
         if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);
         STASH(stage)
         barrier(CLK_LOCAL_MEM_FENCE);
-        /* The next stage is on its way while this one is multiplied. */
+        /* The next stage is being loaded while this one is multiplied. */
         if (p + DEPTH < end) { FETCH_STAGE(p + DEPTH) }
 
         local const float4 *a_tile = stage + ty * A_PITCH + slice * (K0 / 4);

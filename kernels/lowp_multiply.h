@@ -1,4 +1,4 @@
-/* The inner form and the ending of an 8-bit product, on the tiles of tile_loads.h. */
+/* The multiply-adds and the final store of an 8-bit product, on the tiles of tile_loads.h. */
 #include "dot8.h"
 #include "operands.h"
 #include "tile.h"

@@ -1,8 +1,9 @@
 /* The int32 sums of lhs * rhs on 8-bit operands read in place.
- * Build   -DM0 (at most m) -DN0 -DK0, and the options of the headers.
+ * Build   -DM0 (at most m) -DN0 -DK0, and the headers' options.
  * Layout  rhs is row-major, its rows padded to whole blocks.
  * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
- * Edges   the partial block is the first along m and the last along n; K's tail goes by ones. */
+ * Edges   the partial block is the first along m and the last along n.
+ *         K's tail takes single steps. */
 #include "lowp_multiply.h"
 
 kernel void gemmlowp_mm_native(OPERAND_PARAMS, STAGE_PARAMS) {

@@ -1,9 +1,9 @@
 /* lhs * rhs on 8-bit operands, rhs packed and transposed, with the output stage fused or not.
- * Build   -DM0 (at most m) -DN0 -DK0 -DH0 -DRHS_INTERLEAVE, and the options of the headers.
+ * Build   -DM0 (at most m) -DN0 -DK0 -DH0 -DRHS_INTERLEAVE, and the headers' options.
  * Layout  packed.h.
  * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
- * Edges   the first two blocks overlap along m, and the last is partial along n; K's tail goes
- *         by ones. */
+ * Edges   the first two blocks overlap along m, and the last is partial along n; K's tail takes
+ *         single steps. */
 #include "lowp_multiply.h"
 #include "packed.h"
 

@@ -1,5 +1,5 @@
 /* lhs * rhs on 8-bit operands and Arm's matrix multiply, rhs packed and transposed.
- * Build   -DM0 (at most m) -DN0 -DK0=4 -DH0=1, and the options of the headers.
+ * Build   -DM0 (at most m) -DN0 -DK0=4 -DH0=1, and the headers' options.
  * Layout  packed.h.
  * Launch  at least (16 * ceil(X / 4), ceil(Y / 4), batches) for X x Y blocks.
  * Edges   the last block moves back along m and is partial along n; k is a multiple of 16. */

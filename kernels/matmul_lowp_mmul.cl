@@ -1,5 +1,5 @@
 /* Quantized MatMul on Arm's matrix multiply, each operand read in place.
- * Build   -DM0 (at most m) -DN0 (at most n), and the options of the headers.
+ * Build   -DM0 (at most m) -DN0 (at most n), and the headers' options.
  * Layout  tile_loads.h.
  * Launch  at least (16 * ceil(X / 4), ceil(Y / 4), batches) for X x Y blocks.
  * Edges   the last blocks move back; k is a multiple of 16. */

@@ -1,8 +1,8 @@
 /* Quantized MatMul: operands read in place, their row and column sums formed on the way.
- * Build   -DM0 (at most m) -DN0 (at most n) -DK0, and the options of the headers.
+ * Build   -DM0 (at most m) -DN0 (at most n) -DK0, and the headers' options.
  * Layout  tile_loads.h.
  * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
- * Edges   the partial blocks are the first; K's tail goes by ones. */
+ * Edges   the partial blocks are the first; K's tail takes single steps. */
 #include "lowp_multiply.h"
 
 #define MULTIPLY_STEPS(depth, MULTIPLY)                                                      \

@@ -1,8 +1,8 @@
 /* dst = act(lhs * rhs + bias), each operand read in place, transposed or not.
- * Build   -DM0 (at most m) -DN0 (at most n) -DK0, and the options of the headers.
+ * Build   -DM0 (at most m) -DN0 (at most n) -DK0, and the headers' options.
  * Layout  tile_loads.h; rhs may be an image of rhs_buffer.
  * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
- * Edges   the partial blocks are the first; K's tail goes by ones, through the buffer. */
+ * Edges   the partial blocks are the first; K's tail takes single steps, through the buffer. */
 #include "multiply.h"
 #include "tile_loads.h"
 

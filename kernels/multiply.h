@@ -1,4 +1,4 @@
-/* The inner forms of a float product. */
+/* The multiply-adds at the heart of a float product. */
 #include "epilogue.h"
 
 /* sums[:] += a * b[:] */

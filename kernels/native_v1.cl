@@ -2,7 +2,8 @@
  * Build   -DKERNEL (the name) -DM0 (at most m) -DN0 -DK0 (the unroll), and the headers' options.
  * Layout  rhs is row-major, its rows padded to whole blocks.
  * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
- * Edges   the partial block is the first along m and the last along n; K's tail goes by ones. */
+ * Edges   the partial block is the first along m and the last along n.
+ *         K's tail takes single steps. */
 #include "v1.h"
 #include "tile_loads.h"
 

@@ -2,8 +2,8 @@
  * Layout  lhs (batches, m, k) and dst (batches, m, n) are row-major; rhs, packed or not, is
  *         (rhs_batches, rhs_rows, rhs_pitch).
  * Build   -DLHS_3D -DDST_3D: that side has padded planes. -DSHARED_RHS: batches reuse rhs.
- *         Optional promises: -DALIGNED_K and -DALIGNED_N, that size is whole blocks;
- *         -DALIGNED_LHS and -DALIGNED_RHS, every vector of that operand is aligned. */
+ *         Optional: -DALIGNED_K and -DALIGNED_N say that k or n is whole blocks, and
+ *         -DALIGNED_LHS and -DALIGNED_RHS that every vector of that operand is aligned. */
 #include "image.h"
 #include "planes.h"
 

@@ -1,9 +1,11 @@
 /* dst = act(alpha * lhs * rhs + beta * bias), with rhs packed by reshape_rhs.
- * Build   -DM0 (at most m) -DN0 -DK0 -DH0 -DRHS_INTERLEAVE -DRHS_TRANSPOSE, and the headers'.
+ * Build   -DM0 (at most m) -DN0 -DK0 -DH0 -DRHS_INTERLEAVE -DRHS_TRANSPOSE,
+ *         and the headers' options.
  * Layout  packed.h; rhs may be an image.
  * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
- * Edges   the partial block is the first along m and the last along n. K's tail goes by ones,
- *         except in a transposed image, which has no single elements: that takes one more step. */
+ * Edges   the partial block is the first along m and the last along n.
+ *         K's tail takes single steps. A transposed image has no single elements, so there the
+ *         tail takes one more whole step. */
 #include "multiply.h"
 #include "packed.h"
 

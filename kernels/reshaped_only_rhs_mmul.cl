@@ -1,5 +1,6 @@
 /* dst = act(alpha * lhs * rhs + beta * bias) on Arm's matrix multiply, with rhs packed.
- * Build   -DM0 (at most m) -DN0 -DK0=1 -DH0=4, interleaved and not transposed; and the headers'.
+ * Build   -DM0 (at most m) -DN0 -DK0=1 -DH0=4, interleaved and not transposed;
+ *         and the headers' options.
  * Layout  packed.h; rhs may be an image.
  * Launch  at least (16 * ceil(X / 4), ceil(Y / 4), batches) for X x Y blocks.
  * Edges   the last block moves back along m and is partial along n; k is a multiple of 4. */

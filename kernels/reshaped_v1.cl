@@ -1,10 +1,11 @@
 /* The five gemm_mm_interleaved_transposed kernels of ACL 21.02: both operands packed.
- * Build   -DKERNEL (the name) -DM0=4 -DN0 -DK0=4 (of lhs) -DV0 -DH0 -DUNROLL, and the headers'.
+ * Build   -DKERNEL (the name) -DM0=4 -DN0 -DK0=4 (of lhs) -DV0 -DH0 -DUNROLL,
+ *         and the headers' options.
  *         -DLHS_LOAD: elements of lhs to a load, 4 or, where two steps adjoin, 8.
  * Layout  lhs is transposed and interleaved and rhs has K0 = 1, so in both, one step of K is one
  *         vector of each strip.
  * Launch  at least (ceil(n / N0), ceil(m / 4), batches).
- * Edges   the partial blocks are the last; K's tail goes by ones. */
+ * Edges   the partial blocks are the last; K's tail takes single steps. */
 #include "v1.h"
 #include "packed.h"
 

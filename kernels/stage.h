@@ -26,7 +26,7 @@ INLINE Ints rescale(Uints x, Ints multiplier, Ints shift) {
         CONVERT(int, N0, min((product + (1L << 30)) >> 31, (VECTOR(long, N0))INT_MAX));
     const Ints mask = AS_INTS(((Uints)1 << AS_UINTS(right)) - 1u);
     const Ints threshold = (mask >> 1) - (high >> 31);
-    /* A sign bit stands for remainder > threshold: Oclgrind widens a true vector lane to 255. */
+    /* A sign bit tests remainder > threshold, since Oclgrind widens a true lane to 255. */
     return (high >> right) + AS_INTS((AS_UINTS(threshold) - AS_UINTS(high & mask)) >> 31);
 }
 

@@ -21,7 +21,7 @@ INLINE Span span_first(int index, int block, int extent) {
     return span;
 }
 
-/* As first, but every block stores all its lines: the first two write some cells twice. */
+/* The first two blocks overlap and store all their lines, so some cells are written twice. */
 INLINE Span span_overlap(int index, int block, int extent) {
     const Span span = {span_first(index, block, extent).start, block};
     return span;

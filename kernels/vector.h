@@ -32,7 +32,7 @@
 #define STORE_EVEN(type, width, value, to) vstore##width(value, 0, to)
 #endif
 
-/* One lane is no vector, and a vector of three takes the room of four. */
+/* OpenCL has no vector of one lane, and a vector of three takes the room of four. */
 #define LOAD_1(type, width, from) (*(from))
 #define LOAD_3(type, width, from) vload3(0, from)
 #define STORE_1(type, width, value, to) (*(to) = (value))
