@@ -13,8 +13,8 @@ from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.heuristics.acl.kernel_types import float_native
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
-from mali_gemm_lab.heuristics.mlgo.kinds import float_native
 from mali_gemm_lab.store import default_path, read_best
 
 

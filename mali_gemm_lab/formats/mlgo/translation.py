@@ -10,6 +10,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.families import acl_family
 from mali_gemm_lab.formats.mlgo.pruning import Overlay
 from mali_gemm_lab.formats.mlgo.reader import ROUNDED_SIZES, TOLERANCE
+from mali_gemm_lab.heuristics.acl import kernel_types
 from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.mlgo import kinds
@@ -120,7 +121,7 @@ def loaded_overlay(slot: Slot, rules: Rules, tree: str) -> Overlay:
         if node.answer is None or isinstance(node.answer, Table):
             return slot.hand_back
         if slot.feeds_native and not kinds.refusals(
-            kinds.float_native(), node.answer, slot.acl.release
+            kernel_types.float_native(), node.answer, slot.acl.release
         ):
             return kinds.value_of(slot.kind, node.answer)
         return slot.value(node.answer) or slot.hand_back

@@ -10,11 +10,10 @@ from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
 from mali_gemm_lab.families import Family
-from mali_gemm_lab.heuristics.acl import kernel_types
 from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules
 from mali_gemm_lab.heuristics.acl.image_conditions import packed_rows
+from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS, float_native
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
-from mali_gemm_lab.heuristics.mlgo.kinds import float_native
 from mali_gemm_lab.heuristics.mlgo.verdict import KIND_FOR_DECISION, judge
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees.evaluator import Answer, evaluate
@@ -108,7 +107,7 @@ def _operator(query: Query, start: Choice) -> Iterator[Choice]:
 
 def _float_native(query: Query, typed: Choice) -> Iterator[Choice]:
     """Its blocks come from an MLGO file's reshaped-only-rhs tree, never from a `native` tree."""
-    decision, family = kernel_types.RESHAPED_ONLY_RHS, float_native()
+    decision, family = RESHAPED_ONLY_RHS, float_native()
     for choice, blocks in _ask_file(query, decision, query.problem.dtype, typed, family):
         yield choice if choice.reason else _settle(choice, family, blocks or {})
 

@@ -8,9 +8,8 @@ from typing import Any
 from mali_gemm_lab.heuristics.acl.builtin_rules import is_builtin
 from mali_gemm_lab.heuristics.acl.chain import Choice
 from mali_gemm_lab.heuristics.acl.image_conditions import image_conditions, packed_row_length
-from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS
+from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS, float_native
 from mali_gemm_lab.heuristics.acl.targets import architecture, model_name
-from mali_gemm_lab.heuristics.mlgo.kinds import float_native
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees.evaluator import Answer
 from mali_gemm_lab.heuristics.trees.inputs import OPERATORS, UINT32_MASK, Formula, Inputs

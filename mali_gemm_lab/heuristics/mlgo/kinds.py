@@ -59,11 +59,6 @@ def discarded_kernel(quantized: bool) -> str:
     return kernel_types.RESHAPED if quantized else kernel_types.NATIVE
 
 
-def float_native() -> Family:
-    """The family that reads another kernel's tree, and fails on a leaf that it cannot run."""
-    return families.acl_family(kernel_types.NATIVE, "f32")
-
-
 def can_name(config: Config) -> bool:
     """Whether leaves can express `config`, apart from its local size."""
     return config.in_mlgo and not config.stated().keys() & {"mixed_precision", "dot8"}

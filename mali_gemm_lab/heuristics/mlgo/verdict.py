@@ -74,7 +74,7 @@ def _blocks(query: Query, answer: Answer, pick: Pick, family: Family) -> Iterato
         yield _failure(query, answer, f"has {zeros[0]}=0, which trips an assertion")
         return
     if reasons := "; ".join(kinds.refusals(family, stored, query.acl.release)):
-        if family is kinds.float_native():
+        if family is kernel_types.float_native():
             what = f"goes to the native kernel, which has no fall-back and refuses it ({reasons})"
             yield _failure(query, answer, what)
         else:
@@ -83,7 +83,7 @@ def _blocks(query: Query, answer: Answer, pick: Pick, family: Family) -> Iterato
     if query.acl.traits.reads_h0_zero_as_one and stored.get("h0") == 0:
         note = f"{query.acl.release} reads h0=0 as 1"
         answer = answer._replace(pick=Pick({**stored, "h0": 1}), note=note)
-    if family is kinds.float_native():
+    if family is kernel_types.float_native():
         answer = answer._replace(note="the float native kernel takes m0, n0 and k0 from this tree")
     usable: Numbers = True
     if stored.get("rhs_image"):

@@ -214,7 +214,7 @@ def test_bad_requests_leave_the_old_file(tmp_path):
         (other, "g76", "no trees for g76"),
         (other, None, "give a target"),
         (odd, "g76", "cannot test k_mod_4"),
-        ("sweep.csv", "g76", "no heuristic"),
+        ("sweep.csv", "g76", "not a heuristic"),
     ]:
         with pytest.raises(ValueError, match=message):
             lab.formats.write_mlgo(heuristic, path, target)
