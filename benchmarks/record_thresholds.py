@@ -2,12 +2,11 @@
 
 import json
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.resources import resource
-from mali_gemm_lab.core.stop import Stop
-from mali_gemm_lab.widgets.peaks import measured_peaks
 
 NAME = "thresholds_cpu"
 
@@ -18,7 +17,7 @@ def main() -> None:
         frame = view.wait()
     if view.error:
         raise SystemExit(view.error)
-    peaks = measured_peaks(view.source.value.name, Stop())
+    peaks = asdict(view.source.value.peaks)
     recorded = resource("data", "recorded")
     lab.formats.write_results(frame, recorded / f"{NAME}.csv.gz")
     path = recorded / "peaks.json"

@@ -2,10 +2,10 @@
 
 import argparse
 
-import pandas as pd
-
 import mali_gemm_lab as lab
-from mali_gemm_lab.widgets.views.precision import SHAPES, questions
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.sweeps.precision import combined, questions
+from mali_gemm_lab.widgets.views.precision import SHAPES
 
 MORE_SHAPES = [lab.Problem(3136, 144, 24), lab.Problem(1, 1000, 1280)]
 
@@ -16,10 +16,10 @@ def main() -> None:
     parser.add_argument("--device")
     arguments = parser.parse_args()
     choices, stages = [
-        lab.sweep(q.problems, q.configs, target=q.target, device=arguments.device, store=":memory:")
-        for q in questions([*SHAPES, *MORE_SHAPES], "g610", "24.04")
+        lab.sweep(q.problems, q.configs, target="g610", device=arguments.device, store=":memory:")
+        for q in questions([*SHAPES, *MORE_SHAPES], TargetRelease("g610"))
     ]
-    frame = pd.concat([choices, stages[~stages.acl_choice]])
+    frame = combined(choices, stages)
     frame = lab.ops.with_errors(frame, device=arguments.device)
     lab.formats.write_results(frame, arguments.out)
 

@@ -7,9 +7,9 @@ import numpy as np
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.sweeps.tune.candidate_space import Space
+from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace
 from mali_gemm_lab.sweeps.tune.search import Search, batch_size
-from mali_gemm_lab.sweeps.tune.speed_model import Settings
+from mali_gemm_lab.sweeps.tune.speed_model import SearchSettings
 
 RECORDED = Path(__file__).parent.parent / "data" / "recorded"
 SHARE = 0.1
@@ -18,7 +18,7 @@ SHARE = 0.1
 @dataclass(frozen=True)
 class Recording:
     device: str
-    space: Space
+    space: CandidateSpace
     times: dict[Problem, np.ndarray]  # by candidate; infinite where it did not run
 
     @classmethod
@@ -33,7 +33,7 @@ class Recording:
             )
             for (*shape, constant), rows in shapes
         }
-        return cls(frame.device.iloc[0], Space.of(map(lab.config, common)), times)
+        return cls(frame.device.iloc[0], CandidateSpace.of(map(lab.config, common)), times)
 
     @property
     def allowance(self) -> int:
@@ -58,7 +58,9 @@ def _scored(problem: Problem) -> bool:
     return np.random.default_rng([problem.m, problem.n, problem.k]).random() < 0.5
 
 
-def together(recording: Recording, problems: list[Problem], settings: Settings) -> list[float]:
+def together(
+    recording: Recording, problems: list[Problem], settings: SearchSettings
+) -> list[float]:
     """Each problem's loss. They take turns, and know only what this search has measured."""
     search = Search(recording.space, settings=settings)
     measured: dict[Problem, list[int]] = {problem: [] for problem in problems}
@@ -73,7 +75,7 @@ def together(recording: Recording, problems: list[Problem], settings: Settings) 
     return [recording.loss(problem, numbers) for problem, numbers in measured.items()]
 
 
-def alone(recording: Recording, problems: list[Problem], settings: Settings) -> list[float]:
+def alone(recording: Recording, problems: list[Problem], settings: SearchSettings) -> list[float]:
     return [together(recording, [problem], settings)[0] for problem in problems]
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 from replay import Recording, alone, at_random, together
 
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.sweeps.tune.speed_model import Settings
+from mali_gemm_lab.sweeps.tune.speed_model import SearchSettings
 
 RECORDINGS = ["cpu", "gpu", "gpu_h200"]
 # Its local searches (mls, greedy_mls, greedy_ils) are slow to end on this space, and
@@ -99,8 +99,8 @@ def score(recording: Recording, strategies: list[str], repeats: int) -> None:
         figures = np.mean(losses), np.median(losses), max(losses)
         print(f"{name:40}{figures[0]:6.1f}{figures[1]:8.1f}{figures[2]:7.1f}", flush=True)
 
-    show("lab.tune, shapes together", together(recording, problems, Settings()))
-    show("lab.tune, each shape alone", alone(recording, problems, Settings()))
+    show("lab.tune, shapes together", together(recording, problems, SearchSettings()))
+    show("lab.tune, each shape alone", alone(recording, problems, SearchSettings()))
     show("random", at_random(recording, problems))
     for strategy in strategies:
         seeds = np.arange(len(problems) * repeats).reshape(-1, repeats).tolist()
@@ -116,7 +116,7 @@ def compare_settings(recordings: list[Recording]) -> None:
     for values in itertools.product(*SETTINGS.values()):
         chosen = dict(zip(SETTINGS, values, strict=True))
         means = [
-            np.mean(way(recording, recording.practice, Settings(**chosen)))
+            np.mean(way(recording, recording.practice, SearchSettings(**chosen)))
             for way in (alone, together)
             for recording in recordings
         ]

@@ -6,7 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.current_rows import case_numbers, current_rows, oldest_first
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
-from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
+from mali_gemm_lab.analysis.schema import PLANNED_COLUMNS, SETUP_COLUMNS
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
@@ -14,11 +14,11 @@ from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 NO_TARGET = "no target: pass one, such as target='g76'"
 NOT_MEASURED = "the choice was not measured: add it to the sweep"
-# The status of a row that only holds a point's place in a picture, while a sweep fills it in.
-UNMEASURED = "not measured"
 
 
-class Comparison(NamedTuple):
+class MatchedChoices(NamedTuple):
+    """A case is one problem on one device, driver and protocol."""
+
     rows: pd.DataFrame  # the results that count, under their positions in the frame
     cases: pd.Series  # the case of each of those rows
     # By case: its setup and problem, name, count, target, release, the chosen config, the `row`
@@ -26,21 +26,26 @@ class Comparison(NamedTuple):
     choices: pd.DataFrame
 
 
-def compare(
+def match_choices(
     frame: pd.DataFrame,
     target: str | None = None,
     heuristic: Heuristic | None = None,
     release: str | None = None,
-) -> Comparison:
-    frame = results_frame(frame)
-    cases = case_numbers(frame)
-    history = oldest_first(frame)
-    rows = _rows_that_count(history, cases)
+    planned: pd.DataFrame | None = None,
+) -> MatchedChoices:
+    """The problems of `planned` points get a choice too, even before any has a result."""
+    points = frame = results_frame(frame)
+    history = results = oldest_first(frame)
+    if planned is not None:
+        points = pd.concat([frame[list(PLANNED_COLUMNS)], planned], ignore_index=True)
+        history = points.loc[points.index[len(frame) :].append(results.index)]
+    cases = case_numbers(points)
+    rows = current_rows(results, cases)
 
-    choices = frame.loc[cases.drop_duplicates().index, [*SETUP_COLUMNS, *PROBLEM_FIELDS, "name"]]
+    choices = points.loc[cases.drop_duplicates().index, [*SETUP_COLUMNS, *PROBLEM_FIELDS, "name"]]
     choices = choices.reset_index(drop=True)
     choices["count"] = history["count"].groupby(cases).last()
-    asked = frame[["device", "driver", "target", "release"]].drop_duplicates()
+    asked = points[["device", "driver", "target", "release"]].drop_duplicates()
     rules = {
         device: _whose_rules(sweeps, target, release, heuristic)
         for device, sweeps in asked.groupby(["device", "driver"])
@@ -54,19 +59,11 @@ def compare(
         answers.append((*whose, *((known, "") if known else _ask(case, *whose, heuristic))))
     columns = ["target", "release", "config", "reason"]
     choices[columns] = pd.DataFrame(answers, columns=columns, dtype=str)
+    unmeasured = NOT_MEASURED if planned is None else "not measured"
+    choices.loc[choices["config"] != "", "reason"] = unmeasured
 
     cases = cases.loc[rows.index]
-    return Comparison(rows, cases, _with_rows(choices, rows, cases))
-
-
-def _rows_that_count(history: pd.DataFrame, cases: pd.Series) -> pd.DataFrame:
-    """An unmeasured row has no source and no date, so it never competes with a result."""
-    waiting = history["status"] == UNMEASURED
-    if not waiting.any():
-        return current_rows(history, cases)
-    rows = pd.concat([current_rows(history[~waiting], cases), history[waiting]])
-    repeated = rows[["config"]].assign(case=cases).duplicated()
-    return rows[~repeated].sort_index()
+    return MatchedChoices(rows, cases, _with_rows(choices, rows, cases))
 
 
 def _whose_rules(
@@ -129,6 +126,5 @@ def _with_rows(choices: pd.DataFrame, rows: pd.DataFrame, cases: pd.Series) -> p
     ok = measured["status"] == "ok"
     failure = (measured["status"] + ": " + measured["reason"]).str.removesuffix(": ")
     choices["row"] = measured.loc[ok, "row"].reindex(choices.index, fill_value=-1)
-    choices.loc[choices["config"] != "", "reason"] = NOT_MEASURED
     choices.loc[measured.index, "reason"] = failure.where(~ok, "")
     return choices

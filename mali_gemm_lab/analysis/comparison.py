@@ -5,6 +5,7 @@ import pandas as pd
 from mali_gemm_lab.analysis.current_rows import case_numbers, code_parts, current_rows, oldest_first
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
+from mali_gemm_lab.analysis.statistics import spreads_overlap
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 
@@ -66,19 +67,23 @@ def compare(a: pd.DataFrame, b: pd.DataFrame, by: str = "shared") -> pd.DataFram
         cells["configs"] = _counts(rows, table)
         table = table.assign(**{f"{side}_{name}": value for name, value in cells.items()})
 
-    (a_low, a_high), (b_low, b_high) = map(_spread, picked.values())
     a_best, b_best = (_fastest(pairs, f"time_us_{side}") for side in sides)
     table = table.assign(
         by=by,
         shared_configs=_counts(pairs, table),
         changed_kernels=_counts(pairs[_changed(pairs, *sides.values())], table),
         speedup=table["a_us"] / table["b_us"],
-        tie=(a_low <= b_high) & (b_low <= a_high),
+        tie=spreads_overlap(picked["a"], picked["b"]),
         a_best_on_b=a_best["time_us_b"] / b_best["time_us_b"],
         b_best_on_a=b_best["time_us_a"] / a_best["time_us_a"],
     )
     reasons = [_reason(row) for row in table.itertuples()]
     return table.assign(reason=reasons).reset_index(drop=True)
+
+
+def rows_of_setup(frame: pd.DataFrame, setup: dict[str, str]) -> pd.DataFrame:
+    """The rows that belong to one of `setups(frame)`."""
+    return frame[(frame[list(setup)] == pd.Series(setup)).all(axis=1)]
 
 
 def one_setup(frame: pd.DataFrame, side: str) -> pd.DataFrame:
@@ -114,10 +119,6 @@ def _fastest(rows: pd.DataFrame, column: str) -> pd.DataFrame:
 
 def _counts(rows: pd.DataFrame, table: pd.DataFrame) -> pd.Series:
     return rows["shape"].value_counts().reindex(table.index, fill_value=0)
-
-
-def _spread(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    return rows["time_p20_us"].fillna(rows["time_us"]), rows["time_p80_us"].fillna(rows["time_us"])
 
 
 def _reason(row: pd.Series) -> str:

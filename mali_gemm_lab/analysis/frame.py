@@ -1,5 +1,6 @@
 """Build the results frame from stored cells, and get a row's problem back."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -11,7 +12,9 @@ from mali_gemm_lab.analysis.schema import (
     AFTER_PARAMETERS,
     BEFORE_PARAMETERS,
     FIXED_COLUMNS,
+    POINT_COLUMNS,
     REQUIRED_COLUMNS,
+    SETUP_COLUMNS,
     Column,
 )
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
@@ -36,6 +39,29 @@ def results_frame(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFr
     order = dict.fromkeys([*BEFORE_PARAMETERS, *derived, *AFTER_PARAMETERS, *raw.columns])
     cells = dict(raw.items()) | columns | derived
     return pd.DataFrame({name: cells[name] for name in order}, copy=False)
+
+
+def frame_of(rows: Iterable[dict[str, object]]) -> pd.DataFrame:
+    """`results_frame` for a large sweep, where a list of dicts would take far more memory."""
+    columns: dict[str, list[object]] = defaultdict(list)
+    for row in rows:
+        for name, cell in row.items():
+            columns[name].append(cell)
+    return results_frame(pd.DataFrame(columns) if columns else [])
+
+
+def joined(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One results frame, in which a later row for a point replaces an earlier one."""
+    if not (filled := [part for part in parts if len(part)]):
+        return results_frame([])
+    rows = pd.concat(filled)
+    return results_frame(rows.drop_duplicates([*SETUP_COLUMNS, *POINT_COLUMNS], keep="last"))
+
+
+def rows_of_problem(frame: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
+    """The rows of `frame` that have the same problem as `row`."""
+    fields = list(PROBLEM_FIELDS)
+    return frame[(frame[fields] == row[fields]).all(axis=1)]
 
 
 def problem_of(row: Any) -> Problem:

@@ -1,11 +1,13 @@
 """The `launches` column as a frame: what each kernel of a call costs."""
 
 import json
+from collections.abc import Iterator
 
 import pandas as pd
 
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
+from mali_gemm_lab.core.plan import Launch, Plan
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 
 # By the start of a launch's name; any other multiplies.
@@ -39,6 +41,15 @@ def launch_times(frame: pd.DataFrame) -> pd.DataFrame:
     launches["share"] = every_call / every_call.groupby(level=0).transform("sum")
     parts = (frame.loc[rows, _KEPT], launches)
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def launch_costs(plan: Plan, launches: str) -> Iterator[tuple[Launch, float, float]]:
+    """Each launch of a plan, with its time in a `launches` cell and its share of a call, or 0."""
+    times = _parsed(launches)
+    call_us = sum(times.get(launch.name, 0) for launch in plan.launches if launch.phase == "run")
+    for launch in plan.launches:
+        time_us = times.get(launch.name, 0)
+        yield launch, time_us, time_us / call_us if time_us and launch.phase == "run" else 0
 
 
 def _parsed(text: str) -> dict[str, float]:

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.analysis.choices import MatchedChoices, match_choices
+from mali_gemm_lab.analysis.statistics import spreads_overlap
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.families import with_traits
 from mali_gemm_lab.heuristics import Heuristic
@@ -22,7 +23,11 @@ def regret(
     `target` and `release` default to the frame's. `heuristic` takes the place of ACL's rules.
     Where the choice has no time, `speedup` is empty and `reason` says why.
     """
-    rows, cases, choices = compare(frame, target, heuristic, release)
+    return regret_of(match_choices(frame, target, heuristic, release))
+
+
+def regret_of(matched: MatchedChoices) -> pd.DataFrame:
+    rows, cases, choices = matched
     timed = rows[(rows["status"] == "ok") & rows["time_us"].notna()]
     acl_families = [family.family for family in with_traits(in_acl=True)]
 
@@ -37,8 +42,6 @@ def regret(
     chosen = fastest(timed[timed.index.isin(choices["row"])])
     best_acl = fastest(timed[timed["family"].isin(acl_families)])
     best = fastest(timed)
-    (chosen_low, chosen_high), (best_low, best_high) = _spread(chosen), _spread(best)
-    overlap = (chosen_low <= best_high) & (best_low <= chosen_high)
     stand_ins = zip(_text(chosen["emulated"]), _text(best["emulated"]), strict=True)
     emulated = [",".join(emulated_in(pair)) for pair in stand_ins]
     return choices.drop(columns=["config", "row", "reason"]).assign(
@@ -49,14 +52,10 @@ def regret(
         best_config=_text(best["config"]),
         best_us=best["time_us"],
         speedup=chosen["time_us"] / best["time_us"],
-        tie=overlap | (choices["config"] == best["config"]),
+        tie=spreads_overlap(chosen, best) | (choices["config"] == best["config"]),
         emulated=pd.Series(emulated, dtype=str),
         reason=choices["reason"],
     )
-
-
-def _spread(rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    return rows["time_p20_us"].fillna(rows["time_us"]), rows["time_p80_us"].fillna(rows["time_us"])
 
 
 def _text(cells: pd.Series) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, get_args
 
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.core.result import Status
 
 
@@ -84,3 +85,9 @@ REQUIRED_COLUMNS = tuple(name for name, column in FIXED_COLUMNS.items() if colum
 STATUSES: tuple[str, ...] = get_args(Status)
 # Rows that differ in these were not measured alike, and are never compared.
 SETUP_COLUMNS = ("device", "driver", "protocol")
+POINT_COLUMNS = (*PROBLEM_FIELDS, "config")
+# A table of planned points tells a picture what a sweep will measure. It is never joined to the
+# results. A problem with no points has one row, whose `config` is empty.
+PLANNED_COLUMNS = (
+    *SETUP_COLUMNS, *POINT_COLUMNS, "name", "count", "target", "release", "acl_choice",
+)  # fmt: skip

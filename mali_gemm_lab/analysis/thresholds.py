@@ -1,13 +1,18 @@
 """Where ACL's choice changes as one size grows, and the shapes that lie on both sides."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.heuristics import DecisionMap, decide_many
+from mali_gemm_lab.heuristics import DecisionMap, decide_many, device_facts
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 SIZES = ("m", "n", "k", "batch")
@@ -30,7 +35,7 @@ def crossings(choices: DecisionMap) -> np.ndarray:
 
 
 def threshold_shapes(
-    problem: Problem, along: str, target: str, release: str = DEFAULT_RELEASE, **device_facts: int
+    problem: Problem, along: str, target: str, release: str = DEFAULT_RELEASE, **facts: int
 ) -> list[Problem]:
     """`problem` with `along` from 1 to its own value: both sides of each threshold, and a few
     sizes between. A border that recurs, as at every multiple of 4, is crossed once each way."""
@@ -38,7 +43,7 @@ def threshold_shapes(
     if (largest := getattr(problem, along)) > LONGEST_LINE:
         raise ValueError(f"{along}={largest:,} is past the limit: use {LONGEST_LINE:,} or less")
     line = {along: np.arange(1, largest + 1)}
-    choices = decide_many(problem, target, release, None, **line, **device_facts)  # type: ignore[arg-type]
+    choices = decide_many(problem, target, release, None, **line, **facts)  # type: ignore[arg-type]
     first: dict[tuple[int, int], int] = {}
     for at in crossings(choices).tolist():
         first.setdefault((choices.leaf[at], choices.leaf[at + 1]), at + 1)
@@ -47,3 +52,27 @@ def threshold_shapes(
         if all(max(size / other, other / size) > _NEAR for other in sizes):
             sizes.add(size)
     return [replace(problem, name=None, **{along: size}) for size in sorted(sizes)]  # type: ignore[arg-type]
+
+
+def shapes_and_choices(
+    problem: Problem, along: str, acl: TargetRelease, device: DeviceInfo
+) -> tuple[list[Problem], list[Config]]:
+    """The `threshold_shapes` on a device, and a config from each leaf of the rules they reach.
+
+    Timing each of those configs on every shape shows whether a threshold is well placed.
+    """
+    target = str(acl.target)
+    facts = device_facts(device, target, acl.release)
+    problems = threshold_shapes(problem, along, target, acl.release, **facts)
+    sizes = {along: [getattr(item, along) for item in problems]}
+    choices = decide_many(problem, target, acl.release, None, **sizes, **facts)  # type: ignore[arg-type]
+    by_leaf = dict(zip(choices.leaf, choices.index, strict=True))
+    return problems, [choices.configs[index] for index in by_leaf.values() if index >= 0]
+
+
+def longest_line(problems: Iterable[Problem], along: str) -> list[Problem]:
+    """The largest group of these problems that differ only in `along`."""
+    lines = defaultdict(list)
+    for problem in problems:
+        lines[replace(problem, **{along: 1})].append(problem)  # type: ignore[arg-type]
+    return max(lines.values(), key=len)

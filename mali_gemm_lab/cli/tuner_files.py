@@ -82,7 +82,8 @@ def _loaded(arguments: Namespace) -> Heuristic | None:
 def _with_local_sizes(
     frame: pd.DataFrame, heuristic: Heuristic | None, keywords: dict[str, Any]
 ) -> pd.DataFrame:
-    from mali_gemm_lab.sweeps.local_sizes import joined, local_size_sweeps
+    from mali_gemm_lab.analysis.frame import joined
+    from mali_gemm_lab.sweeps.local_sizes import local_size_sweeps
 
     sweeps = local_size_sweeps(frame, heuristic)
     print(f"Timing the local sizes of the {len(sweeps)} configs that ACL will run")

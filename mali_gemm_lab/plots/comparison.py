@@ -10,12 +10,12 @@ from matplotlib.ticker import AutoLocator, FuncFormatter, LogLocator, NullFormat
 
 from mali_gemm_lab.analysis.comparison import BASES
 from mali_gemm_lab.analysis.frame import problem_of
+from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.plots.common import panels
-from mali_gemm_lab.plots.common.panels import NOTE_PT
-from mali_gemm_lab.plots.heatmap.cells import geometric_mean
-from mali_gemm_lab.plots.heatmap.marks import BLUE, GREY, ORANGE
-from mali_gemm_lab.plots.heatmap.wording import number
+from mali_gemm_lab.plots.common.colours import BLUE, GREY, ORANGE
+from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT
+from mali_gemm_lab.plots.common.labels import number, shape_label
 
 _MOST_ROWS = 40
 _STYLES = {"a": {"color": BLUE, "marker": "o"}, "b": {"color": ORANGE, "marker": "D"}}
@@ -39,18 +39,20 @@ def comparison(table: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
     drivers = [f"Driver of {side.upper()}: {first[f'{side}_driver'] or 'unknown'}" for side in "ab"]
     caption = [*coverage(table), *drivers]
     if len(rows) < (compared := table["speedup"].notna().sum()):
-        caption.append(f"Drawn: the {len(rows)} most extreme of {compared:,} ratios.")
-    body = panels.sheet(figure, size(table), heading, _warning(first, rows), caption, legend)
+        caption.append(f"Only the {len(rows)} most extreme of the {compared:,} ratios are drawn.")
+    body = panels.sheet(
+        figure, comparison_size(table), heading, _warning(first, rows), caption, legend
+    )
     speed, ratio = body.subplots(1, 2, width_ratios=[1.2, 1])
     typed = table["dtype"].nunique() > 1 or first["dtype"] != "f32"
     labels = [
-        panels.shape_label(problem_of(row), typed) + "*" * bool(row.a_emulated or row.b_emulated)
+        shape_label(problem_of(row), typed) + "*" * bool(row.a_emulated or row.b_emulated)
         for row in rows.itertuples()
     ]
     integer = rows["dtype"].str.startswith("qasymm8").any()
     panels.rows_panel(speed, labels, "GFLOPS" + " (8-bit: GOPS)" * bool(integer), NOTE_PT)
     panels.rows_panel(ratio, [""] * len(rows), "B's speed ÷ A's speed")
-    speed.set_ylabel("M×N×K" + ", f32" * (not typed), fontsize=panels.TEXT_PT)
+    speed.set_ylabel("M×N×K" + ", f32" * (not typed), fontsize=TEXT_PT)
     if rows.empty:
         for ax in (speed, ratio):
             panels.say_empty(ax, "No shape has a time on both")
@@ -66,11 +68,11 @@ def drawn_rows(table: pd.DataFrame) -> pd.DataFrame:
     return rows if len(rows) <= _MOST_ROWS else pd.concat([rows.head(half), rows.tail(half)])
 
 
-def size(table: pd.DataFrame) -> tuple[float, float]:
+def comparison_size(table: pd.DataFrame) -> tuple[float, float]:
     return 7.8, 3.1 + 0.155 * max(len(drawn_rows(table)), 9)
 
 
-def verdict(table: pd.DataFrame) -> list[str]:
+def comparison_summary(table: pd.DataFrame) -> list[str]:
     rows = table.dropna(subset="speedup")
     if rows.empty:
         return ["No shape has a time on both sides, so there is nothing to compare."]
@@ -100,7 +102,7 @@ def coverage(table: pd.DataFrame) -> list[str]:
         f"{both['b_configs'].sum() - shared:,} only in B.",
     ]
     reasons = both.loc[both["reason"] != "", "reason"].value_counts()
-    lines += [f"Not compared, as {why}: {n:,} of the common shapes." for why, n in reasons.items()]
+    lines += [f"{n:,} of the common shapes are not compared: {why}." for why, n in reasons.items()]
     if changed := both["changed_kernels"].sum():
         lines.append(f"The kernel or its launch differs at {changed:,} of the common points.")
     if first["a_protocol"] != first["b_protocol"]:

@@ -1,13 +1,16 @@
-"""Pieces of a self-contained HTML page. Each escapes its text, unless the argument is `html`."""
+"""HTML for the report and the views. Text is always escaped, unless its argument is `html`."""
 
 import base64
 import io
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
+from typing import Literal
 
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+Kind = Literal["heading", "subject", "hint", "result", "note", "error"]
 
 _DPI = 130
 _STYLE = """
@@ -41,6 +44,15 @@ def document(title: str, html: Iterable[str]) -> str:
 def text(tag: str, words: object, kind: str = "") -> str:
     attribute = f' class="{kind}"' if kind else ""
     return f"<{tag}{attribute}>{escape(str(words))}</{tag}>"
+
+
+def paragraph(words: str, kind: Kind = "hint") -> str:
+    """Text in a view, styled by the widgets' style sheet. No words give no element."""
+    return text("div", words, f"mgl-{kind}") if words else ""
+
+
+def preformatted(words: str) -> str:
+    return text("pre", words)
 
 
 def table(rows: Iterable[Sequence[object]], header: Sequence[str] = ()) -> str:

@@ -8,10 +8,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from mali_gemm_lab.analysis.totals import FIGURES, model_totals
+from mali_gemm_lab.analysis.totals import CONTENDERS, gains_on_one_device, model_totals
 from mali_gemm_lab.plots.common import gain_series
-from mali_gemm_lab.plots.heatmap import drawing
-from mali_gemm_lab.plots.heatmap.wording import number
+from mali_gemm_lab.plots.common.headings import TEXT_PT, write_caption
+from mali_gemm_lab.plots.common.labels import duration
 
 MOST_BARS = 22
 _LONGEST_NAME = 24
@@ -29,15 +29,11 @@ def layer_times(
 
     The legend has the totals, and bold layers are worth the effort. A tie is drawn as no gain.
     """
-    return draw(gain_series.one_device(frame, target, release), ax, name)
+    return draw_layer_times(gains_on_one_device(frame, target, release), ax, name)
 
 
 def height_in(distinct_layers: int) -> float:
     return 2.7 + 0.215 * max(min(distinct_layers, MOST_BARS), 5)
-
-
-def duration(us: float) -> str:
-    return f"{number(us / 1000)} ms" if us >= 1000 else f"{number(us)} µs"
 
 
 def slowest_first(layers: pd.DataFrame) -> pd.DataFrame:
@@ -49,14 +45,14 @@ def with_own_bars(layers: pd.DataFrame) -> pd.DataFrame:
     return slowest_first(layers).head(MOST_BARS - (len(layers) > MOST_BARS))
 
 
-def label(layer: Any) -> str:
+def layer_label(layer: Any) -> str:
     name = layer.name if len(layer.name) <= _LONGEST_NAME else f"…{layer.name[-_LONGEST_NAME:]}"
     sizes = (layer.m, layer.n, layer.k, *[layer.batch] * (layer.batch > 1))
     repeats = f" ({layer.count} times)" * (layer.count > 1)
     return f"{name}{repeats}  {'×'.join(map(str, sizes))}".strip()
 
 
-def draw(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
+def draw_layer_times(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
     ax = ax or gain_series.new_axes(8, height_in(len(layers)))[0]
     ax.clear()
     bars, totals = _bars(layers), model_totals(layers).iloc[0]
@@ -72,7 +68,7 @@ def draw(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
         text = one.label + ("" if pd.isna(total) else f": {duration(total)}")
         entries.append(Patch(color=one.colour, label=text))
     ax.set_yticks(range(len(bars)), list(bars["label"]), parse_math=False)
-    gain_series.plain(ax, "x")
+    gain_series.tidy_axes(ax, "x")
     ax.tick_params("y", length=0, labelsize=8)
     # Matplotlib renews a lone tick, and would read its name as a formula.
     for place, (bar, tick) in enumerate(zip(bars.itertuples(), ax.get_yticklabels(), strict=True)):
@@ -84,23 +80,24 @@ def draw(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
         )  # fmt: skip
     longest = np.nan_to_num(bars["heuristic_total_us"].max(), nan=1) / scale
     ax.set(xlim=(0, 1.16 * longest), ylim=(len(bars) - 0.4, -0.6))
-    ax.set_xlabel(f"Time per inference ({unit}), lower is better", fontsize=gain_series.LABEL_PT)
+    ax.set_xlabel(f"Time per inference ({unit}), lower is better", fontsize=TEXT_PT)
     types = ", ".join(layers["dtype"].unique())
     labels_pt = max(5 * bars["label"].str.len().max() - 60, 0)
-    gain_series.head(
+    gain_series.write_gain_heading(
         ax, layers, f"Time by layer: {name or 'the model'}, {types}", entries, labels_pt
     )
-    drawing.write_caption(ax, [
-        f"Totals: {totals['timed_layers']:,} of {totals['layers']:,} layers, matrix products only.",
-        "Figures: speed-up of the best. Bold: worth the effort. Shapes: M×N×K.",
+    write_caption(ax, [
+        f"The totals cover the matrix products of {totals['timed_layers']:,} of "
+        f"{totals['layers']:,} layers.",
+        "Each number is the speed-up of the best. Bold layers are worth tuning. Shapes are M×N×K.",
     ])  # fmt: skip
     return ax
 
 
 def _bars(layers: pd.DataFrame) -> pd.DataFrame:
     own = with_own_bars(layers)
-    times = [f"{figure}_total_us" for figure in FIGURES]
-    bars = own[[*times, "worth", "reason"]].assign(label=list(map(label, own.itertuples())))
+    times = [f"{name}_total_us" for name in CONTENDERS]
+    bars = own[[*times, "worth", "reason"]].assign(label=list(map(layer_label, own.itertuples())))
     if len(rest := layers.drop(own.index)):
         others = {"label": f"{rest['count'].sum():,} other layers", "worth": False, "reason": ""}
         bars = pd.concat([bars, pd.DataFrame([{**rest[times].sum(min_count=1), **others}])])

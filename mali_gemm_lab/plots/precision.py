@@ -13,11 +13,11 @@ from mali_gemm_lab.analysis.comparison import one_setup
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.launches import launch_times
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
+from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.plots.common import panels
-from mali_gemm_lab.plots.common.panels import NOTE_PT, TEXT_PT
-from mali_gemm_lab.plots.heatmap.cells import geometric_mean
-from mali_gemm_lab.plots.heatmap.marks import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY
-from mali_gemm_lab.plots.heatmap.wording import caveat, number
+from mali_gemm_lab.plots.common.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY
+from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT
+from mali_gemm_lab.plots.common.labels import caveat, number, shape_label
 
 _TYPES = {"f32": BLUE, "f16": ORANGE, "qasymm8": GREEN, "qasymm8_signed": PURPLE}
 _NAMES = {"qasymm8": "8-bit", "qasymm8_signed": "8-bit signed"}
@@ -27,7 +27,7 @@ _STAGES = {
     "column sums": GREY,
     "output stage": PURPLE,
 }
-_STAND_IN = "The half stand-in stores half but computes in float: its rounding is not a Mali's."
+_STAND_IN = "f16 is emulated by computing in f32, so its rounding is not a Mali's."
 
 
 def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
@@ -47,8 +47,8 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
     release, target = rules.to_numpy()[0] if len(rules) else ("", "")
     heading += [f"ACL {release} rules for {target}"] * bool(target)
     body = panels.sheet(
-        figure, size(len(shapes)), heading, caveat(device, target, release, frame["emulated"]),
-        _caption(frame, chosen),
+        figure, precision_size(len(shapes)), heading,
+        caveat(device, target, release, frame["emulated"]), _caption(frame, chosen),
         [Patch(color=_TYPES[dtype], label=_NAMES.get(dtype, dtype)) for dtype in types],
     )  # fmt: skip
     axes = body.subplot_mosaic("se;ll", height_ratios=[1, 1.15])
@@ -68,11 +68,11 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
     return list(axes.values())
 
 
-def size(shapes: int) -> tuple[float, float]:
+def precision_size(shapes: int) -> tuple[float, float]:
     return 7.8, 4.6 + 1.15 * shapes
 
 
-def summary(frame: pd.DataFrame) -> str:
+def precision_summary(frame: pd.DataFrame) -> str:
     """The picture in words."""
     chosen, lines = _chosen(frame), []
     for dtype, rows in chosen[chosen["dtype"] != "f32"].groupby("dtype"):
@@ -96,7 +96,7 @@ def summary(frame: pd.DataFrame) -> str:
 
 def _shapes(rows: pd.DataFrame) -> list[str]:
     problems = (replace(problem_of(row), dtype="f32") for row in rows.itertuples())
-    return [panels.shape_label(problem).replace(", ", "\n") for problem in problems]
+    return [shape_label(problem).replace(", ", "\n") for problem in problems]
 
 
 def _chosen(frame: pd.DataFrame) -> pd.DataFrame:
@@ -170,7 +170,7 @@ def _half_is_emulated(frame: pd.DataFrame) -> bool:
 
 
 def _caption(frame: pd.DataFrame, chosen: pd.DataFrame) -> list[str]:
-    lines = ["Speed: ACL chooses blocks for each type, so a gap is not the type's doing alone."]
+    lines = ["Speed: ACL picks other blocks for each type, which explains part of any difference."]
     if len(measured := chosen[chosen["error"].notna()]):
         data = f" ({measured['error_data'].iloc[0]})" if "error_data" in measured else ""
         lines.append(

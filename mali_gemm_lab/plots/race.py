@@ -3,10 +3,11 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
+from mali_gemm_lab.plots.common.colours import ACCENT, BLUE
+from mali_gemm_lab.plots.common.headings import write_above
+from mali_gemm_lab.plots.common.labels import number
 from mali_gemm_lab.plots.heatmap import wording
 from mali_gemm_lab.plots.heatmap.cells import timed_cells
-from mali_gemm_lab.plots.heatmap.drawing import write_above
-from mali_gemm_lab.plots.heatmap.marks import ACCENT, BLUE
 
 _MOST_BARS = 16
 
@@ -29,7 +30,7 @@ def race(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
         text, end = row.status.replace("_", " "), 0.0
         if row.status == "ok":
             ax.barh(place, row.gflops, 0.7, color=ACCENT if row.acl_choice else BLUE)
-            text, end = wording.number(row.gflops) + "*" * bool(row.emulated), row.gflops
+            text, end = number(row.gflops) + "*" * bool(row.emulated), row.gflops
             if row.time_p20_us > 0:
                 slow, fast = (end * row.time_us / us for us in (row.time_p80_us, row.time_p20_us))
                 ax.hlines(place, slow, fast, "black", linewidth=1)

@@ -8,19 +8,20 @@ from typing import Any
 import pandas as pd
 
 from mali_gemm_lab.analysis import layer_gains, model_totals, problem_of, results_frame
+from mali_gemm_lab.analysis.frame import rows_of_problem
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.analysis.totals import gains_on_one_device
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
-from mali_gemm_lab.plots import html
+from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.common import gain_series
-from mali_gemm_lab.plots.common.panels import shape_label
-from mali_gemm_lab.plots.heatmap import drawing
+from mali_gemm_lab.plots.common.labels import duration, shape_label
+from mali_gemm_lab.plots.heatmap.drawing import heatmap
 from mali_gemm_lab.plots.html import text
-from mali_gemm_lab.plots.layer_times import draw as draw_layer_times
-from mali_gemm_lab.plots.layer_times import duration, height_in, slowest_first
+from mali_gemm_lab.plots.layer_times import draw_layer_times, height_in, slowest_first
 
 MOST_HEATMAPS = 6
 _SENSORS = {"clock_mhz": ("Clock", "MHz"), "temperature_c": ("Temperature", "°C")}
@@ -78,7 +79,7 @@ def _section(
     yield from (text("p", note, "warning") for note in _warnings(rows, device, target, release))
     yield text("p", _gain(layers), "gain")
     if layers["heuristic_us"].notna().any():
-        drawn = gain_series.one_device(rows, target, release)
+        drawn = gains_on_one_device(rows, target, release)
         yield html.picture((9, height_in(len(drawn))), partial(draw_layer_times, drawn, name=name))
     yield html.folded(f"Every shape ({len(layers):,}), with its configs", _layer_table(layers))
     yield from _heatmaps(rows, layers)
@@ -96,7 +97,7 @@ def _warnings(rows: pd.DataFrame, device: str, target: str, release: str) -> Ite
     timed = rows[rows["status"] == "ok"]
     if emulated := emulated_in(timed["emulated"].unique()):
         yield (
-            f"Some kernels ran on stand-ins for what this device lacks ({', '.join(emulated)}), "
+            f"Some kernels emulated features that this device lacks ({', '.join(emulated)}), "
             "which may slow them."
         )
     if throttled := timed["throttled"].sum():
@@ -117,13 +118,7 @@ def _gain(layers: pd.DataFrame) -> str:
         f"With ACL's choices for {target}, the model's matrix products take "
         f"{duration(totals['heuristic_us'])} on this device."
     )
-    bests = [
-        f"With the {one.label}: {duration(us)}, {totals['heuristic_us'] / us:.2f}× as fast."
-        for one in gain_series.series(layers[layers["heuristic_us"].notna()])[1:]
-        for us in [totals[f"{one.name}_us"]]
-    ]
-    if totals["speedup"] <= 1:
-        bests = ["There is no gain: nothing measured beats them beyond noise."]
+    bests = [summaries.of_the_bests(layers[layers["heuristic_us"].notna()], totals)]
     if timed < listed:
         bests.append(
             f"This covers {timed:,} of {listed:,} layers: ACL's choice has no time on the others."
@@ -148,19 +143,18 @@ def _layer_table(layers: pd.DataFrame) -> str:
         + [timed(layer, one.name) for one in shown]
         for layer in slowest_first(layers).itertuples()
     ]
-    labels = [one.label[0].upper() + one.label[1:] for one in shown]
-    return html.table(rows, ["Layer", "M×N×K", "Count", "Gain", *labels])
+    return html.table(rows, ["Layer", "M×N×K", "Count", "Gain", *(one.heading for one in shown)])
 
 
 def _heatmaps(rows: pd.DataFrame, layers: pd.DataFrame) -> Iterator[str]:
-    fields, maps = list(PROBLEM_FIELDS), list[str]()
+    maps: list[str] = []
     blocked = rows[(rows["status"] == "ok") & rows["m0"].notna() & rows["n0"].notna()]
     cost = layers["heuristic_us"].fillna(layers["best_us"]) * layers["count"]
     for _, layer in layers.loc[cost.sort_values(ascending=False, kind="stable").index].iterrows():
         if len(maps) == MOST_HEATMAPS:
             break
-        if (blocked[fields] == layer[fields]).all(axis=1).any():
-            own = rows[(rows[fields] == layer[fields]).all(axis=1)]
+        if len(rows_of_problem(blocked, layer)):
+            own = rows_of_problem(rows, layer)
             rules = {"target": layer["target"] or None, "release": layer["release"] or None}
             picture = html.picture((7, 6), partial(_heatmap, own, rules))
             title = layer["name"] or shape_label(problem_of(layer))
@@ -176,7 +170,7 @@ def _heatmaps(rows: pd.DataFrame, layers: pd.DataFrame) -> Iterator[str]:
 
 
 def _heatmap(rows: pd.DataFrame, rules: dict[str, Any], ax: Any) -> None:
-    drawing.heatmap(rows, "n0", "m0", ax=ax, **rules)
+    heatmap(rows, "n0", "m0", ax=ax, **rules)
 
 
 def _facts(rows: pd.DataFrame, layers: pd.DataFrame) -> Iterator[tuple[str, str]]:

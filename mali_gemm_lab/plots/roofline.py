@@ -6,11 +6,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from mali_gemm_lab.analysis.totals import gains_on_one_device
 from mali_gemm_lab.core.problem import NUMPY_TYPES
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.plots.common import gain_series
-from mali_gemm_lab.plots.heatmap import drawing
-from mali_gemm_lab.plots.heatmap.wording import number
+from mali_gemm_lab.plots.common.headings import TEXT_PT, write_caption
+from mali_gemm_lab.plots.common.labels import number, rate_unit
 
 
 def roofline(
@@ -30,7 +31,7 @@ def roofline(
     for name, peak in {"peak_gflops": peak_gflops, "bandwidth_gbs": bandwidth_gbs}.items():
         if peak is not None and not 0 < as_float(name, peak) < np.inf:
             raise ValueError(f"{name}={peak} is no peak: give a positive number, or leave it out")
-    layers = gain_series.one_device(frame, target, release)
+    layers = gains_on_one_device(frame, target, release)
     if layers["best_us"].isna().all():
         raise ValueError("no row has a time: see the rows' status and reason")
     ax = ax or gain_series.new_axes(8, 5.4)[0]
@@ -45,7 +46,7 @@ def roofline(
             intensity, layers[f"{one.name}_gflops"], one.marker, color=one.colour, label=one.label,
             markersize=4.5 + rank, zorder=5 - rank, gid=one.name,
         )  # fmt: skip
-    unit = gain_series.rate_unit(layers)
+    unit = rate_unit(layers)
     ridge = [peak_gflops / bandwidth_gbs] if peak_gflops and bandwidth_gbs else []
     span = np.array([min([intensity.min(), *ridge]) / 2, max([intensity.max(), *ridge]) * 2])
     if bandwidth_gbs:
@@ -60,13 +61,13 @@ def roofline(
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 1e3 else (1,)))
         axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:,.10g}"))
         axis.set_minor_formatter(NullFormatter())
-    gain_series.plain(ax, "both")
-    ax.set_xlabel("Arithmetic intensity (operations per byte)", fontsize=gain_series.LABEL_PT)
-    ax.set_ylabel(unit, fontsize=gain_series.LABEL_PT)
+    gain_series.tidy_axes(ax, "both")
+    ax.set_xlabel("Arithmetic intensity (operations per byte)", fontsize=TEXT_PT)
+    ax.set_ylabel(unit, fontsize=TEXT_PT)
     types = ", ".join(layers["dtype"].unique())
-    gain_series.head(ax, layers, f"Roofline: {len(layers)} shapes, {types}", entries)
+    gain_series.write_gain_heading(ax, layers, f"Roofline: {len(layers)} shapes, {types}", entries)
     notes = ["Shapes that stay in a cache can pass the memory's roof."] * bool(bandwidth_gbs)
     notes += [f"No {types} peak is known for this device."] * (not peak_gflops)
     notes += ["Its bandwidth is not known."] * (not bandwidth_gbs)
-    drawing.write_caption(ax, [" ".join(notes)])
+    write_caption(ax, [" ".join(notes)])
     return ax

@@ -12,10 +12,12 @@ from matplotlib.ticker import MaxNLocator
 
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.thresholds import SIZES, check_size, crossings
+from mali_gemm_lab.analysis.totals import gains_on_one_device
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import decide_many
 from mali_gemm_lab.plots.common import gain_series
-from mali_gemm_lab.plots.heatmap import drawing, wording
+from mali_gemm_lab.plots.common.headings import TEXT_PT, write_caption
+from mali_gemm_lab.plots.common.labels import axis_label, rate_unit
 
 HEIGHTS = (2, 1)
 _BORDER = {"color": "#666666", "linestyle": "--", "linewidth": 1}
@@ -36,10 +38,12 @@ def thresholds(
     The frame's problems must differ only in `along`. They are spaced evenly, so that the two
     sides of a threshold can be told apart. A tie is drawn as no gain.
     """
-    return draw(gain_series.one_device(frame, target, release), along, axes)
+    return draw_thresholds(gains_on_one_device(frame, target, release), along, axes)
 
 
-def draw(layers: pd.DataFrame, along: str, axes: Sequence[Axes] | None) -> Sequence[Axes]:
+def draw_thresholds(
+    layers: pd.DataFrame, along: str, axes: Sequence[Axes] | None
+) -> Sequence[Axes]:
     check_size(along)
     if others := [f for f in PROBLEM_FIELDS if f != along and layers[f].nunique() > 1]:
         raise ValueError(
@@ -54,7 +58,7 @@ def draw(layers: pd.DataFrame, along: str, axes: Sequence[Axes] | None) -> Seque
     speed, ratio = axes = gain_series.new_axes(8, 7, HEIGHTS) if axes is None else axes
     for ax in axes:
         ax.clear()
-        gain_series.plain(ax)
+        gain_series.tidy_axes(ax)
         ax.set_xlim(-0.5, len(line) - 0.5)
         for end in ends[1:-1]:
             ax.axvline(end - 0.5, gid="border", **_BORDER)  # type: ignore[arg-type]
@@ -65,14 +69,14 @@ def draw(layers: pd.DataFrame, along: str, axes: Sequence[Axes] | None) -> Seque
     speed.set_xticks(range(len(line)), [""] * len(line))
     ratio.set_xticks(range(0, len(line), step), list(map(str, sizes[::step])))
     ratio.tick_params("x", labelrotation=90 if len(line) > 15 else 0)
-    ratio.set_xlabel(f"{wording.axis_label(along)}, not to scale", fontsize=gain_series.LABEL_PT)
+    ratio.set_xlabel(f"{axis_label(along)}, not to scale", fontsize=TEXT_PT)
     fixed = [f"{s.upper()}={first[s]}" for s in SIZES[:3] if s != along]
     fixed += [f"batch={first['batch']}"] * int(along != "batch" and first["batch"] > 1)
     if len(regions) > 1:
         entries.append(Line2D([], [], label="ACL's choice changes", **_BORDER))  # type: ignore[arg-type]
     subject = f"ACL's choice against the best: {', '.join(fixed)}, {first['dtype']}"
-    gain_series.head(speed, line, subject, entries)
-    drawing.write_caption(ratio, key)
+    gain_series.write_gain_heading(speed, line, subject, entries)
+    write_caption(ratio, key)
     return axes
 
 
@@ -87,7 +91,7 @@ def _speeds(ax: Axes, line: pd.DataFrame, regions: list[pd.DataFrame]) -> list[A
             )  # fmt: skip
         entries.append(drawn)
     ax.set_ylim(0, 1.18 * np.nan_to_num(line["best_gflops"].max(), nan=1))
-    ax.set_ylabel(gain_series.rate_unit(line), fontsize=gain_series.LABEL_PT)
+    ax.set_ylabel(rate_unit(line), fontsize=TEXT_PT)
     return entries
 
 
@@ -105,7 +109,7 @@ def _ratios(ax: Axes, line: pd.DataFrame) -> None:
     top = 1 + 1.25 * max(np.nan_to_num(line["speedup"].max()) - 1, 0.2)
     ax.set_ylim(1, top)
     ax.set_yticks([1, *(t for t in MaxNLocator(4).tick_values(1, top) if 1.01 < t <= top)])
-    ax.set_ylabel("Best ÷ ACL's (×)", fontsize=gain_series.LABEL_PT)
+    ax.set_ylabel("Best ÷ ACL's (×)", fontsize=TEXT_PT)
 
 
 def _name_regions(ax: Axes, regions: list[pd.DataFrame]) -> list[str]:
@@ -119,7 +123,7 @@ def _name_regions(ax: Axes, regions: list[pd.DataFrame]) -> list[str]:
         letter = letters.setdefault(text, chr(ord("A") + rank % 26) + str(rank // 26 or ""))
         ax.text(
             float(np.mean(region.index)), 0.98, letter, transform=ax.get_xaxis_transform(),
-            ha="center", va="top", fontweight="bold", fontsize=gain_series.LABEL_PT,
+            ha="center", va="top", fontweight="bold", fontsize=TEXT_PT,
         )  # fmt: skip
     key = [f"{letter}: {text}" for text, letter in letters.items()]
     rest = len(key) - _KEY_LINES

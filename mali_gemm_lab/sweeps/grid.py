@@ -7,6 +7,7 @@ from contextlib import suppress
 import pandas as pd
 
 from mali_gemm_lab import families
+from mali_gemm_lab.analysis.frame import frame_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.stop import Stop, Stopped
@@ -14,7 +15,8 @@ from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
-from mali_gemm_lab.sweeps.session import Session, WorkLeft, frame_of
+from mali_gemm_lab.sweeps.recall import Known, recall
+from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
 from mali_gemm_lab.sweeps.survey import Survey
 
@@ -77,37 +79,35 @@ def run_sweep(
 
 
 def _fill(session: Session, configs: Sequence[Config], progress: Progress) -> None:
-    survey, left = session.survey, session.work_left(configs)
-    survey.require_memory({problem for problem, _ in (*left.missing, *left.throttled)})
-    stored = sum(map(len, session.results.values()))
-    total = stored + len(left.missing)
-    if not total:
+    survey, known = session.survey, recall(session, configs)
+    survey.require_memory({problem for problem, _ in (*known.missing, *known.throttled)})
+    if not known.total:
         raise ValueError("there is nothing to measure: give configs, or a target for ACL's choice")
-    message = _opening_message(survey, stored, left)
+    message = _opening_message(survey, known)
     try:
-        progress.begin(session, message, total, stored - len(left.throttled))
+        progress.begin(session, message, known.total, len(known.found) - len(known.throttled))
         for point in session.measure(survey.grouped_points(configs)):
             progress.advance(session, [point], 1)
-        if session.sweep_holds_finals:
+        if session.owed_finals():
             for point in session.confirm(survey.counts):
                 progress.advance(session, [point], 0)
     finally:
         progress.end(session)
 
 
-def _opening_message(survey: Survey, stored: int, left: WorkLeft) -> str:
-    total = stored + len(left.missing)
+def _opening_message(survey: Survey, known: Known) -> str:
+    total, stored = known.total, len(known.found)
     message = f"Sweeping {total:,} points on {survey.device.name}: {stored:,} are stored"
-    if left.throttled:
-        message += f", but {len(left.throttled):,} of those were timed while it was throttled"
-    if points := [*left.missing, *left.throttled]:
+    if known.throttled:
+        message += f", but {len(known.throttled):,} of those were timed while it was throttled"
+    if points := [*known.missing, *known.throttled]:
         counts = Counter(problem for problem, _ in points)
-        builds = len({config for _, config in left.missing})
+        builds = len({config for _, config in known.missing})
         seconds = costs.estimate_s(counts, builds, survey.device, survey.protocol)
         which = (
-            f"the {len(points):,} to measure" if left.throttled else f"the other {len(points):,}"
+            f"the {len(points):,} to measure" if known.throttled else f"the other {len(points):,}"
         )
         return f"{message}; {which} are estimated to take {costs.in_words(seconds)}"
-    if finals := len(left.finals):
+    if finals := len(known.finals):
         return f"{message}; the finals of {finals:,} problem{'s' * (finals > 1)} remain to be held"
     return message

@@ -4,14 +4,12 @@ A search varies the local size of its leaders only, and ACL may run another conf
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 import pandas as pd
 
 from mali_gemm_lab import families
-from mali_gemm_lab.analysis import problem_of, results_frame
+from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.regrets import regret
-from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import LOCAL_SIZES, Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.heuristics import Heuristic
@@ -31,10 +29,3 @@ def local_size_sweeps(
         for config, problems in runs.items()
         if config.tuner_id_form
     ]
-
-
-def joined(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
-    """One frame, in which a later row for a point replaces an earlier."""
-    rows = pd.concat([part for part in parts if len(part)])
-    point = [*SETUP_COLUMNS, *PROBLEM_FIELDS, "config"]
-    return results_frame(rows.drop_duplicates(point, keep="last"))

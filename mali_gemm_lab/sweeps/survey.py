@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+import pandas as pd
+
 from mali_gemm_lab import families
+from mali_gemm_lab.analysis.schema import FIXED_COLUMNS, PLANNED_COLUMNS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import ConfigRefused
@@ -81,19 +84,25 @@ class Survey:
         self._hashes[point] = outcome_hash(config, plan)
         return plan
 
-    def row(self, point: Point, result: Result) -> dict[str, object]:
-        problem, config = point
+    def _labels(self, problem: Problem, config: Config | None) -> dict[str, object]:
         return {
             "device": self.device.name,
             "driver": self.device.driver,
             "protocol": str(self.protocol),
-            "kernel_hash": self.kernel_hash(point),
             **problem.columns(),
             "name": problem.name or "",
             "count": self.counts[problem],
-            "config": str(config),
+            "config": str(config or ""),
             "target": self.acl.target or "",
             "release": self.acl.release if self.acl.target else "",
-            "acl_choice": config == self.choices[problem],
-            **result.columns(),
+            "acl_choice": config is not None and config == self.choices[problem],
         }
+
+    def row(self, point: Point, result: Result) -> dict[str, object]:
+        return self._labels(*point) | {"kernel_hash": self.kernel_hash(point)} | result.columns()
+
+    def planned(self, configs: Sequence[Config]) -> pd.DataFrame:
+        """The table that tells a picture which points a sweep of these configs will have."""
+        points = self.points(configs) if configs else self.choices.items()
+        table = pd.DataFrame([self._labels(*point) for point in points])
+        return table.astype({name: FIXED_COLUMNS[name].dtype for name in PLANNED_COLUMNS})

@@ -1,30 +1,25 @@
 """The notebooks' views. Each function returns a `View`: show it, and read its `.frame`."""
 
-from importlib import import_module
-from typing import Any
+from mali_gemm_lab.widgets.base.view import View
+from mali_gemm_lab.widgets.views.compare import compare
+from mali_gemm_lab.widgets.views.decisions import decisions
+from mali_gemm_lab.widgets.views.explore import explore
+from mali_gemm_lab.widgets.views.inside import inside
+from mali_gemm_lab.widgets.views.model import model
+from mali_gemm_lab.widgets.views.precision import precision
+from mali_gemm_lab.widgets.views.race import race
+from mali_gemm_lab.widgets.views.thresholds import thresholds
+from mali_gemm_lab.widgets.views.tune import tune
 
-# By module. They load on first use, so that a child process can list devices without Jupyter.
-_PUBLIC = {
-    "View": "base.view",
-    "explore": "views.explore",
-    "decisions": "views.decisions",
-    "inside": "views.inside",
-    "race": "views.race",
-    "model": "views.model",
-    "thresholds": "views.thresholds",
-    "precision": "views.precision",
-    "compare": "views.compare",
-    "tune": "views.tune",
-}
-
-__all__ = [*_PUBLIC]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _PUBLIC:
-        return getattr(import_module(f"{__name__}.{_PUBLIC[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted(__all__)
+__all__ = [
+    "View",
+    "compare",
+    "decisions",
+    "explore",
+    "inside",
+    "model",
+    "precision",
+    "race",
+    "thresholds",
+    "tune",
+]

@@ -4,7 +4,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import compare, launch_times
-from mali_gemm_lab.plots.comparison import coverage, verdict
+from mali_gemm_lab.plots.comparison import comparison_summary, coverage
 from tests.analysis.made_up import PROBLEM, row
 
 ONE, TWO, FOUR = (f"native(m0={m0},n0=4)" for m0 in (3, 2, 4))
@@ -61,7 +61,7 @@ def test_only_the_newest_source_counts_and_a_changed_one_is_reported():
 def test_a_missing_ratio_has_its_reason(b, by, reason):
     table = compare(A, [b], by)
     assert table["reason"][0] == reason
-    assert "nothing to compare" in verdict(table)[0]
+    assert "nothing to compare" in comparison_summary(table)[0]
 
 
 @pytest.mark.parametrize(("constant", "share"), [(True, 0.25), (False, 0.1)])

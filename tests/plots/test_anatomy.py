@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.plots.kernel_layout.work_items import Anatomy, packed
+from mali_gemm_lab.plots.kernel_layout.work_items import KernelLayout, packed
 
 with np.load(Path(__file__).parents[1] / "golden" / "kernels" / "tiles.npz") as archive:
     TILES = [(case, archive[f"{case['id']}_writes"]) for case in json.loads(str(archive["cases"]))]
@@ -35,13 +35,13 @@ def test_packed_cells_are_where_the_reshape_kernels_put_them(interleave, transpo
         "reshaped", m0=4, n0=2, k0=3, v0=2, h0=4,
         lhs_interleave=interleave, rhs_interleave=not interleave, lhs_transpose=transpose,
     )  # fmt: skip
-    anatomy = Anatomy(lab.Problem(m, n, k), config)
+    layout = KernelLayout(lab.Problem(m, n, k), config)
     a, b = (np.arange(1, r * c + 1, dtype=np.int32).reshape(r, c) for r, c in ((m, k), (k, n)))
 
     left = lab.ops.reshape_lhs(a, 4, 3, 2, interleave, transpose, device=quick_device)
     right = lab.ops.reshape_rhs(b, 2, 3, 4, not interleave, not transpose, device=quick_device)
 
-    for real, packing, lines in ((left, anatomy.lhs, m), (right, anatomy.rhs, n)):
+    for real, packing, lines in ((left, layout.lhs, m), (right, layout.rhs, n)):
         drawn = np.maximum(packed(packing, lines, k)[0] + 1, 0)
         np.testing.assert_array_equal(drawn, real.reshape(drawn.shape))
 

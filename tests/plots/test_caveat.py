@@ -1,6 +1,6 @@
 import pytest
 
-from mali_gemm_lab.plots.heatmap.wording import caveat
+from mali_gemm_lab.plots.common.labels import caveat
 
 
 @pytest.mark.parametrize(

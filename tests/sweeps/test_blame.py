@@ -130,7 +130,7 @@ def test_a_build_that_hung_is_not_waited_for_again_on_resuming():
     session = session_on(None, Store(":memory:"))
     hung = Result("timeout", BUILD_TIMEOUT_REASON)
     session.store.add(session.survey.row((PROBLEM, NATIVE[0]), hung))
-    session.recall(PROBLEM, NATIVE)
+    session.look_up(PROBLEM, NATIVE)
     assert session.results[PROBLEM] == {NATIVE[0]: hung}
 
 
@@ -144,5 +144,5 @@ def test_recalling_keeps_what_another_process_stored_meanwhile(monkeypatch):
 
     add(1.0, 2024)
     monkeypatch.setattr(store, "recall", lambda *key: (recall(*key), add(2.0, 2025))[0])
-    session.recall(PROBLEM, NATIVE)
+    session.look_up(PROBLEM, NATIVE)
     assert list(store.frame().time_us) == [2.0]

@@ -14,6 +14,7 @@ from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.grid import _fill
 from mali_gemm_lab.sweeps.progress import ProgressBar
+from mali_gemm_lab.sweeps.recall import recall
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.survey import Survey
 from mali_gemm_lab.sweeps.tune.budgeted_search import BudgetedSearch
@@ -65,7 +66,7 @@ def test_a_throttled_row_is_shown_and_is_measured_again_once_in_each_run(capsys)
     board.hot = [FEW[3]]
     board.sweep()
     session = board.session()
-    assert session.work_left(FEW).throttled == [(PROBLEM, FEW[3])]
+    assert recall(session, FEW).throttled == [(PROBLEM, FEW[3])]
     assert len(list(session.rows())) == 4
 
     for board.hot in ([FEW[3]], []):
@@ -73,7 +74,7 @@ def test_a_throttled_row_is_shown_and_is_measured_again_once_in_each_run(capsys)
         assert (board.alone, board.finals) == ([FEW[3]], [])
     assert "4 are stored, but 1 of those were timed while it was thr" in capsys.readouterr().err
     assert not board.store.frame().throttled.any()
-    assert not board.session().work_left(FEW)
+    assert not recall(board.session(), FEW).unfinished
 
 
 def test_tune_measures_a_throttled_row_once_even_if_the_device_stays_hot():
@@ -88,11 +89,11 @@ def test_tune_measures_a_throttled_row_once_even_if_the_device_stays_hot():
 
 def test_a_resumed_sweep_holds_the_final_and_a_repeated_one_does_nothing(capsys):
     board = Board()
-    assert board.session().work_left(FEW).missing == [(PROBLEM, config) for config in FEW]
+    assert recall(board.session(), FEW).missing == [(PROBLEM, config) for config in FEW]
     board.stop_after_finals = 0
     with pytest.raises(Stopped):
         board.sweep()
-    left = board.session().work_left(FEW)
+    left = recall(board.session(), FEW)
     assert (bool(left), left.missing, left.finals) == (True, [], [PROBLEM])
 
     board.stop_after_finals = None
@@ -114,7 +115,7 @@ def test_finals_that_keep_leaving_an_outsider_in_front_end_for_good():
     board.stop_after_finals = None
     board.sweep(MANY)
     assert board.finals == [MANY[3:6], MANY[6:9]]
-    assert not board.session().work_left(MANY)
+    assert not recall(board.session(), MANY).unfinished
 
 
 def test_a_new_leader_meets_the_stored_ones():
@@ -128,11 +129,11 @@ def test_a_fixed_count_is_owed_no_final():
     board = Board(samples=3)
     board.sweep()
     assert not board.finals
-    assert not board.session().work_left(FEW)
+    assert not recall(board.session(), FEW).unfinished
 
 
 def test_an_outsider_that_only_equals_the_winner_reopens_no_final():
     session = Board().session()
     for config, rule in zip(FEW, ("settled", "final", "final", "final"), strict=True):
         session.results[PROBLEM][config] = Result("ok", time_us=7.0, stopped_by=rule)
-    assert not session.work_left(FEW)
+    assert not recall(session, FEW).unfinished

@@ -1,7 +1,7 @@
 import pytest
 
 from mali_gemm_lab.core.errors import NoDevice
-from mali_gemm_lab.widgets.controls import device_list
+from mali_gemm_lab.sweeps.sources import device_list
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,7 @@ from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler.points import plan_point, requests_of
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.sweeps.local.runner import local_runner
-from mali_gemm_lab.widgets.base.background import Work
-from mali_gemm_lab.widgets.panes import compiler_figures
+from mali_gemm_lab.sweeps.mesa_builds import build_between_timings
 from tests.plots.builds import invented, record
 from tests.support.stale_figures import skip_if_stale
 from tests.widgets.test_explore import RECORDING, SMALL, click
@@ -58,7 +57,7 @@ def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatc
     assert "12 cells with figures: half occupancy in 9; spills in 3" in shown(view)
     assert "<td>52</td><td>half</td>" in click(view, 16, 1)
 
-    view.figures.colour.value = "registers"
+    view.overlay.colour.value = "registers"
     view.wait()
     exec(view.code, {})
     assert caption(pyplot.gcf()) == shown(view)
@@ -66,7 +65,7 @@ def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatc
     assert view.pane.alt.startswith("Registers")
     pyplot.close("all")
 
-    view.figures.colour.value, view.figures.borders.value = "gflops", False
+    view.overlay.colour.value, view.overlay.borders.value = "gflops", False
     assert "Mesa" not in shown(view)
     assert "stats" not in view.code
 
@@ -74,9 +73,9 @@ def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatc
 @pytest.mark.parametrize(("target", "note"), [("g78", "has no g78"), ("g76", "stats --install")])
 def test_a_target_with_no_figures_gives_a_note(no_opencl, target, note):
     view = lab.widgets.explore(device=RECORDING, target=target)
-    view.figures.colour.value = "spills"
+    view.overlay.colour.value = "spills"
     assert "Best cell" in shown(view)
-    assert note in view._lack.value
+    assert note in view._overlay_note.value
     assert "Median time" in click(view, 8, 0)
 
 
@@ -102,7 +101,7 @@ def test_a_compiler_that_fails_leaves_the_times(no_opencl, mesa, monkeypatch):
     monkeypatch.setattr(compiler, "build_points", build_points)
     view = lab.widgets.explore(device=RECORDING)
     assert "Best cell" in shown(view)
-    assert "it did not start" in view._lack.value
+    assert "it did not start" in view._overlay_note.value
 
 
 def test_a_build_gives_way_to_a_timing_and_then_goes_on(mesa):
@@ -113,7 +112,7 @@ def test_a_build_gives_way_to_a_timing_and_then_goes_on(mesa):
         def tell(text):
             return "waits" in text and waiting.set()
 
-        builds.update(compiler_figures.build_between_timings(points, "g52", Work(), tell))
+        builds.update(build_between_timings(points, "g52", Stop(), tell))
 
     mesa.may_build.clear()
     (thread := threading.Thread(target=build, daemon=True)).start()

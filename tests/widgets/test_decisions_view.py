@@ -15,7 +15,7 @@ def test_a_click_moves_the_point_and_explains_it():
 
     assert view.problem == lab.Problem(8, 1024, 256)
     for target in ("g610", "g76"):
-        assert f"Choice:  {lab.decide(view.problem, target).config}" in view.paths.value
+        assert f"Choice:  {lab.decide(view.problem, target).config}" in view.details.value
 
 
 def test_a_redraw_leaves_nothing_of_the_picture_before():
@@ -47,4 +47,4 @@ def test_rules_with_no_answer_say_why():
     view = lab.widgets.decisions(lab.Problem(8, 8, 8, op="matmul"), release="21.02")
 
     assert set(view.wait()["family"]) == {""}
-    assert "has no MatMul operator" in view.paths.value
+    assert "has no MatMul operator" in view.details.value

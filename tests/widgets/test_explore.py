@@ -7,7 +7,7 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.families import all_families
-from mali_gemm_lab.widgets.controls.source_picker import DeviceSource
+from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
 from mali_gemm_lab.widgets.controls.space_picker import SpacePicker
 from tests.widgets.scripts import reproduced
 
@@ -167,7 +167,7 @@ def test_a_recording_says_what_it_lacks(recorded):
     assert set(recorded.wait()["m"]) == {196}
     assert "lacks 197x384x64" in recorded._message.value
 
-    recorded.rules.target.value = "g76"
+    recorded.acl.target.value = "g76"
     assert not recorded.wait()["acl_choice"].any()
     assert "choice for g76" in recorded._message.value
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.widgets.views.race import compiler_errors
+from mali_gemm_lab.widgets.panes.faults import compiler_errors
 from tests.widgets.scripts import reproduced
 
 SOURCE = """\
@@ -45,8 +45,8 @@ def test_a_race_times_the_right_kernel_and_explains_the_others(opencl, tmp_path)
     frame = view.wait()
 
     assert frame.loc[~frame["acl_choice"], "status"].tolist() == ["ok", "build_failed", "wrong"]
-    assert "Line 5: use of undeclared identifier" in view.faults.value
-    assert "entrant(fault=2) gave a wrong answer" in view.faults.value
+    assert "Line 5: use of undeclared identifier" in view.details.value
+    assert "entrant(fault=2) gave a wrong answer" in view.details.value
     bars = [bar.get_width() for bar in view.pane.figure.axes[0].patches]
     assert bars == sorted(frame["gflops"].dropna(), reverse=True)
     assert len(bars) == 2

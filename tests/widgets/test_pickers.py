@@ -1,6 +1,10 @@
 import mali_gemm_lab as lab
-from mali_gemm_lab.widgets.base import calls, markup
-from mali_gemm_lab.widgets.controls.pickers import RulesPicker, ShapePicker, SizeSlider
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.plots import html
+from mali_gemm_lab.widgets.base import calls
+from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker
+from mali_gemm_lab.widgets.controls.size_slider import SizeSlider
+from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 
 
 def test_the_slider_spans_every_size_and_keeps_an_exact_entry():
@@ -29,9 +33,9 @@ def test_a_preset_sets_the_whole_problem_in_one_change():
 
 
 def test_an_older_release_reads_the_target_as_it_would():
-    rules = RulesPicker("g610")
+    rules = TargetPicker("g610")
     rules.release.value = "21.02"
-    assert rules.value == ("valhall", "21.02")
+    assert rules.value == TargetRelease("valhall", "21.02")
 
 
 def test_a_problems_call_gives_it_back():
@@ -45,5 +49,5 @@ def test_a_problems_call_gives_it_back():
 
 def test_text_stays_text():
     text = "<b>a</b>"
-    html = markup.paragraph(text) + markup.table([[text]], [text]) + markup.folded(text, "")
-    assert "<b>" not in html + markup.preformatted(text)
+    page = html.paragraph(text) + html.table([[text]], [text]) + html.folded(text, "")
+    assert "<b>" not in page + html.preformatted(text)

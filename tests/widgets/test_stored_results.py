@@ -7,11 +7,10 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.plots.heatmap.wording import number
-from mali_gemm_lab.plots.layer_times import duration
+from mali_gemm_lab.plots.common.labels import duration, number
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.store.frames import frame_rows
-from mali_gemm_lab.widgets import peaks
+from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
 from mali_gemm_lab.widgets.base import view as views
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
@@ -25,7 +24,7 @@ CONFIGS = lab.space("native", m0=[1, 2], n0=4, k0=4)
 def run_button_only(opencl, monkeypatch):
     """Views open as with "Measure at every change" cleared, so each state can be looked at."""
     monkeypatch.setattr(views, "Work", lambda measure=None, delay_s=0: Work(measure is None))
-    monkeypatch.setattr(peaks, "measured_peaks", lambda device, stop, tell: {})
+    monkeypatch.setattr(DeviceSource, "measure_peaks", lambda source, stop, tell: None)
     # The checks read the figure, and turning it into pixels would take most of their time.
     monkeypatch.setattr(FigurePane, "show", lambda pane, figure: setattr(pane, "figure", figure))
 
@@ -105,7 +104,7 @@ def explore(**where):
     view = lab.widgets.explore(PROBLEM, configs=CONFIGS, **where)
     with view.changing():
         view.x.value, view.y.value = "m0", "n0"
-        view.figures.borders.value = False
+        view.overlay.borders.value = False
     return view
 
 

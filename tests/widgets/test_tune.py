@@ -9,7 +9,7 @@ from mali_gemm_lab.analysis import problem_of
 
 def upload(view, name, content):
     file = {"name": name, "type": "", "size": len(content), "content": memoryview(content)}
-    view.upload.value = [file | {"last_modified": datetime.now(timezone.utc)}]
+    view.workload.upload.value = [file | {"last_modified": datetime.now(timezone.utc)}]
 
 
 def dynamic_model(n, k):
@@ -33,12 +33,12 @@ def test_dimensions_are_asked_for_and_a_recording_gives_files(no_opencl, tmp_pat
     upload(view, "other.onnx", path.read_bytes())
     view.wait()
     assert view.error.startswith("other.onnx has dynamic")
-    view.dims.boxes["rows"].value = "many"
+    view.workload.dims.boxes["rows"].value = "many"
     view.wait()
     assert "whole number" in view.error
     assert view.files() == {}
 
-    view.dims.boxes["rows"].value = str(problem.m)
+    view.workload.dims.boxes["rows"].value = str(problem.m)
     assert set(view.wait()["name"]) == {"<b>dense"}, view.error
     files = view.files()
     assert list(files) == ["sweep.csv", "heuristics.mlgo", "local_sizes.csv", "report.html"]

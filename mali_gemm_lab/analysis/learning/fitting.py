@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.analysis.choices import match_choices
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.learning.evidence import Evidence, gather
 from mali_gemm_lab.analysis.learning.learned import Learned
@@ -60,7 +60,7 @@ def evidence_in(
     """The tables by operator and type, and the facts that the heuristic remembers."""
     frame = results_frame(frame)
     _check_one_setup(frame)
-    rows, cases, choices = compare(frame, target or None, release=release)
+    rows, cases, choices = match_choices(frame, target or None, release=release)
     first = choices.iloc[0]
     target = None if target == "" else first["target"] or None
     configs = _allowed(rows["config"].unique(), _family_names(families), target)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.analysis.choices import match_choices
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.paths import PathLike, as_path
@@ -93,7 +93,7 @@ def tuner_text(
     Raises:
         ValueError: No config has two timed local sizes, or the compute units are unknown.
     """
-    rows, cases, choices = compare(frame, target, heuristic, release)
+    rows, cases, choices = match_choices(frame, target, heuristic, release)
     check_one_setup(choices)
     device, target, release = choices.iloc[0][["device", "target", "release"]]
     kept = [] if base is None else read_tuner_rows(as_path(base))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.analysis.choices import compare
+from mali_gemm_lab.analysis.choices import match_choices
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
@@ -85,11 +85,11 @@ def gemm_tuner_texts(
         ValueError: gemm_tuner can run none of the configs.
     """
     finalists = as_int_between("finalists", finalists, 1, 1000)
-    rows, cases, choices = compare(frame, target, None, release)
+    rows, cases, choices = match_choices(frame, target, None, release)
     check_one_setup(choices, needs_target=False)
     chosen = [choices["config"]]
     if heuristic is not None:
-        chosen.append(compare(frame, target, heuristic, release).choices["config"])
+        chosen.append(match_choices(frame, target, heuristic, release).choices["config"])
     in_acl = [family.family for family in families.with_traits(in_acl=True)]
     timed = rows[(rows["status"] == "ok") & (rows["time_us"] > 0) & rows["family"].isin(in_acl)]
     ranked = timed.sort_values("time_us", kind="stable")["config"].groupby(cases).agg(list)

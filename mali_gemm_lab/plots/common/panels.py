@@ -6,16 +6,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.plots.heatmap.drawing import wrapped, write_above
-from mali_gemm_lab.plots.heatmap.marks import GREY
-
-TEXT_PT, NOTE_PT = 9, 8
-
-
-def shape_label(problem: Problem, dtype: bool = False) -> str:
-    shape, _, rest = str(problem).partition(" ")
-    return shape.replace("x", "×") + (f" {rest}" if dtype else rest.removeprefix(problem.dtype))
+from mali_gemm_lab.plots.common.colours import GREY
+from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT, TITLE_PT, wrapped, write_above
 
 
 def sheet(
@@ -34,7 +26,7 @@ def sheet(
     figure.clear()
     figure.set_layout_engine("constrained")
     width_pt, height_pt = figure.get_size_inches() * 72 - (12, 0)
-    title = wrapped(heading, width_pt, 10.5)
+    title = wrapped(heading, width_pt, TITLE_PT)
     warnings, notes = wrapped([warning], width_pt, 9), wrapped(caption, width_pt, NOTE_PT * 0.95)
     above = 16 + 13 * len(title) + (10 + 10 * len(warnings)) * bool(warnings) + 17 * bool(legend)
     below = 8 + 11 * len(notes)

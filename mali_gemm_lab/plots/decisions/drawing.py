@@ -15,22 +15,22 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
 from mali_gemm_lab import families
+from mali_gemm_lab.analysis.thresholds import SIZES
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.plots.common.colours import ACCENT
+from mali_gemm_lab.plots.common.labels import axis_label
+from mali_gemm_lab.plots.common.lettering import moved, outline
 from mali_gemm_lab.plots.decisions.regions import (
-    SIZES,
-    Atlas,
+    Decider,
     Region,
+    RegionMaps,
     Scale,
-    Side,
     Versus,
-    sides_of,
+    deciders_of,
     with_activation,
 )
-from mali_gemm_lab.plots.heatmap.lettering import moved, outline
-from mali_gemm_lab.plots.heatmap.marks import ACCENT
-from mali_gemm_lab.plots.heatmap.wording import axis_label
 
 SIZE = (8.4, 5.2)
 # Okabe and Ito's colours, by how many operands a family packs. They stay put as the sliders move.
@@ -63,52 +63,52 @@ def decision_map(
     differences: it is a target, or a dict of the `target`, `release` or `heuristic` to change.
     `detail` is `family`, `blocks` or `layout`. Returns the Axes of each map.
     """
-    sides = sides_of(Side(target, release, heuristic), versus)
-    atlas = Atlas(problem, sides, x, y, detail, largest)
+    deciders = deciders_of(Decider(target, release, heuristic), versus)
+    maps = RegionMaps(problem, deciders, x, y, detail, largest)
     if figure is None:
         from matplotlib import pyplot  # only here: callers with their own Figure need no backend
 
         figure = pyplot.figure(figsize=SIZE)
-    draw_axes(atlas, figure)
-    draw_contents(atlas, figure)
+    draw_axes(maps, figure)
+    draw_contents(maps, figure)
     return figure.axes
 
 
-def draw_axes(atlas: Atlas, figure: Figure) -> None:
+def draw_axes(maps: RegionMaps, figure: Figure) -> None:
     """All that depends only on the scales, the titles and the detail."""
     figure.clear()
     figure.set_layout_engine("none")
     margins = {"left": 0.09, "right": 0.975, "bottom": 0.21, "top": 0.84, "wspace": 0.06}
-    axes = figure.subplots(1, len(atlas.codes), squeeze=False, gridspec_kw=margins)[0]
-    for ax, title in zip(axes, atlas.titles, strict=True):
+    axes = figure.subplots(1, len(maps.codes), squeeze=False, gridspec_kw=margins)[0]
+    for ax, title in zip(axes, maps.titles, strict=True):
         ax.set_title(title, fontsize=10, parse_math=False)
-        ax.set(xlim=atlas.x.edges[[0, -1]], ylim=atlas.y.edges[[0, -1]])
-        _label_axis(ax.xaxis, atlas.x, atlas.problem)
-        _label_axis(ax.yaxis, atlas.y, atlas.problem)
+        ax.set(xlim=maps.x.edges[[0, -1]], ylim=maps.y.edges[[0, -1]])
+        _label_axis(ax.xaxis, maps.x, maps.problem)
+        _label_axis(ax.yaxis, maps.y, maps.problem)
         ax.label_outer()
-    if atlas.detail != "family":
+    if maps.detail != "family":
         hint = "Labels are M0×N0×K0, and a larger block is darker."
         figure.text(0.975, 0.012, hint, ha="right", fontsize=_KEY_PT, color="0.3")
 
 
-def draw_contents(atlas: Atlas, figure: Figure) -> list[Artist]:
+def draw_contents(maps: RegionMaps, figure: Figure) -> list[Artist]:
     """Add the rest to `draw_axes`' figure. Returns what was added, the lowest first."""
     artists: list[Artist] = []
-    for ax, codes in zip(figure.axes, atlas.codes, strict=True):
-        labels = PathCollection(list(_labels(atlas, codes, ax)), facecolor="black", linewidth=0)
+    for ax, codes in zip(figure.axes, maps.codes, strict=True):
+        labels = PathCollection(list(_labels(maps, codes, ax)), facecolor="black", linewidth=0)
         labels.set_zorder(3)
-        shapes = [_areas(atlas, codes), *_borders(atlas, codes), labels, _mark(atlas)]
+        shapes = [_areas(maps, codes), *_borders(maps, codes), labels, _mark(maps)]
         artists += [ax.add_artist(shape) for shape in shapes]
-    artists.append(figure.text(0.53, 0.95, subject(atlas), ha="center", fontsize=11.5))
-    if len(atlas.codes) > 1:
-        hint = f"{atlas.differs.sum():,} of {atlas.differs.size:,} cells differ"
-        hint += "; where the rules agree, the maps are faded" * bool(atlas.differs.any())
+    artists.append(figure.text(0.53, 0.95, subject(maps), ha="center", fontsize=11.5))
+    if len(maps.codes) > 1:
+        hint = f"{maps.differs.sum():,} of {maps.differs.size:,} cells differ"
+        hint += "; where the rules agree, the maps are faded" * bool(maps.differs.any())
         artists.append(figure.text(0.53, 0.905, hint, ha="center", fontsize=_KEY_PT, color="0.3"))
-    return [*artists, *_key(atlas, figure)]
+    return [*artists, *_key(maps, figure)]
 
 
-def subject(atlas: Atlas) -> str:
-    problem, free = atlas.problem, (atlas.x.name, atlas.y.name)
+def subject(maps: RegionMaps) -> str:
+    problem, free = maps.problem, (maps.x.name, maps.y.name)
     facts = [f"{problem.dtype} {'MatMul' if problem.op == 'matmul' else 'GEMM'}"]
     facts += [
         f"{name.upper() if len(name) == 1 else name}={getattr(problem, name):,}"
@@ -152,51 +152,51 @@ def _colour(region: Region, strength: float = 1) -> Any:
     return tuple(1 - (1 - part) * depth * strength for part in to_rgb(_hue(region.family)))
 
 
-def _areas(atlas: Atlas, codes: np.ndarray) -> Artist:
+def _areas(maps: RegionMaps, codes: np.ndarray) -> Artist:
     """One path for each colour, made of the runs of equal cells in each row."""
-    faded = ~atlas.differs if atlas.differs.any() else False
+    faded = ~maps.differs if maps.differs.any() else False
     kinds = 2 * codes + faded
     rows, starts = np.nonzero(np.diff(kinds, axis=1, prepend=-1))
     ends = np.nonzero(np.diff(kinds, axis=1, append=-1))[1] + 1
-    xs = atlas.x.edges[np.column_stack([starts, ends, ends, starts])]
-    ys = atlas.y.edges[np.column_stack([rows, rows, rows + 1, rows + 1])]
+    xs = maps.x.edges[np.column_stack([starts, ends, ends, starts])]
+    ys = maps.y.edges[np.column_stack([rows, rows, rows + 1, rows + 1])]
     corners, of_run = np.stack([xs, ys], axis=2), kinds[rows, starts]
     found = np.unique(of_run)
-    colours = [_colour(atlas.regions[kind // 2], _FADED if kind % 2 else 1) for kind in found]
+    colours = [_colour(maps.regions[kind // 2], _FADED if kind % 2 else 1) for kind in found]
     paths = [Path.make_compound_path_from_polys(corners[of_run == kind]) for kind in found]
     return PathCollection(paths, facecolor=colours, linewidth=0, antialiased=False)
 
 
-def _borders(atlas: Atlas, codes: np.ndarray) -> Iterator[Artist]:
+def _borders(maps: RegionMaps, codes: np.ndarray) -> Iterator[Artist]:
     def between(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         i, j = np.nonzero(grid[:, 1:] != grid[:, :-1])
         p, q = np.nonzero(grid[1:] != grid[:-1])
-        xs = atlas.x.edges[np.r_[j[:, None] + [1, 1], q[:, None] + [0, 1]]]
-        ys = atlas.y.edges[np.r_[i[:, None] + [0, 1], p[:, None] + [1, 1]]]
+        xs = maps.x.edges[np.r_[j[:, None] + [1, 1], q[:, None] + [0, 1]]]
+        ys = maps.y.edges[np.r_[i[:, None] + [0, 1], p[:, None] + [1, 1]]]
         gaps = np.full(len(xs), np.nan)
         return np.c_[xs, gaps].ravel(), np.c_[ys, gaps].ravel()
 
     yield Line2D(*between(codes), color="white", linewidth=0.7)
-    if atlas.differs.any():
-        yield Line2D(*between(atlas.differs), color="0.15", linewidth=0.7, gid="differs")
+    if maps.differs.any():
+        yield Line2D(*between(maps.differs), color="0.15", linewidth=0.7, gid="differs")
 
 
-def _mark(atlas: Atlas) -> Artist:
-    problem = atlas.problem
+def _mark(maps: RegionMaps) -> Artist:
+    problem = maps.problem
     values = problem.columns() | {"activation": int(problem.activation is not None)}
-    x, y = ([scale.place(values[scale.name])] for scale in (atlas.x, atlas.y))
+    x, y = ([scale.place(values[scale.name])] for scale in (maps.x, maps.y))
     return Line2D(x, y, marker="o", markersize=8, color=ACCENT, mec="white", mew=1.5, zorder=4)
 
 
-def _labels(atlas: Atlas, codes: np.ndarray, ax: Axes) -> Iterator[Path]:
+def _labels(maps: RegionMaps, codes: np.ndarray, ax: Axes) -> Iterator[Path]:
     """Each large region's blocks, where they fit inside it, lying or upright."""
-    xs, ys = (np.linspace(s.edges[0], s.edges[-1], _SEARCH_CELLS) for s in (atlas.x, atlas.y))
-    even = codes[atlas.y.cell(ys)][:, atlas.x.cell(xs)]
+    xs, ys = (np.linspace(s.edges[0], s.edges[-1], _SEARCH_CELLS) for s in (maps.x, maps.y))
+    even = codes[maps.y.cell(ys)][:, maps.x.cell(xs)]
     cell_pt = np.array(ax.bbox.size) * 72 / ax.figure.dpi / _SEARCH_CELLS
     scale = np.array([xs[1] - xs[0], ys[1] - ys[0]]) / cell_pt * _LABEL_PT
     counts = np.bincount(even.ravel())
     for code in np.argsort(-counts)[: min(_MOST_LABELS, np.count_nonzero(counts))]:
-        region = atlas.regions[code]
+        region = maps.regions[code]
         text = "×".join(map(str, region.blocks))
         if not text:
             continue
@@ -216,11 +216,11 @@ def _labels(atlas: Atlas, codes: np.ndarray, ax: Axes) -> Iterator[Path]:
                 break
 
 
-def _key(atlas: Atlas, figure: Figure) -> Iterator[Artist]:
-    used = np.flatnonzero(np.bincount(np.ravel(atlas.codes)))
+def _key(maps: RegionMaps, figure: Figure) -> Iterator[Artist]:
+    used = np.flatnonzero(np.bincount(np.ravel(maps.codes)))
     width_pt, line = figure.get_figwidth() * 72, 0
     x = left = 0.095
-    for family in sorted({atlas.regions[code].family for code in used}):
+    for family in sorted({maps.regions[code].family for code in used}):
         text = family or "no answer"
         width = (len(text) * _CHARACTER_WIDTH * 0.9 + 2) * _KEY_PT / width_pt
         if x + width > 1:

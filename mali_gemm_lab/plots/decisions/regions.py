@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mali_gemm_lab import heuristics
+from mali_gemm_lab.analysis.thresholds import SIZES
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
@@ -16,19 +17,18 @@ from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.heuristics import DecisionMap, Heuristic
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
-SIZES = ("m", "n", "k", "batch")
 AXES = (*SIZES, "activation")
 DETAILS = ("family", "blocks", "layout")
 EVERY_SIZE_UP_TO = 128
 Versus = str | Mapping[str, Any] | None
 
 _STEPS_PER_DOUBLING = 8
-# The first two follow the shape and the third the release, so they would differ everywhere.
+# h0 and v0 follow the shape and lws the release, so two maps would differ in them everywhere.
 _NOT_LAYOUT = ("h0", "v0", "lws")
 
 
-class Side(NamedTuple):
-    """Whose rules: the last three arguments of `decide`."""
+class Decider(NamedTuple):
+    """Whose choices one map shows: the last three arguments of `decide`."""
 
     target: str | None
     release: str
@@ -76,11 +76,11 @@ class Scale:
         return np.searchsorted(self.edges[1:-1], place)
 
 
-class Atlas:
-    """One map, or two to compare. `codes[side][y, x]` is a position in `regions`."""
+class RegionMaps:
+    """One map, or two to compare. `codes[decider][y, x]` is a position in `regions`."""
 
     def __init__(
-        self, problem: Problem, sides: list[Side], x: str, y: str, detail: str, largest: int
+        self, problem: Problem, deciders: list[Decider], x: str, y: str, detail: str, largest: int
     ) -> None:
         x, y, detail = (str(word).lower() for word in (x, y, detail))
         for what, word, known in (
@@ -98,7 +98,7 @@ class Atlas:
         self.problem, self.detail = problem, detail
         self.x, self.y = Scale(x, largest), Scale(y, largest)
         self.titles: list[str] = []
-        self._choices = [self._ask(side) for side in sides]
+        self._choices = [self._ask(decider) for decider in deciders]
         numbers = {Region(): 0}
         self.codes = []
         for configs, index in self._choices:
@@ -107,22 +107,22 @@ class Atlas:
         self.regions = list(numbers)
         self.differs = self.codes[0] != self.codes[-1]
 
-    def _ask(self, side: Side) -> tuple[list[Config], np.ndarray]:
+    def _ask(self, decider: Decider) -> tuple[list[Config], np.ndarray]:
         """The configs chosen, and each cell's position among them, or -1."""
         grid: dict[str, Any] = {self.x.name: self.x.values, self.y.name: self.y.values[:, None]}
         activated = grid.pop("activation", None)
         if activated is None:
-            found = heuristics.decide_many(self.problem, *side, **grid)
+            found = heuristics.decide_many(self.problem, *decider, **grid)
             configs, index = list(found.configs), found.index
         else:
             plain, found = (
-                heuristics.decide_many(with_activation(self.problem, on), *side, **grid)
+                heuristics.decide_many(with_activation(self.problem, on), *decider, **grid)
                 for on in (False, True)
             )
             configs = [*plain.configs, *found.configs]
             after = np.where(found.index < 0, -1, found.index + len(plain.configs))
             index = np.where(activated, after, plain.index)
-        self.titles.append(_title(side, found))
+        self.titles.append(_title(decider, found))
         return configs, index
 
     def frame(self) -> pd.DataFrame:
@@ -153,11 +153,11 @@ def with_activation(problem: Problem, on: bool) -> Problem:
     return replace(problem, activation=activation)
 
 
-def sides_of(first: Side, versus: Versus) -> list[Side]:
+def deciders_of(first: Decider, versus: Versus) -> list[Decider]:
     if versus is None:
         return [first]
     changes = {"target": versus} if isinstance(versus, str) else versus
-    if not isinstance(changes, Mapping) or changes.keys() - set(Side._fields):
+    if not isinstance(changes, Mapping) or changes.keys() - set(Decider._fields):
         raise ValueError(
             f"versus={versus!r:.80} is not understood: give a target, or a dict with any of "
             "target, release and heuristic, such as {'release': '21.02'}"
@@ -181,8 +181,8 @@ def decision_cells(
 
     With `versus`, also `versus_rules`, `versus_family`, `versus_config` and `differs`.
     """
-    sides = sides_of(Side(target, release, heuristic), versus)
-    return Atlas(problem, sides, x, y, detail, largest).frame()
+    deciders = deciders_of(Decider(target, release, heuristic), versus)
+    return RegionMaps(problem, deciders, x, y, detail, largest).frame()
 
 
 def _region(config: Config, detail: str) -> Region:
@@ -195,8 +195,8 @@ def _region(config: Config, detail: str) -> Region:
     return Region(config.family, blocks, layout)
 
 
-def _title(side: Side, found: DecisionMap) -> str:
-    whose = side.heuristic.name if side.heuristic else f"ACL {found.release}"
+def _title(decider: Decider, found: DecisionMap) -> str:
+    whose = decider.heuristic.name if decider.heuristic else f"ACL {found.release}"
     return f"{whose} rules" + (f" for {found.target}" if found.target else "")
 
 

@@ -7,9 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mali_gemm_lab.analysis.choices import UNMEASURED, compare
+from mali_gemm_lab.analysis.choices import match_choices
 from mali_gemm_lab.analysis.parameters import parameter_table
-from mali_gemm_lab.analysis.schema import FIXED_COLUMNS, SETUP_COLUMNS
+from mali_gemm_lab.analysis.schema import (
+    FIXED_COLUMNS,
+    PLANNED_COLUMNS,
+    POINT_COLUMNS,
+    SETUP_COLUMNS,
+)
 from mali_gemm_lab.compiler.stats import FIGURES
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
@@ -33,6 +38,7 @@ class Cells:
     table: pd.DataFrame
     rows: pd.DataFrame  # the results on the grid
     row_cells: pd.Series  # the cell of each
+    missing: pd.DataFrame  # the planned points on the grid that have no result, with their `cell`
     shown: pd.DataFrame  # the rows behind the values: one for each cell and problem
     # By problem: the chosen `config`, its `cell` (-1 if it has none), its own `value`, its
     # `share` of the fastest row's speed, and a `reason` where it has no time.
@@ -45,6 +51,12 @@ class Cells:
     def over_problems(self) -> bool:
         """Whether both axes describe the problem, so that every cell has its own choice."""
         return self.x in _PROBLEM_COLUMNS and self.y in _PROBLEM_COLUMNS
+
+    @property
+    def problems(self) -> pd.DataFrame:
+        """The distinct problems on the grid."""
+        fields = list(PROBLEM_FIELDS)
+        return pd.concat([self.rows[fields], self.missing[fields]]).drop_duplicates()
 
     @property
     def shows_merged_figure(self) -> bool:
@@ -68,11 +80,6 @@ def lower_is_better(value: str) -> bool:
     return value.endswith(("_us", "_ms", "_s"))
 
 
-def geometric_mean(values: pd.Series) -> float:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float(values.iloc[0] if len(values) == 1 else np.exp(np.log(values).mean()))
-
-
 def timed_cells(
     frame: pd.DataFrame,
     x: str,
@@ -81,10 +88,17 @@ def timed_cells(
     target: str | None = None,
     heuristic: Heuristic | None = None,
     release: str | None = None,
+    planned: pd.DataFrame | None = None,
 ) -> Cells:
-    """The cells of a results frame, with no compiler's figures."""
-    rows, cases, choices = compare(frame, target, heuristic, release)
-    _check(rows, x, y, value)
+    """The cells of a results frame. The `planned` points have cells even with no result."""
+    rows, cases, choices = match_choices(frame, target, heuristic, release, planned)
+    missing = rows.iloc[:0][list(PLANNED_COLUMNS)]
+    if planned is not None:
+        found = planned.merge(rows[list(POINT_COLUMNS)], how="left", indicator=True)
+        missing = found[found.pop("_merge") == "left_only"]
+        parameters = parameter_table(missing["config"].unique()).columns
+        rows = rows.reindex(columns=rows.columns.union(parameters, sort=False))
+    _check(rows, choices, x, y, value)
     timed = rows["time_us"].where(rows["status"] == "ok")
     chosen_us = timed.reindex(choices["row"]).to_numpy()
     if value not in rows:
@@ -94,11 +108,14 @@ def timed_cells(
     values = rows[value].astype(float).where(timed.notna())
 
     # The choice has a place on the grid even if it was never measured.
-    places = _places(choices, x, y)
+    places, missing_places = _places(choices, x, y), _places(missing, x, y)
     placed = rows[x].notna() & rows[y].notna()
-    if not placed.any():
+    if not placed.any() and missing_places.empty:
         raise ValueError(f"no row has both {x} and {y}: use parameters of the families swept")
-    xs, ys = (_axis([*rows.loc[placed, name].unique(), *places[name]]) for name in (x, y))
+    xs, ys = (
+        _axis([*rows.loc[placed, name].unique(), *places[name], *missing_places[name]])
+        for name in (x, y)
+    )
     if len(xs) * len(ys) > MAX_CELLS:
         raise ValueError(
             f"{len(xs)} x {len(ys)} cells exceed the limit of {MAX_CELLS:,}: filter the frame"
@@ -109,7 +126,8 @@ def timed_cells(
         return pd.Series(i * len(xs) + j, index=table.index)
 
     row_cells = cell_of(rows[placed])
-    points = pd.DataFrame({"cell": row_cells}).assign(case=cases, time=timed, value=values)
+    points = pd.DataFrame({"case": cases, "time": timed, "value": values})[placed]
+    points = points.assign(cell=row_cells)
     winners = points.dropna().sort_values("time", kind="stable").drop_duplicates(["cell", "case"])
     table = pd.MultiIndex.from_product([ys, xs], names=[y, x]).to_frame(index=False)[[x, y]]
     table = _filled(table, rows[placed], points, winners)
@@ -117,7 +135,7 @@ def timed_cells(
     choices = choices.assign(
         cell=cell_of(places).reindex(choices.index, fill_value=-1),
         value=values.reindex(choices["row"]).to_numpy(),
-        share=timed.groupby(cases).min() / chosen_us,
+        share=timed.groupby(cases).min().reindex(choices.index) / chosen_us,
     )
     return Cells(
         x=x,
@@ -128,19 +146,20 @@ def timed_cells(
         table=table,
         rows=rows[placed],
         row_cells=row_cells,
+        missing=missing.loc[missing_places.index].assign(cell=cell_of(missing_places)),
         shown=rows.loc[winners.index],
         choices=choices,
         best=_best(table, value),
-        left_out=int((~placed).sum()),
+        left_out=int((~placed).sum()) + len(missing) - len(missing_places),
         rules="ACL" if heuristic is None else heuristic.name,
     )
 
 
-def _check(rows: pd.DataFrame, x: str, y: str, value: str) -> None:
-    if rows.empty:
+def _check(rows: pd.DataFrame, choices: pd.DataFrame, x: str, y: str, value: str) -> None:
+    if choices.empty:
         raise ValueError("the frame has no rows: check the filter, or run a sweep")
     for name in SETUP_COLUMNS:
-        if len(found := rows[name].unique()) > 1:
+        if len(found := choices[name].unique()) > 1:
             raise ValueError(
                 f"the frame has several {name}s ({', '.join(found)}) and their times are never "
                 f"pooled: plot one, as in frame[frame.{name} == {found[0]!r}]"
@@ -157,9 +176,9 @@ def _check(rows: pd.DataFrame, x: str, y: str, value: str) -> None:
         raise unknown_name("value", value, figures)
 
 
-def _places(choices: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
-    """The x and y of each choice that has both."""
-    made = choices[choices["config"] != ""]
+def _places(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
+    """The x and y of each point that has both."""
+    made = points[points["config"] != ""]
     codes, texts = pd.factorize(made["config"])
     parameters = parameter_table(texts).iloc[codes].set_axis(made.index)
     return made[list(_PROBLEM_COLUMNS)].join(parameters).reindex(columns=[x, y]).dropna()
@@ -201,7 +220,7 @@ def _filled(
     )
     table["config"] = table["config"].where(table["config"].notna(), "")
     table["reason"] = ""
-    untimed = rows[~rows["status"].isin(["ok", UNMEASURED])]
+    untimed = rows[rows["status"] != "ok"]
     refused = untimed["status"] == "refused"
     # Later states win: a wrong answer matters more than a refusal beside it.
     for state, causes in (("refused", untimed[refused]), ("failed", untimed[~refused])):

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mali_gemm_lab.analysis.choices import UNMEASURED
+from mali_gemm_lab.analysis.frame import results_frame
+from mali_gemm_lab.analysis.schema import PLANNED_COLUMNS
 from mali_gemm_lab.compiler.stats import FIGURES, NOT_RECORDED
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.errors import unknown_name
@@ -67,8 +68,12 @@ def heatmap_cells(
         return replace(cells, best=None) if cells.shows_merged_figure else cells
 
     measure = "gflops" if value in FIGURES else value
-    cells = timed_cells(frame, x, y, measure, target, heuristic, release)
-    rows, whose = rows_shown(cells), cells.choices["target"].iloc[0]
+    return with_figures(timed_cells(frame, x, y, measure, target, heuristic, release), value, stats)
+
+
+def with_figures(cells: Cells, value: str, stats: pd.DataFrame | bool = True) -> CompiledCells:
+    """Add the compiler's figures to the cells of results. `value` may be one of them."""
+    whose = cells.choices["target"].iloc[0]
     if stats is True:
         if not whose:
             raise ValueError("stats=True needs a target: pass one, such as target='g610'")
@@ -78,19 +83,25 @@ def heatmap_cells(
         figures = compiler_figures.checked(stats, whose)
         built_for = figures["target"].iloc[0]
         compiler_figures.check_overlap(figures, cells.rows)
-    return _joined(replace(cells, value=value), rows, figures, built_for, timed=True)
+    return _joined(
+        replace(cells, value=value), _points_shown(cells), figures, built_for, timed=True
+    )
 
 
-def rows_shown(cells: Cells) -> pd.DataFrame:
-    """The rows behind the values and, in a cell that a sweep has yet to reach, those to come."""
-    waiting = cells.row_cells.map(cells.table["state"]) == "unmeasured"
-    coming = waiting & (cells.rows["status"] == UNMEASURED)
-    return cells.rows[coming | cells.rows.index.isin(cells.shown.index)]
+def _points_shown(cells: Cells) -> pd.DataFrame:
+    """The points behind the values and, in a cell with no result yet, those that are planned."""
+    blank = cells.missing["cell"].map(cells.table["state"]) == "unmeasured"
+    return _with_cells(cells, cells.shown.sort_index(), cells.missing[blank])
+
+
+def _with_cells(cells: Cells, rows: pd.DataFrame, missing: pd.DataFrame) -> pd.DataFrame:
+    parts = rows.assign(cell=cells.row_cells.loc[rows.index]), missing
+    return pd.concat([part[[*compiler_figures.KEY, "cell"]] for part in parts], ignore_index=True)
 
 
 def kernels_wanted(cells: Cells) -> pd.DataFrame:
     """The problems and configs whose figures a picture of these results gives."""
-    parts = rows_shown(cells), cells.choices[cells.choices["config"] != ""]
+    parts = _points_shown(cells), cells.choices[cells.choices["config"] != ""]
     return pd.concat([part[compiler_figures.KEY] for part in parts], ignore_index=True)
 
 
@@ -109,27 +120,30 @@ def _figures_alone(
     figures = compiler_figures.checked(frame, target)
     built_for = figures["target"].iloc[0]
     # As results with no time, they get the same grid, patterns and choices.
-    untimed = figures[[*compiler_figures.KEY, "reason"]].assign(
+    untimed = figures[[*compiler_figures.KEY, "status", "reason"]].assign(
         device="",
-        status=figures["status"].replace(NOT_RECORDED, UNMEASURED),
         target=built_for if as_device_name(built_for) else f"Mali-{built_for}",
         release=release or "",
     )
-    cells = timed_cells(untimed, x, y, "gflops", target, heuristic, release)
+    untimed = results_frame(untimed)
+    tried, planned = untimed[untimed["status"] != NOT_RECORDED], untimed[list(PLANNED_COLUMNS)]
+    cells = timed_cells(tried, x, y, "gflops", target, heuristic, release, planned)
     # With no time to choose by, a cell shows every kernel in it that was built.
     built = cells.rows["status"] == "ok"
-    rows = cells.rows[built | ~cells.row_cells.isin(cells.row_cells[built])]
+    filled = cells.row_cells[built]
+    rows = cells.rows[built | ~cells.row_cells.isin(filled)]
+    points = _with_cells(cells, rows, cells.missing[~cells.missing["cell"].isin(filled)])
     cells = replace(cells, value=value, shown=cells.rows[built])
-    return _joined(cells, rows, figures, built_for, timed=False)
+    return _joined(cells, points, figures, built_for, timed=False)
 
 
 def _joined(
-    cells: Cells, rows: pd.DataFrame, figures: pd.DataFrame, built_for: str, timed: bool
+    cells: Cells, points: pd.DataFrame, figures: pd.DataFrame, built_for: str, timed: bool
 ) -> CompiledCells:
     fields: dict[str, Any] = vars(cells)
     joined = CompiledCells(
         **fields,
-        kernels=compiler_figures.figures_of(rows, figures, built_for).assign(cell=cells.row_cells),
+        kernels=compiler_figures.figures_of(points, figures, built_for).assign(cell=points["cell"]),
         chosen=compiler_figures.figures_of(cells.choices, figures, built_for),
         built_for=built_for,
         timed=timed,

@@ -8,13 +8,14 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis.current_rows import code_parts
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
+from mali_gemm_lab.analysis.schema import POINT_COLUMNS
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.points import MAX_POINTS, PlannedPoint, plan_point
 from mali_gemm_lab.compiler.stats import FIGURES, NOT_RECORDED
 from mali_gemm_lab.compiler.targets import mesa_target
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 
-KEY = [*PROBLEM_FIELDS, "config"]
+KEY = list(POINT_COLUMNS)
 _TEXTS = ["target", "status", "reason", "emulated", "compiler_version"]
 
 

@@ -1,4 +1,4 @@
-"""The words on a heatmap that has a compiler's figures. None of them ranks."""
+"""The words on a heatmap that has a compiler's figures. They never call a kernel faster."""
 
 from typing import Any
 
@@ -76,7 +76,7 @@ def _choice_lines(cells: CompiledCells) -> list[str]:
     if (made["cell"] < 0).any():
         lines.append(f"    Not outlined where its family has no {cells.x} or {cells.y}.")
     elif cells.chosen["registers"].isna().all():
-        lines.append("    Its place is marked, but this map has no figures for that very config.")
+        lines.append("    Its place is marked, but this map has no figures for that exact config.")
     return lines
 
 
@@ -94,13 +94,13 @@ def _chosen_figures(cells: CompiledCells, opening: str) -> list[str]:
 
 
 def _cell_lines(cells: CompiledCells) -> list[str]:
-    lines = ["Each cell's config is the one that the map of times shows."] * cells.timed
+    lines = ["Each cell shows the figures of its fastest config."] * cells.timed
     spans = cells.spans(cells.value)
     if (spans["min"] != spans["max"]).any():
-        lines.append("A range covers the kernels in one cell, whose colour is that of its top.")
+        lines.append("A cell with several kernels shows their range, in the colour of the highest.")
     without = cells.spans("registers").index.difference(spans.index)
     if len(without):
-        lines.append(f"{_cells(len(without))} with no single loop over K: nothing to count.")
+        lines.append(f"{_cells(len(without))} with no single loop over K to count.")
     return lines
 
 
@@ -141,7 +141,7 @@ def _credit_lines(cells: CompiledCells) -> list[str]:
     lines = []
     if stand_ins := emulated_in(built):
         what = ", ".join(stand_ins)
-        lines.append(f"{'* ' * by_figure(cells)}Mesa lacks {what}: the figures are a stand-in's.")
+        lines.append(f"{'* ' * by_figure(cells)}Mesa lacks {what}, so it built an emulation.")
     if cells.timed and len(built) and compiler_figures.outdated(cells.shown):
         lines.append("The kernels' source has changed since these times were taken.")
     return [*lines, credit(kernels)]

@@ -13,15 +13,13 @@ from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
+from mali_gemm_lab.analysis.statistics import geometric_mean
+from mali_gemm_lab.plots.common.colours import ACCENT, GREY
+from mali_gemm_lab.plots.common.labels import number
 from mali_gemm_lab.plots.heatmap import compiler_wording, wording
-from mali_gemm_lab.plots.heatmap.cells import Cells, geometric_mean
+from mali_gemm_lab.plots.heatmap.cells import Cells
 from mali_gemm_lab.plots.heatmap.compiler_cells import CompiledCells, by_figure
 
-# Okabe and Ito's vermilion: in no part of viridis, and clear on a light or a dark page.
-# Okabe and Ito's, which stay apart with every common colour blindness.
-BLUE, ORANGE, GREEN, SKY, PURPLE = "#0072B2", "#E69F00", "#009E73", "#56B4E9", "#CC79A7"
-ACCENT = "#D55E00"
-GREY = "#8c8c8c"
 _SMALLEST_TEXT_PT = 5.0
 _MOST_RULED_CELLS = 400
 _CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
@@ -141,7 +139,7 @@ def _cell_texts(cells: Cells) -> dict[int, str]:
     emulated = set(cells.row_cells[cells.shown.index[cells.shown["emulated"] != ""]])
     texts = {}
     for cell, row in cells.table[cells.table["value"].notna()].iterrows():
-        texts[cell] = wording.number(row["value"]) + "*" * (cell in emulated)
+        texts[cell] = number(row["value"]) + "*" * (cell in emulated)
         if row["state"] == "partial":
             texts[cell] += f"\n({row['problems']} of {row['expected']})"
     if cells.over_problems:

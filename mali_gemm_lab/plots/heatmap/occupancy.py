@@ -1,4 +1,4 @@
-"""The borders of half occupancy and of spills, drawn like weather fronts: teeth mark the side."""
+"""The lines on a heatmap beyond which kernels halve their occupancy, or spill registers."""
 
 from typing import Any, NamedTuple
 
@@ -14,57 +14,67 @@ from matplotlib.transforms import offset_copy
 from mali_gemm_lab.plots.heatmap.compiler_cells import CompiledCells
 
 
-class _Front(NamedTuple):
+class _Limit(NamedTuple):
     figure: str
     label: str
     colour: str
     dashes: Any
-    teeth: tuple[float, ...]  # places along a cell's edge: apart, for the two may share one
+    teeth: tuple[float, ...]  # places along a cell's edge, which both lines may run along
 
 
-_FRONTS = (
-    _Front("occupancy", "teeth point to half occupancy", "white", "solid", (-0.3, 0.3)),
-    _Front("spills", "teeth point to spills", "#FF9BE0", (0, (2, 1.4)), (-0.12, 0.12)),
+_LIMITS = (
+    _Limit(
+        "occupancy",
+        "toothed side: over 32 registers, so half the threads run",
+        "white",
+        "solid",
+        (-0.3, 0.3),
+    ),
+    _Limit(
+        "spills", "toothed side: registers spill to memory", "#FF9BE0", (0, (2, 1.4)), (-0.12, 0.12)
+    ),
 )
 _TEETH: dict[tuple[int, int], Any] = {
     (1, 0): CARETRIGHTBASE, (-1, 0): CARETLEFTBASE, (0, 1): CARETUPBASE, (0, -1): CARETDOWNBASE,
 }  # fmt: skip
 
 
-def draw_fronts(ax: Axes, cells: CompiledCells, cell_pt: tuple[float, float]) -> list[Artist]:
-    """Between neighbours whose sides are both known. Returns the legend's entries."""
+def draw_register_limits(
+    ax: Axes, cells: CompiledCells, cell_pt: tuple[float, float]
+) -> list[Artist]:
+    """Draw between neighbours that both have figures. Returns the legend's entries."""
     width = float(np.clip(min(cell_pt) / 12, 0.8, 2))
     # On a map of shapes, the choice's own borders run along the same edges.
     shift = 1.8 * width * cells.over_problems
     place = offset_copy(ax.transData, ax.get_figure(), shift, shift, "points")  # type: ignore[arg-type]
     entries: list[Artist] = []
-    for rank, front in enumerate(_FRONTS):
-        sides = cells.sides(front.figure).to_numpy().reshape(len(cells.ys), len(cells.xs))
-        tooth: dict[str, Any] = {"markerfacecolor": front.colour, "markeredgecolor": "black"}
+    for rank, limit in enumerate(_LIMITS):
+        sides = cells.sides(limit.figure).to_numpy().reshape(len(cells.ys), len(cells.xs))
+        tooth: dict[str, Any] = {"markerfacecolor": limit.colour, "markeredgecolor": "black"}
         tooth["markeredgewidth"] = 0.6
         lines = []
         for (dx, dy), marker in _TEETH.items():
             middles, along = _edges(sides, dx, dy), np.abs([dy, dx])
             lines += [[middle - along / 2, middle + along / 2] for middle in middles]
             if len(middles):
-                teeth = np.concatenate([middles + along * share for share in front.teeth])
+                teeth = np.concatenate([middles + along * share for share in limit.teeth])
                 ax.plot(
                     *teeth.T, linestyle="", marker=marker, markersize=5.2 * width, zorder=4.5,
-                    transform=place, gid=f"{front.figure} side", **tooth,
+                    transform=place, gid=f"{limit.figure} side", **tooth,
                 )  # fmt: skip
         if not lines:
             continue
         edging = {"colors": "black", "linewidths": width + 1.4, "capstyle": "projecting"}
-        line = {"colors": front.colour, "linewidths": width, "linestyles": [front.dashes]}
+        line = {"colors": limit.colour, "linewidths": width, "linestyles": [limit.dashes]}
         styles: list[dict[str, Any]] = [
             edging | {"zorder": 4.6},
-            line | {"zorder": 4.7 + rank / 10, "gid": front.figure},
+            line | {"zorder": 4.7 + rank / 10, "gid": limit.figure},
         ]
         for style in styles:
             ax.add_collection(LineCollection(lines, transform=place, **style), autolim=False)
         entries.append(
             Line2D(
-                [], [], color=front.colour, linewidth=2, linestyle=front.dashes, label=front.label,
+                [], [], color=limit.colour, linewidth=2, linestyle=limit.dashes, label=limit.label,
                 marker=_TEETH[0, 1], markersize=6, **tooth,
                 path_effects=[patheffects.withStroke(linewidth=3, foreground="black")],
             )

@@ -1,7 +1,6 @@
 """The words on a heatmap: title, warning, labels and caption."""
 
 import re
-from collections.abc import Iterable
 from string import ascii_uppercase
 from typing import Any
 
@@ -9,24 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mali_gemm_lab.analysis.frame import problem_of
+from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.compiler.stats import CAVEAT
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS
-from mali_gemm_lab.core.result import emulated_in
-from mali_gemm_lab.heuristics.acl.targets import is_that_mali
-from mali_gemm_lab.plots.heatmap.cells import Cells, geometric_mean
+from mali_gemm_lab.plots.common.labels import caveat, number, rate_unit
+from mali_gemm_lab.plots.heatmap.cells import Cells
 from mali_gemm_lab.plots.heatmap.compiler_cells import by_figure
 
-_AXES = {
-    "m": "M (rows of the result)",
-    "n": "N (columns of the result)",
-    "k": "K (terms of each sum)",
-    "m0": "M0 (rows per work-item)",
-    "n0": "N0 (columns per work-item)",
-    "k0": "K0 (terms per step)",
-    "h0": "H0 (right blocks per packed row)",
-    "v0": "V0 (left blocks per packed row)",
-    "lws": "local work size",
-}
 _QUANTITIES = {
     "time_us": ("Time", "µs"),
     "time_p20_us": ("Time, 20th percentile", "µs"),
@@ -51,17 +38,6 @@ _CLAMPED = re.compile(r",[hv]0=\d+|[hv]0=\d+,?")
 _KEY_LINES = 10
 
 
-def number(value: float) -> str:
-    """Three significant digits, and every digit before the point."""
-    if abs(value) >= 99.95:
-        return f"{value:,.0f}"
-    return f"{value:#.3g}" if value else "0"
-
-
-def axis_label(name: str) -> str:
-    return _AXES.get(name, name)
-
-
 def tick_label(value: Any) -> str:
     return str(int(value) if isinstance(value, bool) else value) or "default"
 
@@ -72,7 +48,7 @@ def scale_label(cells: Cells) -> str:
 
 
 def _subject(cells: Cells) -> str:
-    problems = cells.rows[list(PROBLEM_FIELDS)].drop_duplicates()
+    problems = cells.problems
     first = problems.iloc[0]
     if len(problems) == 1:
         return re.sub(r"(?<=\d)x", "×", str(problem_of(first)))
@@ -111,18 +87,6 @@ def warning(cells: Cells) -> str:
     return caveat(device, target, release, behind["emulated"].unique())
 
 
-def caveat(device: str, target: str, release: str, stand_ins: Iterable[str]) -> str:
-    """The warning for any plot. `stand_ins` are cells of the column `emulated`."""
-    notes = []
-    if "Mali-" not in device:
-        notes.append(f"Not a Mali: these times say nothing about {target or 'one'}")
-    elif target and not is_that_mali(device, target, release):
-        notes.append(f"Another Mali: these times say nothing about {target}")
-    if emulated := emulated_in(stand_ins):
-        notes.append(f"* emulated {', '.join(emulated)}")
-    return "; ".join(notes)
-
-
 def regions(cells: Cells) -> tuple[pd.Series, dict[str, str]]:
     """For a map over problems: a letter for each cell's choice, and the config of each letter."""
     made = cells.choices[cells.choices["cell"] >= 0]
@@ -147,7 +111,7 @@ def caption(cells: Cells) -> list[str]:
 
 
 def left_out(cells: Cells) -> list[str]:
-    line = f"Left out: {cells.left_out} rows of families with no {cells.x} or {cells.y}."
+    line = f"Left out: {cells.left_out} rows, whose families have no {cells.x} or {cells.y}."
     return [line] if cells.left_out else []
 
 
@@ -156,8 +120,7 @@ def _quantity(cells: Cells) -> tuple[str, str]:
         return FIGURE_NAMES[cells.value], ""
     if cells.value != "gflops":
         return _QUANTITIES.get(cells.value, (cells.value, ""))
-    integer = cells.rows["dtype"].str.startswith("qasymm8")
-    return "GOPS" if integer.all() else "GFLOPS or GOPS" if integer.any() else "GFLOPS", ""
+    return rate_unit(cells.problems), ""
 
 
 def _figure(cells: Cells, value: float) -> str:

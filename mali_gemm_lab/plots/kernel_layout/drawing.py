@@ -15,12 +15,12 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families.bases.mmul import SIDE
 from mali_gemm_lab.families.launches.packing import Packing
-from mali_gemm_lab.plots.heatmap.lettering import moved, outline
-from mali_gemm_lab.plots.heatmap.marks import ACCENT
+from mali_gemm_lab.plots.common.colours import ACCENT
+from mali_gemm_lab.plots.common.lettering import moved, outline
 from mali_gemm_lab.plots.kernel_layout.work_items import (
     PADDING,
     UNWRITTEN,
-    Anatomy,
+    KernelLayout,
     WorkItem,
     packed,
 )
@@ -43,41 +43,41 @@ def kernel_layout(
     The work-item that stores `cell`, a row and column of the result, is lit with all that it
     reads. Returns the Axes by name: `a`, `b`, `c` and, if they exist, `packed_a` and `packed_b`.
     """
-    anatomy = Anatomy(problem, config)
+    layout = KernelLayout(problem, config)
     if figure is None:
         from matplotlib import pyplot  # only here: callers with their own Figure need no backend
 
         figure = pyplot.figure(layout="constrained")
-    return draw(anatomy, anatomy.owner(*cell), figure)
+    return draw_kernel_layout(layout, layout.owner(*cell), figure)
 
 
-def draw(anatomy: Anatomy, lit: WorkItem, figure: Figure) -> dict[str, Axes]:
-    problem = anatomy.problem
+def draw_kernel_layout(layout: KernelLayout, lit: WorkItem, figure: Figure) -> dict[str, Axes]:
+    problem = layout.problem
     m, n, k = problem.m, problem.n, problem.k
-    packings = {"a": (anatomy.lhs, m, lit.block_row), "b": (anatomy.rhs, n, lit.block_col)}
+    packings = {"a": (layout.lhs, m, lit.block_row), "b": (layout.rhs, n, lit.block_col)}
     below = [[f"packed_{name}"] * 3 for name, (packing, *_) in packings.items() if packing]
     heights = [_TOP_HEIGHT - 1.3, *[_PACKED_HEIGHT - 0.5] * len(below)]
     figure.set_size_inches(_WIDTH, _TOP_HEIGHT + _PACKED_HEIGHT * len(below))
-    width = _extent(anatomy)[1]
+    width = _extent(layout)[1]
     mosaic: Any = [["a", "b", "c"], *below]
     axes = figure.subplot_mosaic(mosaic, width_ratios=[k, n, width], height_ratios=heights)
     numbered = max(k + n + width, 3 * m, 3 * k) <= _MOST_NUMBERED
-    _operands(axes, anatomy, lit, numbered)
-    entries = _result(axes["c"], anatomy, lit)
+    _operands(axes, layout, lit, numbered)
+    entries = _result(axes["c"], layout, lit)
     for name, (packing, lines, strip) in packings.items():
         if packing:
             entries |= _packed(axes[f"packed_{name}"], name.upper(), packing, lines, k, strip)
-    figure.suptitle(f"{anatomy.config}\nM={m}, N={n}, K={k}, {problem.dtype}", fontsize=9.5)
+    figure.suptitle(f"{layout.config}\nM={m}, N={n}, K={k}, {problem.dtype}", fontsize=9.5)
     handles = [Patch(label=label, **style) for label, style in entries.items()]
     figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False, fontsize=8)
     return axes
 
 
-def _operands(axes: dict[str, Axes], anatomy: Anatomy, lit: WorkItem, numbered: bool) -> None:
-    problem = anatomy.problem
+def _operands(axes: dict[str, Axes], layout: KernelLayout, lit: WorkItem, numbered: bool) -> None:
+    problem = layout.problem
     m, n, k = problem.m, problem.n, problem.k
     row_strips, col_strips = np.zeros(m, int), np.zeros(n, int)
-    for item in (*anatomy.items, lit):
+    for item in (*layout.items, lit):
         row_strips[item.row : item.row + item.rows] = item.block_row
         col_strips[item.col : item.col + item.cols] = item.block_col
     # A partial first block still loads a whole block's lines.
@@ -86,11 +86,11 @@ def _operands(axes: dict[str, Axes], anatomy: Anatomy, lit: WorkItem, numbered: 
         "a": (
             (m, k),
             row_strips[:, None],
-            (rows >= 0) & (rows < anatomy.m0),
+            (rows >= 0) & (rows < layout.m0),
             "mk",
             problem.adj_lhs,
         ),
-        "b": ((k, n), col_strips, (cols >= 0) & (cols < anatomy.n0), "kn", problem.adj_rhs),
+        "b": ((k, n), col_strips, (cols >= 0) & (cols < layout.n0), "kn", problem.adj_rhs),
     }
     for name, (shape, strips, read, labels, adjoint) in sides.items():
         colours = _colours(np.broadcast_to(strips, shape), np.broadcast_to(read, shape))
@@ -99,16 +99,16 @@ def _operands(axes: dict[str, Axes], anatomy: Anatomy, lit: WorkItem, numbered: 
         _frame(axes[name], name.upper() + ", stored transposed" * adjoint, shape, *labels)
 
 
-def _extent(anatomy: Anatomy) -> tuple[int, int]:
+def _extent(layout: KernelLayout) -> tuple[int, int]:
     """The result and, for MMUL, the lanes beyond its edges."""
-    if not anatomy.mmul:
-        return anatomy.problem.m, anatomy.problem.n
-    last = anatomy.items[-1]
-    return (last.block_row + 1) * anatomy.m0, (last.block_col + 1) * anatomy.n0
+    if not layout.mmul:
+        return layout.problem.m, layout.problem.n
+    last = layout.items[-1]
+    return (last.block_row + 1) * layout.m0, (last.block_col + 1) * layout.n0
 
 
-def _result(ax: Axes, anatomy: Anatomy, lit: WorkItem) -> dict[str, dict[str, Any]]:
-    m0, n0, extent = anatomy.m0, anatomy.n0, _extent(anatomy)
+def _result(ax: Axes, layout: KernelLayout, lit: WorkItem) -> dict[str, dict[str, Any]]:
+    m0, n0, extent = layout.m0, layout.n0, _extent(layout)
     styles: dict[str, dict[str, Any]] = {
         "lit work-item": {"fill": False, "edgecolor": ACCENT, "linewidth": 2.2},
         "partial block": {"fill": False, "edgecolor": "0.62", "linewidth": 0, "hatch": "////"},
@@ -124,17 +124,17 @@ def _result(ax: Axes, anatomy: Anatomy, lit: WorkItem) -> dict[str, dict[str, An
             Rectangle((col - 0.5, row - 0.5), cols, rows, gid=label, clip_on=False, **styles[label])
         )
 
-    stores = np.zeros((anatomy.problem.m, anatomy.problem.n), int)
+    stores = np.zeros((layout.problem.m, layout.problem.n), int)
     outlines, names = [], []
-    for item in anatomy.items:
+    for item in layout.items:
         row, rows, col, cols = item[4:]
         stores[row : row + rows, col : col + cols] += 1
         if rows:
             outlines.append(moved(Path.unit_rectangle(), (cols, rows), (col - 0.5, row - 0.5)))
-        elif anatomy.mmul:
+        elif layout.mmul:
             row, rows, col, cols = item.block_row * m0, m0, item.block_col * n0, n0
             box("lane that only feeds others", row, rows, col, cols)
-        if anatomy.is_partial(item):
+        if layout.is_partial(item):
             box("partial block", row, rows, col, cols)
         text = f"{item.x},{item.y}"
         size = min(max(extent) / 17, 1.5 * cols / len(text), 0.8 * rows)
@@ -147,7 +147,7 @@ def _result(ax: Axes, anatomy: Anatomy, lit: WorkItem) -> dict[str, dict[str, An
     _cells(ax, np.where(stores[..., None] > 1, 0.6, [0.93] * 3), None)
     ax.add_collection(PathCollection(outlines, facecolor="none", edgecolor="black", linewidth=0.8))
     ax.add_collection(PathCollection(names, facecolor="black", linewidth=0, zorder=3))
-    if anatomy.mmul:
+    if layout.mmul:
         top, left = lit.block_row // SIDE * SIDE * m0, lit.block_col // SIDE * SIDE * n0
         box("MMUL window of 16 lanes", top, SIDE * m0, left, SIDE * n0)
     box("lit work-item", *lit[4:])

@@ -24,6 +24,12 @@ LARGEST_SIZE = 64
 PADDING, UNWRITTEN = -1, -2
 _MOST_PACKED = 2**16
 _EDGE_RULES = re.compile(r"rows = span_(\w+)\(y, M0, m\), cols = span_(\w+)\(x, N0, n\)")
+_EDGES = {
+    "last": "the last block is partial",
+    "first": "the first block is partial, so that none reads past the end",
+    "overlap": "the first two blocks overlap",
+    "back": "the last block moves back and overlaps the one before",
+}
 
 
 class WorkItem(NamedTuple):
@@ -39,7 +45,9 @@ class WorkItem(NamedTuple):
     cols: int
 
 
-class Anatomy:
+class KernelLayout:
+    """One config on a small problem: its work-items, and how its operands are packed."""
+
     def __init__(self, problem: Problem, config: Config | str) -> None:
         [self.problem], [self.config] = as_problems([problem]), families.as_configs([config])
         if max(problem.m, problem.n, problem.k) > LARGEST_SIZE:
@@ -90,6 +98,28 @@ class Anatomy:
         return 0 < item.rows * item.cols < self.m0 * self.n0
 
 
+def layout_summary(layout: KernelLayout, lit: WorkItem) -> str:
+    """The picture in words, for the work-item that is lit."""
+    problem, (width, height, _) = layout.problem, layout.launch.global_size
+    idle = sum(not item.rows for item in layout.items)
+    fate = "only feed their window's other lanes" if layout.mmul else "return at once"
+    lines = [
+        f"Work-item {lit.x},{lit.y} stores rows {lit.row} to {lit.row + lit.rows - 1} and columns "
+        f"{lit.col} to {lit.col + lit.cols - 1}, from the lit cells. Click C to follow another.",
+        f"{width}×{height} work-items are launched, with {layout.m0}×{layout.n0} sums each"
+        + (f"; {idle} lie beyond the edge and {fate}." if idle else "."),
+    ]
+    for name, extent, block, rule in (
+        ("M", problem.m, layout.m0, layout.row_rule),
+        ("N", problem.n, layout.n0, layout.col_rule),
+    ):
+        if extent % block:
+            lines.append(f"{name}={extent} is no multiple of {block}: {_EDGES[rule]}.")
+    if layout.mmul:
+        lines.append("Each lane loads a quarter of its lit cells, and gets the rest through MMUL.")
+    return "\n".join(lines)
+
+
 def span(rule: str, index: int, block: int, extent: int) -> tuple[int, int]:
     """The first line that a block stores, and how many: the `span_` functions of tile.h."""
     missing = -extent % block
@@ -126,7 +156,7 @@ def packed(packing: Packing, lines: int, k: int) -> tuple[np.ndarray, np.ndarray
 
 def work_items(problem: Problem, config: Config | str) -> pd.DataFrame:
     """A row for each work-item of one batch: its global id, its block, and what it stores."""
-    return pd.DataFrame(Anatomy(problem, config).items)
+    return pd.DataFrame(KernelLayout(problem, config).items)
 
 
 def _macro(launch: Launch, name: str) -> int:

@@ -17,7 +17,7 @@ def with_local_size(config: Config, lws: Sizes | None) -> Config:
     return config if config.lws == lws else type(config)(**values)
 
 
-class Space:
+class CandidateSpace:
     """A candidate is a build, which is a config with no local size, and a local size.
 
     Features are laid out so that the squared distance of two candidates is a sum over their
@@ -48,7 +48,7 @@ class Space:
         self._codes = np.vstack([_codes(values)[:, self.build_of], size_of])
 
     @classmethod
-    def of(cls, configs: Iterable[Config]) -> "Space":
+    def of(cls, configs: Iterable[Config]) -> "CandidateSpace":
         return cls((config, [config.lws]) for config in configs)
 
     def __len__(self) -> int:

@@ -11,7 +11,7 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families.support.custom import CustomConfig
 from mali_gemm_lab.families.support.registry import Family
 from mali_gemm_lab.sweeps.session import Session
-from mali_gemm_lab.sweeps.tune.candidate_space import Space, with_local_size
+from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace, with_local_size
 
 Searched = Family | Config
 FamilyChoice = str | Searched | Iterable[str | Searched] | None
@@ -53,7 +53,7 @@ def _as_family_or_config(item: str | Searched) -> Searched:
 
 
 class Candidates:
-    """Making one recalls the stored rows that it covers into the session."""
+    """The configs that a search may try. Making one loads their stored results into `session`."""
 
     def __init__(self, session: Session, searched: Sequence[Searched], named: bool) -> None:
         self._session = session
@@ -72,12 +72,14 @@ class Candidates:
                 config := self._current(winner.problem, winner.kernel_hash, winner.config)
             ):
                 self.winners[winner.problem] = config
-        for problem in session.results:
-            session.recall(problem, list(self._stored(problem)))
+        for problem, choice in survey.choices.items():
+            session.look_up(problem, filter(None, [*self._stored(problem), choice]))
         extras = [*self.winners.values(), *filter(None, survey.choices.values())]
         extras += [config for results in session.results.values() for config in results]
         own = [(c, self._local_sizes(c)) for item in searched for c in _configs_of(item)]
-        self.space = Space([*own, *((config, [config.lws]) for config in dict.fromkeys(extras))])
+        self.space = CandidateSpace(
+            [*own, *((config, [config.lws]) for config in dict.fromkeys(extras))]
+        )
 
     def _local_sizes(self, config: Config) -> Sequence[Sizes | None]:
         return [config.lws] if config.lws else config.local_sizes(self._session.survey.device)
@@ -104,16 +106,14 @@ class Candidates:
         return None
 
     def _stored(self, problem: Problem) -> Iterator[Config]:
-        device, protocol = self._session.survey.device, self._session.survey.protocol
-        stored = self._session.store.recall(device.name, device.driver, protocol, problem)
-        for key, result in stored.items():
+        for key, result in self._session.stored(problem).items():
             if self._shunned.isdisjoint(result.emulated) and (
                 config := self._current(problem, *key)
             ):
                 yield config
 
     def admits(self, problem: Problem, number: int) -> bool:
-        """Whether this is worth a measurement. Say yes once, and a twin gets no."""
+        """Whether to measure this candidate. Of several with the same plan, only the first is."""
         build = int(self.space.build_of[number])
         if build in self._shunned_builds or not self._covers(config := self.space.config(number)):
             return False

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.sweeps.tune.candidate_space import Space
+from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace
 
 _GUESS_WEIGHT = 2
 
@@ -27,7 +27,11 @@ class Prices:
     again for each local size."""
 
     def __init__(
-        self, space: Space, point_s: Mapping[Problem, float], build_s: float, resize_s: float
+        self,
+        space: CandidateSpace,
+        point_s: Mapping[Problem, float],
+        build_s: float,
+        resize_s: float,
     ) -> None:
         self._build_of = space.build_of
         self._built = np.zeros(len(space.builds), dtype=bool)

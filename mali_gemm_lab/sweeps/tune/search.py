@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.sweeps.tune.candidate_space import Space
+from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace
 from mali_gemm_lab.sweeps.tune.prices import Prices
-from mali_gemm_lab.sweeps.tune.speed_model import Model, Settings
+from mali_gemm_lab.sweeps.tune.speed_model import SearchSettings, SpeedModel
 
 _POOL = 1024
 _NEIGHBOURS = 16
@@ -45,13 +45,13 @@ class Search:
 
     def __init__(
         self,
-        space: Space,
+        space: CandidateSpace,
         admits: Admits = lambda problem, number: True,
         prices: Prices | None = None,
-        settings: Settings | None = None,
+        settings: SearchSettings | None = None,
     ) -> None:
         self._space, self._admits, self._prices = space, admits, prices
-        self._settings = settings or Settings()
+        self._settings = settings or SearchSettings()
         self._times: dict[Problem, dict[int, float]] = {}
         self._open: dict[Problem, np.ndarray] = {}
         self._winners: dict[Problem, int] = {}
@@ -120,14 +120,14 @@ class Search:
         kin = (p for p in others if (p.op, p.quantized) == (problem.op, problem.quantized))
         return sorted((p for p in kin if p != problem), key=lambda p: shape_distance(problem, p))
 
-    def _fit(self, problem: Problem) -> Model:
+    def _fit(self, problem: Problem) -> SpeedModel:
         near = self._nearest(problem, self._speeds)[:_NEIGHBOURS]
         speeds = np.array([self._speeds[p] for p in near], np.float32).reshape(-1, len(self._space))
         distances = np.array([shape_distance(problem, p) for p in near])
         weights = np.exp(-2 * distances / self._settings.shape_reach)
         weights *= [len(self._times[p]) ** 0.5 for p in near]
         weights = (weights / weights.sum()).astype(np.float32)
-        model = Model(self._space, self._times[problem], speeds, weights, self._settings)
+        model = SpeedModel(self._space, self._times[problem], speeds, weights, self._settings)
         if len(self._times[problem]) >= _FEWEST_TO_TEACH:
             self._speeds[problem] = model.mean
         return model

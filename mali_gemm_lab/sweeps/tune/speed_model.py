@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mali_gemm_lab.sweeps.tune.candidate_space import Space
+from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace
 
 # The cost of a fit grows with the square of this. Past it, only some slow candidates are used.
 _MOST_OBSERVATIONS = 256
@@ -13,7 +13,7 @@ _USUAL_SPREAD_WEIGHT = 3
 
 
 @dataclass(frozen=True)
-class Settings:
+class SearchSettings:
     """`benchmarks/search.py --settings` compares values, on shapes that it does not score."""
 
     reach: float = 8.0  # the distance at which two candidates have little in common
@@ -27,16 +27,16 @@ class Settings:
     thrift: float = 0.7  # a candidate's promise is divided by its price to this power
 
 
-class Model:
+class SpeedModel:
     """`others` has similar shapes' predicted speeds, a row each, and `weights` sums to 1."""
 
     def __init__(
         self,
-        space: Space,
+        space: CandidateSpace,
         times: dict[int, float],
         others: np.ndarray,
         weights: np.ndarray,
-        settings: Settings,
+        settings: SearchSettings,
     ) -> None:
         self._space, self._settings = space, settings
         seen, speeds = _observations(times, settings.power)

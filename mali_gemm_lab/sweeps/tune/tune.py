@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import pandas as pd
 
+from mali_gemm_lab.analysis.frame import frame_of
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.stop import Stop, Stopped
@@ -16,7 +17,7 @@ from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
-from mali_gemm_lab.sweeps.session import Session, frame_of
+from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
 from mali_gemm_lab.sweeps.tune.budgeted_search import BudgetedSearch
 from mali_gemm_lab.sweeps.tune.candidates import (

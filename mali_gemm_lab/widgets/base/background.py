@@ -1,21 +1,11 @@
-"""One background thread for a view's work, and the bar that shows and stops it."""
+"""The background thread in which a view's updates run, one at a time."""
 
 import threading
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
-import ipywidgets
-import pandas as pd
+from mali_gemm_lab.core.stop import Stop, Stopped
 
-from mali_gemm_lab.core.point import Point
-from mali_gemm_lab.core.stop import Stop
-from mali_gemm_lab.sweeps.costs import in_words
-from mali_gemm_lab.sweeps.progress import Progress
-from mali_gemm_lab.sweeps.session import Session, frame_of
-from mali_gemm_lab.widgets.base.markup import paragraph
-
-_REDRAW_EVERY_S = 0.7
-_MEASURING_PER_REDRAW = 2  # times as long as the redraw took
+SETTLE_S = 0.3  # how long a slider must rest before anything costly starts
 
 
 class Work(Stop):
@@ -26,6 +16,15 @@ class Work(Stop):
         self.measure = measure  # whether the device may be used
         self.superseded = False
         self._delay_s = delay_s
+
+    @property
+    def may_measure(self) -> bool:
+        return self.measure and not self.due
+
+    def check_current(self) -> None:
+        """Raises Stopped if a newer update has replaced this one."""
+        if self.superseded:
+            raise Stopped
 
     def settle(self) -> None:
         """Before something costly: let a moving slider come to rest. Raises Stopped if due."""
@@ -43,7 +42,7 @@ class Background:
         self._next: Work | None = None
 
     def start(self, work: Work) -> None:
-        """Stop the work in hand, and drop any that has not begun."""
+        """Stop the running work, and drop any that has not begun."""
         with self._changed:
             if self._running is None:
                 self._running = work
@@ -73,54 +72,3 @@ class Background:
                     work = self._running = self._next
                     self._next = None
                     self._changed.notify_all()
-
-
-class RunBar(ipywidgets.HBox):
-    """Run, Stop, a progress bar and a line of status."""
-
-    def __init__(self) -> None:
-        narrow = {"width": "78px", "flex": "none"}
-        self.run = ipywidgets.Button(description="Run", button_style="primary", layout=narrow)
-        self.stop = ipywidgets.Button(description="Stop", disabled=True, layout=narrow)
-        self.bar = ipywidgets.FloatProgress(max=1, layout={"width": "130px", "flex": "none"})
-        self.status = ipywidgets.HTML().add_class("mgl-status")
-        super().__init__([self.run, self.stop, self.bar, self.status])
-        self.layout.align_items = "center"
-
-    def tell(self, text: str, fraction: float | None = None) -> None:
-        self.status.value = paragraph(text)
-        if fraction is not None:
-            self.bar.value = fraction
-
-
-class LiveProgress(Progress):
-    """Tells the bar how far a sweep is, and now and then gives `show` the frame so far.
-
-    `show` runs in the sweep's thread between timings, so drawing does not slow a CPU device.
-    """
-
-    def __init__(self, bar: RunBar, work: Work, show: Callable[[pd.DataFrame], object]) -> None:
-        self._bar, self._work, self._show = bar, work, show
-        self._total = self._done = self._stored = self._began = self._next_redraw = 0.0
-
-    def tell(self, message: str) -> None:
-        self._bar.tell(message)
-
-    def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
-        self._total, self._done, self._stored, self._began = total, done, done, time.monotonic()
-        self._bar.tell(f"Building kernels for {total - done:,.0f} points…", done / total)
-
-    def advance(self, session: Session, points: Iterable[Point], amount: float) -> None:
-        self._done += amount
-        now, left = time.monotonic(), self._total - self._done
-        if self._work.due:
-            return
-        text = "Timing the fastest again…"
-        if left > 0 and self._done > self._stored:
-            left_s = (now - self._began) / (self._done - self._stored) * left
-            text = f"{self._done:,.0f} of {self._total:,.0f} points, about {in_words(left_s)} left"
-        self._bar.tell(text, self._done / self._total)
-        if now >= self._next_redraw:
-            self._show(frame_of(session.rows()))
-            took_s = time.monotonic() - now
-            self._next_redraw = now + took_s + max(_REDRAW_EVERY_S, _MEASURING_PER_REDRAW * took_s)

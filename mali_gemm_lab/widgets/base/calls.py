@@ -1,10 +1,14 @@
 """Write the Python that reproduces a view."""
 
 from collections.abc import Iterable
+from os import fspath
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families.support.custom import CustomConfig
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
+from mali_gemm_lab.sweeps.sources.recording import Recording
 
 _LINE_LENGTH = 88
 
@@ -24,6 +28,32 @@ def problem_call(problem: Problem) -> str:
     stated = {name: value for name, value in problem.columns().items() if value != plain[name]}
     name = {"name": problem.name} if problem.name else {}
     return call("lab.Problem", *map(str, (problem.m, problem.n, problem.k)), **stated, **name)
+
+
+def problems_line(problems: Iterable[Problem], name: str = "problems") -> str:
+    return f"{name} = [\n" + "".join(f"    {problem_call(p)},\n" for p in problems) + "]"
+
+
+def configs_line(configs: Iterable[Config]) -> str:
+    return "configs = [\n" + "".join(f"    {str(config)!r},\n" for config in configs) + "]"
+
+
+def device_keywords(source: DeviceSource, acl: TargetRelease) -> dict[str, object]:
+    """The keywords with which `lab.sweep` and `lab.tune` measure as this source does."""
+    store = {} if source.store is None else {"store": fspath(source.store)}
+    return {"target": acl.target, "release": acl.release, "device": source.name, **store}
+
+
+def sweep_call(
+    source: DeviceSource | Recording, acl: TargetRelease, problems: str, configs: str
+) -> str:
+    """Python for a source's frame, given Python for the problems and the configs."""
+    if isinstance(source, DeviceSource):
+        return call("lab.sweep", problems, configs, **device_keywords(source, acl))
+    rows = call("lab.formats.recorded", repr(source.name))
+    return call(
+        "lab.formats.replay", rows, problems, configs, target=acl.target, release=acl.release
+    )
 
 
 def script(*lines: str) -> str:

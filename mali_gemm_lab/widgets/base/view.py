@@ -12,12 +12,15 @@ from IPython.display import Image
 from mali_gemm_lab import formats
 from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.stop import Stopped
-from mali_gemm_lab.widgets.base import markup
-from mali_gemm_lab.widgets.base.background import Background, LiveProgress, RunBar, Work
-from mali_gemm_lab.widgets.controls.source_picker import Question, Recording, Source
-from mali_gemm_lab.widgets.panes.figure_pane import DownloadButton, FigurePane, Paint
-
-SETTLE_S = 0.3
+from mali_gemm_lab.plots import html
+from mali_gemm_lab.sweeps.sources.question import Question
+from mali_gemm_lab.sweeps.sources.recording import Recording
+from mali_gemm_lab.widgets.base import layout
+from mali_gemm_lab.widgets.base.background import SETTLE_S, Background, Work
+from mali_gemm_lab.widgets.base.run_bar import RunBar, SweepProgress
+from mali_gemm_lab.widgets.controls.source_picker import Source
+from mali_gemm_lab.widgets.panes.download_button import DownloadButton
+from mali_gemm_lab.widgets.panes.figure_pane import FigurePane, Paint
 
 
 class View(ipywidgets.VBox):
@@ -34,9 +37,11 @@ class View(ipywidgets.VBox):
         self.error = ""  # why the last update failed, if it did
         self.pane = pane or FigurePane()
         self.bar = RunBar()
-        self.automatic = ipywidgets.Checkbox(True, **markup.labelled("Measure at every change"))
+        self.automatic = layout.checkbox("Measure at every change", True)
         self.download = DownloadButton("Export CSV", f"{name}.csv", self.csv)
         self.download.disabled = True
+        self._downloads: ipywidgets.Widget = self.download
+        self.details = ipywidgets.HTML().add_class("mgl-details")  # shown if it is in `below`
         self._message, self._headline, self._python = (ipywidgets.HTML() for _ in range(3))
         self._background = Background(self._run)
         self._published, self._holds = False, 0
@@ -71,6 +76,7 @@ class View(ipywidgets.VBox):
         return Image(self.pane.png, format="png", width=self.pane.width_px)
 
     def csv(self) -> str:
+        """The text that Export CSV saves."""
         return formats.results_csv(self.frame)
 
     def close(self) -> None:
@@ -90,7 +96,7 @@ class View(ipywidgets.VBox):
             control.observe(lambda _: self.refresh(), "value")
 
     def refresh(self) -> None:
-        """Replace the work in hand with a new `update`."""
+        """Replace the running update with a new `update`."""
         if not self._holds:
             self._background.start(Work(self.automatic.value, SETTLE_S))
 
@@ -113,9 +119,9 @@ class View(ipywidgets.VBox):
     ) -> None:
         """Controls on the left; the bar, messages, the picture and `below` on the right."""
         top = [self.bar] if measures else []
-        footer = [self.download, self._python]
+        footer = [self._downloads, self._python]
         results = [*top, self._message, self.pane, self._headline, *below, *footer]
-        self.children = [markup.beside([*controls, *[self.automatic] * measures], results)]
+        self.children = [layout.beside([*controls, *[self.automatic] * measures], results)]
 
     def publish(
         self, frame: pd.DataFrame, code: str, paint: Paint | None = None, headline: str = ""
@@ -123,15 +129,19 @@ class View(ipywidgets.VBox):
         """Show a result. `code` must leave it in `frame`, and `paint(figure)` draws it."""
         if paint is not None:
             self.pane.draw(paint)
-        self.frame, self.code, self._published = frame, code, True
+        self.frame, self._published = frame, True
         self.download.disabled = frame.empty
-        self._headline.value = markup.paragraph(headline, "result")
-        python = markup.folded("The same in Python", markup.preformatted(code))
+        self._headline.value = html.paragraph(headline, "result")
+        self._show_code(code)
+
+    def _show_code(self, code: str) -> None:
+        self.code = code
+        python = html.folded("The same in Python", html.preformatted(code))
         self._python.value = python if code else ""
 
     def note(self, text: str) -> None:
         """Put a remark above the picture, until the next update."""
-        self._message.value = markup.paragraph(text, "note")
+        self._message.value = html.paragraph(text, "note")
 
     def sweep(
         self,
@@ -139,30 +149,31 @@ class View(ipywidgets.VBox):
         source: Source,
         question: Question,
         show: Callable[[pd.DataFrame], object],
+        remark: str = "",
     ) -> pd.DataFrame:
-        """Give `show` the known rows at once, perhaps none, then ever more as they are measured."""
+        """Give `show` the known rows at once, perhaps none, then ever more as they are measured.
+
+        For a recording, `remark` is noted together with what the recording lacks.
+        """
         self.bar.tell("Drawing…")  # the last sweep's "Done" must not stand over this picture
-        frame = source.known(question)
-        show(frame)
+        known = source.known(question)
+        show(frame := known.frame)
         if isinstance(source, Recording):
-            self.note(source.lacks(question, frame))
+            self.note(f"{remark} {source.lacks(question, known)}".strip())
             self.bar.tell(f"{len(frame):,} recorded points", 1)
             return frame
-        total = source.count(question)
-        left = "the rest" if len(frame) < total else source.unfinished(question)
-        if left and work.measure and not work.due:
-            self.bar.tell("Opening the device…", len(frame) / total)
+        if known.unfinished and work.may_measure:
+            self.bar.tell("Opening the device…", len(frame) / known.total)
             work.settle()
-            measured = source.measure(question, LiveProgress(self.bar, work, show), work)
-            if work.superseded:
-                raise Stopped
+            measured = source.measure(question, SweepProgress(self.bar, work, show), work)
+            work.check_current()
             self.bar.tell("Stopped" if work.due else "Drawing…")
             # A sweep that is stopped before it has the device returns no rows at all.
             if len(measured) >= len(frame):
                 show(frame := measured)
-            left = left if work.due else ""
-        self._unfinished = self._unfinished or left
-        self.tell_outcome(work, len(frame), total)
+        if not work.may_measure:
+            self._unfinished = self._unfinished or known.unfinished
+        self.tell_outcome(work, len(frame), known.total)
         return frame
 
     def tell_outcome(self, work: Work, done: int, total: int, unfinished: str = "") -> None:
@@ -175,6 +186,7 @@ class View(ipywidgets.VBox):
     def clear(self) -> None:
         """Take away a result that no longer matches the controls."""
         self.pane.clear()
+        self.details.value = ""
         self.publish(pd.DataFrame(), "")
 
     def _run(self, work: Work) -> None:
@@ -197,6 +209,6 @@ class View(ipywidgets.VBox):
         self.error, details = str(error), ""
         if not isinstance(error, ValueError | NoDevice | OSError):
             self.error = f"The lab failed with {type(error).__name__}: {error}"
-            details = markup.folded("Traceback", markup.preformatted(traceback.format_exc()))
-        self._message.value = markup.paragraph(self.error, "error") + details
+            details = html.folded("Traceback", html.preformatted(traceback.format_exc()))
+        self._message.value = html.paragraph(self.error, "error") + details
         self.bar.tell("", 0)

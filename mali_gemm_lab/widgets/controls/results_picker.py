@@ -1,6 +1,5 @@
 """One side of a comparison: a device, a recording, a store, a file, an upload or a frame."""
 
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from os import PathLike, fspath
@@ -10,19 +9,21 @@ from typing import Any, TypeAlias
 import ipywidgets
 import pandas as pd
 
+from mali_gemm_lab import results
 from mali_gemm_lab.analysis import results_frame
-from mali_gemm_lab.analysis.comparison import setups
-from mali_gemm_lab.store import results
+from mali_gemm_lab.analysis.comparison import rows_of_setup, setups
 from mali_gemm_lab.sweeps.settings import StoreChoice
-from mali_gemm_lab.widgets.base import calls, markup
-from mali_gemm_lab.widgets.controls.pickers import dropdown, set_options
-from mali_gemm_lab.widgets.controls.source_picker import Recording, SourcePicker
+from mali_gemm_lab.sweeps.sources.recording import Recording
+from mali_gemm_lab.widgets.base import calls, layout
+from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
+from mali_gemm_lab.widgets.controls.source_picker import SourcePicker
+from mali_gemm_lab.widgets.controls.uploads import on_disk, upload_button
 
-Side: TypeAlias = str | PathLike[str] | pd.DataFrame
+Results: TypeAlias = str | PathLike[str] | pd.DataFrame
 _FILE_SUFFIXES = (".csv", ".tsv", ".gz", ".db", ".sqlite", ".sqlite3")
 
 
-class Saved(Recording):
+class SavedResults(Recording):
     """The user's own results. They are read at every update, since a store grows."""
 
     def __init__(self, label: str, read: Callable[[], pd.DataFrame], python: str) -> None:
@@ -34,33 +35,32 @@ class Saved(Recording):
         return self._read()
 
 
-def _file(path: str | PathLike[str]) -> Saved:
+def _file(path: str | PathLike[str]) -> SavedResults:
     name = str(Path(path).expanduser())
-    return Saved(f"File: {name}", lambda: results(name), calls.call("lab.results", repr(name)))
+    return SavedResults(
+        f"File: {name}", lambda: results(name), calls.call("lab.results", repr(name))
+    )
 
 
-def _upload(name: str, content: bytes) -> Saved:
+def _upload(name: str, content: bytes) -> SavedResults:
     @cache
     def read() -> pd.DataFrame:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "upload" + Path(name).suffix)
-            path.write_bytes(content)
-            try:
-                return results(path)
-            except ValueError as error:
-                raise ValueError(str(error).replace(str(path), name)) from None
+        with on_disk(name, content, []) as path:
+            return results(path)
 
-    return Saved(f"Uploaded: {name}", read, calls.call("lab.results", repr(name)))
+    return SavedResults(f"Uploaded: {name}", read, calls.call("lab.results", repr(name)))
 
 
-class SidePicker(SourcePicker):
+class ResultsPicker(SourcePicker):
     """`value` is the source. `setup` appears when that holds several devices or drivers."""
 
-    def __init__(self, side: str, given: Side, store: StoreChoice) -> None:
+    def __init__(self, side: str, given: Results, store: StoreChoice) -> None:
         saved = None
         if isinstance(given, pd.DataFrame):
             frame = results_frame(given)
-            saved = Saved("The frame given", lambda: frame, f"{side.lower()}  # the frame given")
+            saved = SavedResults(
+                "The frame given", lambda: frame, f"{side.lower()}  # the frame given"
+            )
         elif not isinstance(given, str | PathLike):
             raise ValueError(f"{given!r} is not results: give a frame, a file, or a device's name")
         elif not isinstance(given, str) or given.lower().endswith(_FILE_SUFFIXES):
@@ -72,15 +72,13 @@ class SidePicker(SourcePicker):
         self.path = ipywidgets.Text(
             placeholder="a store or a CSV, then Enter",
             continuous_update=False,
-            **markup.labelled(f"File {side}"),
+            **layout.labelled(f"File {side}"),
         )
-        self.upload = ipywidgets.FileUpload(
-            description=f"Upload {side}", layout={"width": "auto", "margin": "2px 2px 2px 114px"}
-        )
+        self.upload = upload_button(f"Upload {side}")
         self.children = [self.menu, self._hint, self.setup, self.path, self.upload]
         self.listing_setups = False
         if store is None:
-            self._add(Saved("The default store", results, "lab.results()"), choose=False)
+            self._add(SavedResults("The default store", results, "lab.results()"), choose=False)
         elif fspath(store) != ":memory:":
             self._add(_file(store), choose=False)
         if saved:
@@ -99,10 +97,9 @@ class SidePicker(SourcePicker):
             return frame, []
         cells, name = found[self.setup.value], self.side.lower()
         tests = " & ".join(f"({name}.{column} == {value!r})" for column, value in cells.items())
-        chosen = (frame[list(cells)] == pd.Series(cells)).all(axis=1)
-        return frame[chosen], [f"{name} = {name}[{tests}]"]
+        return rows_of_setup(frame, cells), [f"{name} = {name}[{tests}]"]
 
-    def _add(self, source: Saved, choose: bool = True) -> None:
+    def _add(self, source: SavedResults, choose: bool = True) -> None:
         self.sources[source.label] = source
         self._listing = True
         listed = list(dict.fromkeys([*self.menu.options, source.label]))

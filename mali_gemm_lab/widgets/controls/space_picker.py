@@ -13,27 +13,28 @@ import traitlets
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config, format_value
 from mali_gemm_lab.families.support.custom import CustomConfig
-from mali_gemm_lab.widgets.base.markup import labelled
-from mali_gemm_lab.widgets.controls.pickers import dropdown, set_options
+from mali_gemm_lab.widgets.base import calls
+from mali_gemm_lab.widgets.base.layout import labelled
+from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
 
-LOCAL_SIZES = [None, "0x0x0", "8x1x1", "4x4x1", "8x8x1", "2x16x1", "16x4x1"]
+_OFFERED_LWS = [None, "0x0x0", "8x1x1", "4x4x1", "8x8x1", "2x16x1", "16x4x1"]
 _FIRST_RANGES = {"m0": (1, 8), "n0": (4, 16), "k0": (4, 4)}
 _OWN_BLOCKS = [1, 2, 4, 8, 16]
 _WORDS = {None: "default", False: "off", True: "on"}
 
-Choices = dict[str, list[Any]]
+Values = dict[str, list[Any]]
 
 
-def _choices(configs: Iterable[Config], any_lws: bool) -> Choices:
+def _values_among(configs: Iterable[Config], any_lws: bool) -> Values:
     """Each parameter's values among these configs."""
     rows = [config.parameters() for config in configs]
-    choices: Choices = {
+    values: Values = {
         name: sorted({row.get(name) for row in rows}, key=lambda value: (value is not None, value))
         for name in dict.fromkeys(name for row in rows for name in row)
     }
-    swept = [size and format_value(size) for size in choices["lws"]]
-    choices["lws"] = list(dict.fromkeys([*LOCAL_SIZES, *swept])) if any_lws else swept
-    return choices
+    swept = [size and format_value(size) for size in values["lws"]]
+    values["lws"] = list(dict.fromkeys([*_OFFERED_LWS, *swept])) if any_lws else swept
+    return values
 
 
 @cache
@@ -62,7 +63,7 @@ class SpacePicker(ipywidgets.VBox):
         self.family = dropdown("Family", [])
         super().__init__([self.family])
         self.controls: dict[str, Any] = {}
-        self.choices: Choices = {}
+        self.offered: Values = {}
         self._recorded: pd.DataFrame | None = None
         self._listing = False
         self.offer(dtype)
@@ -87,6 +88,16 @@ class SpacePicker(ipywidgets.VBox):
         self._listing = False
         self._list_parameters()
 
+    @property
+    def call(self) -> str:
+        """Python for the configs. Defaults are left out, unless that would change them."""
+        family, values = self.value
+        plain, whole = families.config(family).parameters(), families.space(family, **values)
+        every = {name: taken[0] if len(taken) == 1 else taken for name, taken in values.items()}
+        stated = {name: value for name, value in every.items() if value != plain.get(name)}
+        enough = stated and families.space(family, **stated) == whole
+        return calls.call("lab.space", repr(family), **(stated if enough else every))
+
     def select(self, **values: Any) -> None:
         """Set parameters: to one value, or to (lowest, highest) for a size."""
         for name, value in values.items():
@@ -94,19 +105,19 @@ class SpacePicker(ipywidgets.VBox):
             ends = value if isinstance(value, tuple) else (value, value)
             self.controls[name].value = ends if is_range else (value,)
 
-    def telling_axes(self) -> list[str]:
-        """The parameters, best axis first: N0 and M0, then sizes with many values, `lws` last."""
+    def best_axes(self) -> list[str]:
+        """The parameters as axes, best first: N0 and M0, sizes with many values, `lws` last."""
 
         def rank(name: str) -> tuple[bool, bool, bool, bool, int]:
-            values = self.choices[name]
+            values = self.offered[name]
             return len(values) < 2, name == "lws", name != "n0", name != "m0", -len(values)
 
-        return sorted(self.choices, key=rank)
+        return sorted(self.offered, key=rank)
 
     def widen(self, name: str) -> None:
         """Take all of a parameter's values, if only one is taken."""
         if name in self.controls and len(self.value[1][name]) == 1:
-            control, values = self.controls[name], self.choices[name]
+            control, values = self.controls[name], self.offered[name]
             is_range = isinstance(control, ipywidgets.SelectionRangeSlider)
             control.value = (values[0], values[-1]) if is_range else tuple(values)
 
@@ -122,13 +133,13 @@ class SpacePicker(ipywidgets.VBox):
             rows = self._recorded[self._recorded["family"] == family]
             swept = rows[~rows["acl_choice"]]
             given, configs = [], families.as_configs((swept if len(swept) else rows)["config"])
-        self.choices = _choices(configs, any_lws=self._recorded is None)
-        before = _choices(given, any_lws=False) if given else {}
+        self.offered = _values_among(configs, any_lws=self._recorded is None)
+        before = _values_among(given, any_lws=False) if given else {}
         if self.value and self.value[0] == family:
             before = self.value[1]
         plain = (kind() if kind.in_acl else _typical(configs)).parameters()
         old, self.controls = self.controls, {}
-        for name, values in self.choices.items():
+        for name, values in self.offered.items():
             self.controls[name] = _control(name, values, plain.get(name), before)
             self.controls[name].observe(self._changed, "value")
         self.children = [self.family, *self.controls.values()]
@@ -140,7 +151,7 @@ class SpacePicker(ipywidgets.VBox):
         values = {}
         for name, control in self.controls.items():
             if isinstance(control, ipywidgets.SelectionRangeSlider):
-                values[name] = self.choices[name][control.index[0] : control.index[1] + 1]
+                values[name] = self.offered[name][control.index[0] : control.index[1] + 1]
             else:
                 values[name] = list(control.value)
         self.value = (self.family.value, values)

@@ -1,52 +1,16 @@
-"""What the views share of Mesa's compiler: building between timings, and figures as HTML."""
+"""One kernel's figures from Mesa's compiler, as HTML."""
 
-import time
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
 
+from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler import stats as compiler
-from mali_gemm_lab.compiler.builds import Build, Request
-from mali_gemm_lab.compiler.points import PlannedPoint
+from mali_gemm_lab.compiler.targets import GPU_IDS
+from mali_gemm_lab.plots import html
+from mali_gemm_lab.plots.heatmap.compiler_figures import points_of
 from mali_gemm_lab.plots.heatmap.compiler_wording import figure_text
 from mali_gemm_lab.plots.heatmap.wording import FIGURE_NAMES
-from mali_gemm_lab.sweeps.activity import device_is_busy
-from mali_gemm_lab.widgets.base import markup
-from mali_gemm_lab.widgets.base.background import Work
-
-_POLL_S = 0.1
-
-
-def build_between_timings(
-    points: Iterable[PlannedPoint], target: str, work: Work, tell: Callable[[str], object]
-) -> dict[Request, Build]:
-    """The builds that end before `work` is due. They give way to a timing, and then go on."""
-    wanted = {point.request: point for point in points if point.request}
-    builds: dict[Request, Build] = {}
-    interrupted = True
-
-    def give_up() -> bool:
-        nonlocal interrupted
-        interrupted = interrupted or work.due or device_is_busy()
-        return interrupted
-
-    def report() -> None:
-        count = f": {len(builds)} of {len(wanted)} kernels" if len(wanted) > 1 else ""
-        tell(f"Building with Mesa for {target}{count}…")
-
-    while interrupted and len(builds) < len(wanted) and not work.due:
-        if device_is_busy():
-            tell("Mesa's compiler waits for a timing to end…")
-            time.sleep(_POLL_S)
-            continue
-        interrupted = False
-        report()
-        left = [point for request, point in wanted.items() if request not in builds]
-        for request, build in compiler.build_points(left, target, give_up=give_up):
-            builds[request] = build
-            report()
-    return builds
 
 
 def figures_html(stats: pd.DataFrame, narrow: bool = False) -> str:
@@ -57,12 +21,24 @@ def figures_html(stats: pd.DataFrame, narrow: bool = False) -> str:
         texts["occupancy"] = "half" if row["occupancy"] < 1 else "full"
         names, values = list(FIGURE_NAMES.values()), list(texts.values())
         pairs = zip(names, values, strict=True)
-        html = markup.table(pairs) if narrow else markup.table([values], names)
+        page = html.table(pairs) if narrow else html.table([values], names)
         if row["emulated"]:
-            stand_in = f"Mesa lacks {row['emulated']}: the figures are a stand-in's."
-            html += markup.paragraph(stand_in, "note")
-        html += markup.paragraph(row["reason"], "note")
+            stand_in = f"Mesa lacks {row['emulated']}, so it built an emulation."
+            page += html.paragraph(stand_in, "note")
+        page += html.paragraph(row["reason"], "note")
     else:
         status = row["status"].replace("_", " ").capitalize()
-        html = markup.paragraph(f"{status}: {row['reason']}", "note")
-    return html + markup.paragraph(compiler.credit(stats))
+        page = html.paragraph(f"{status}: {row['reason']}", "note")
+    return page + html.paragraph(compiler.credit(stats))
+
+
+def cell_figures(points: pd.DataFrame, target: str) -> str:
+    """Whatever is cached or recorded for the first of a cell's points."""
+    if target not in GPU_IDS or not (first := points_of(points.iloc[:1], target)):
+        return ""
+    stats = compiler.stats_frame(first, compiler.known_builds(first, target), target)
+    if installation.installed():
+        unbuilt = stats["status"] == compiler.NOT_RECORDED
+        remedy = "tick the borders, and press Run"
+        stats.loc[unbuilt, ["status", "reason"]] = "not built", remedy
+    return figures_html(stats)

@@ -1,105 +1,105 @@
-"""Results in words: ACL's choice against the best, and all that is known of one row."""
+"""What a click on a picture shows: a point's times, launches, build options and source."""
 
-import json
 from typing import Any
 
 import pandas as pd
 
 from mali_gemm_lab import families
-from mali_gemm_lab.analysis import problem_of, regret
+from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.analysis.launches import launch_costs
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.plots.heatmap.wording import number
-from mali_gemm_lab.widgets.base import markup
+from mali_gemm_lab.plots import html
+from mali_gemm_lab.plots.common.labels import number
+from mali_gemm_lab.plots.summaries import of_one_problem
 
 _OTHERS_LISTED = 12
 
 
-def gap(frame: pd.DataFrame) -> str:
-    """One problem's frame: how far ACL's choice is from the best config in it."""
-    if not (frame["status"] == "ok").any():
-        return ""
-    row = regret(frame).iloc[0]
-    choice, best = f"ACL's choice for {row['target']}", f"{number(row['best_us'])} µs"
-    if pd.isna(row["heuristic_us"]):
-        why = row["reason"].partition(": add it")[0]
-        return f"{choice} has no time ({why}). The best takes {best}: {row['best_config']}"
-    takes = f"{choice} takes {number(row['heuristic_us'])} µs on this device"
-    stand_ins = f" Emulated here: {row['emulated']}." if row["emulated"] else ""
-    if row["heuristic_config"] == row["best_config"]:
-        return f"{takes}, and nothing measured is faster.{stand_ins}"
-    if row["tie"]:
-        return f"{takes}, a tie with the best ({best}): their spreads overlap.{stand_ins}"
-    faster = f"is {row['speedup']:.2f}× as fast, at {best}"
-    return f"{takes}. The best, {row['best_config']}, {faster}.{stand_ins}"
-
-
 def row_details(row: Any, device: DeviceInfo | None, compiled: str = "") -> str:
-    """HTML for a result. `device` is None for a recorded one; `compiled` follows the times."""
+    """HTML for a result, or for a planned point, which has no `status`.
+
+    `device` is None for a recording, and the HTML `compiled` follows the times.
+    """
     whose = "  (ACL's choice)" if row["acl_choice"] else ""
-    html = markup.paragraph(f"{row['config']}{whose}", "heading")
-    if row["status"] == "ok":
-        html += markup.table(_figures(row))
+    page = html.paragraph(f"{row['config']}{whose}", "heading")
+    if "status" not in row:
+        page += html.paragraph("Not measured", "note")
+    elif row["status"] == "ok":
+        page += html.table(_times(row))
     else:
         status = row["status"].replace("_", " ").capitalize()
-        html += markup.paragraph(f"{status}: {row['reason']}".removesuffix(": "), "note")
-    html += compiled
+        page += html.paragraph(f"{status}: {row['reason']}".removesuffix(": "), "note")
+    page += compiled
     try:
         config, job = families.config(row["config"]), Job.measuring(problem_of(row))
         plan = families.plan(config, job, device or DeviceInfo(name=row["device"]))
     except ValueError:  # refused, as the row says, or a family that is not defined here
-        return html
-    html += markup.table(_launches(row, plan), ["Launch", "µs", "Share", "Global size", "Local"])
+        return page
+    page += html.table(_launches(row, plan), ["Launch", "µs", "Share", "Global size", "Local"])
     if device is None:
-        html += markup.paragraph(
-            "Sizes, options and source are today's for a plain GPU: a recording does not keep them."
+        page += html.paragraph(
+            "A recording keeps no sizes, options or source. These are today's, for a plain GPU."
         )
     for launch in plan.launches:
-        options = markup.preformatted(" ".join(launch.program.options))
-        source = markup.preformatted(launch.program.source)
-        html += markup.folded(f"Build options and source of {launch.name}", options + source)
-    return html
+        options = html.preformatted(" ".join(launch.program.options))
+        source = html.preformatted(launch.program.source)
+        page += html.folded(f"Build options and source of {launch.name}", options + source)
+    return page
 
 
-def cell_details(rows: pd.DataFrame, device: DeviceInfo | None, compiled: str) -> str:
-    """The first row in full, with the HTML `compiled`, and the next in brief."""
-    if rows.empty:
-        return markup.paragraph("No config in this cell was measured.", "note")
-    html = row_details(rows.iloc[0], device, compiled)
+def cell_details(
+    rows: pd.DataFrame, missing: pd.DataFrame, device: DeviceInfo | None, target: str
+) -> str:
+    """A cell's results and then its missing points: the first in full, and the next in brief."""
+    points = [
+        row for part in (rows, missing) for _, row in part.head(1 + _OTHERS_LISTED).iterrows()
+    ]
+    if not points:
+        return html.paragraph("No config in this cell was measured.", "note")
+    page = row_details(points[0], device, cell_figures(rows if len(rows) else missing, target))
     others = [
         (
-            row.config + "  (ACL's choice)" * row.acl_choice,
-            f"{number(row.time_us)} µs" if row.status == "ok" else row.status,
-            row.reason,
+            row["config"] + "  (ACL's choice)" * row["acl_choice"],
+            f"{number(row['time_us'])} µs" if status == "ok" else status,
+            row.get("reason", ""),
         )
-        for row in rows.iloc[1 : 1 + _OTHERS_LISTED].itertuples()
+        for row in points[1 : 1 + _OTHERS_LISTED]
+        for status in [row.get("status", "not measured")]
     ]
-    return html + (markup.table(others, ["Next in this cell", "", ""]) if others else "")
+    return page + (html.table(others, ["Next in this cell", "", ""]) if others else "")
 
 
-def _figures(row: Any) -> list[tuple[str, str]]:
+def layer_details(layer: pd.Series, rows: pd.DataFrame, device: DeviceInfo | None) -> str:
+    """ACL's choice and the best configs of one row of `layer_gains`, whose results are `rows`."""
+    shape = "×".join(str(layer[size]) for size in "mnk")
+    if rows.empty:
+        return html.paragraph(f"{shape} is not measured.")
+    page = html.paragraph(f"{layer['name']} {shape}: {of_one_problem(rows)}".strip(), "result")
+    for text in dict.fromkeys(layer[["heuristic_config", "best_acl_config", "best_config"]]):
+        for _, row in rows[rows["config"] == text].iterrows():
+            page += row_details(row, device)
+    return page
+
+
+def _times(row: Any) -> list[tuple[str, str]]:
     unit = "GOPS" if row["dtype"].startswith("qasymm8") else "GFLOPS"
-    figures = [("Median time", f"{number(row['time_us'])} µs, {number(row['gflops'])} {unit}")]
+    lines = [("Median time", f"{number(row['time_us'])} µs, {number(row['gflops'])} {unit}")]
     if pd.notna(row["time_p20_us"]):
         spread = f"{number(row['time_p20_us'])} to {number(row['time_p80_us'])} µs"
-        figures.append(
-            ("Spread", f"{spread} (20th to 80th percentile of {row['samples']} samples)")
-        )
+        lines.append(("Spread", f"{spread} (20th to 80th percentile of {row['samples']} samples)"))
     if row["prepare_us"] > 0:
-        figures.append(("One-off packing", f"{number(row['prepare_us'])} µs, not in the time"))
+        lines.append(("One-off packing", f"{number(row['prepare_us'])} µs, not in the time"))
     if row["emulated"]:
-        figures.append(("Emulated", row["emulated"]))
-    return figures
+        lines.append(("Emulated", row["emulated"]))
+    return lines
 
 
 def _launches(row: Any, plan: Plan) -> list[list[str]]:
-    times = json.loads(row["launches"] or "{}")
-    total = sum(times.get(launch.name, 0) for launch in plan.launches if launch.phase == "run")
     lines = []
-    for launch in plan.launches:
-        us = times.get(launch.name)
-        share = "once" if launch.phase == "prepare" else f"{us / total:.0%}" if us else "–"
+    for launch, us, part in launch_costs(plan, row.get("launches", "")):
+        share = "once" if launch.phase == "prepare" else f"{part:.0%}" if us else "–"
         local = "×".join(map(str, launch.local_size)) if any(launch.local_size) else "driver's"
         size = "×".join(map(str, launch.global_size))
         lines.append([launch.name, number(us) if us else "–", share, size, local])

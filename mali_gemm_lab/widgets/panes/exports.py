@@ -1,21 +1,22 @@
 """The files for ACL as downloads, with their warnings and how to hand them over."""
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import ipywidgets
 import pandas as pd
 
 from mali_gemm_lab import formats
+from mali_gemm_lab.analysis import learn
 from mali_gemm_lab.formats.cltuner.writer import HANDING_OVER
 from mali_gemm_lab.formats.mlgo.writer import _HANDOVER
 from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.report import report_html
-from mali_gemm_lab.widgets.base import markup
-from mali_gemm_lab.widgets.controls.uploads import warnings_into
-from mali_gemm_lab.widgets.panes.figure_pane import DRAWING_LOCK, DownloadButton
+from mali_gemm_lab.widgets.controls.uploads import on_disk, warnings_into
+from mali_gemm_lab.widgets.panes.download_button import DownloadButton
+from mali_gemm_lab.widgets.panes.figure_pane import DRAWING_LOCK
 
 # Not acl_tuner.csv: only a file that ACL saved can prove that an MLGO file took effect.
 MLGO, TUNER, REPORT = "heuristics.mlgo", "local_sizes.csv", "report.html"
@@ -32,7 +33,7 @@ class Exports(ipywidgets.VBox):
         }
         self._words = ipywidgets.HTML().add_class("mgl-handover")
         row = ipywidgets.HBox([results, *self.buttons.values()], layout={"flex_flow": "row wrap"})
-        heading = ipywidgets.HTML(markup.paragraph("Downloads", "heading"))
+        heading = ipywidgets.HTML(html.paragraph("Downloads", "heading"))
         super().__init__([heading, row, self._words])
         self.clear()
 
@@ -50,19 +51,17 @@ class Exports(ipywidgets.VBox):
             raise ValueError(f"there is no {name}: wait for the tuning to end, or see the notes")
         return self._makers[name]()
 
-    def add_mlgo(self, frame: pd.DataFrame, target: str, release: str) -> Heuristic | None:
+    def add_mlgo(self, frame: pd.DataFrame, acl: TargetRelease) -> Heuristic | None:
         """Returns the file as ACL will read it, which decides the configs that it runs."""
-        from mali_gemm_lab import learn
 
         def make() -> str:
-            learned = learn(frame, target, release=release)
+            learned = learn(frame, acl.target, release=acl.release)
             self.learned = str(learned)
-            return formats.mlgo_text(learned, target)
+            return formats.mlgo_text(learned, acl.target)
 
         if not self.add(MLGO, make):
             return None
-        with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, MLGO)).write_text(self.text(MLGO), encoding="utf-8")
+        with on_disk(MLGO, self.text(MLGO).encode(), []) as path:
             return formats.read_mlgo(path)
 
     def add_report(self, frame: pd.DataFrame, name: str) -> None:
@@ -73,21 +72,21 @@ class Exports(ipywidgets.VBox):
         self._makers[REPORT] = make
 
     def add(self, name: str, make: Callable[[], str]) -> bool:
-        doubts: list[str] = []
+        warnings: list[str] = []
         try:
-            with warnings_into(doubts):
+            with warnings_into(warnings):
                 text = make()
         except ValueError as error:
             self.notes.append(f"No {_LABELS[name]}: {error}")
             return False
-        self.notes += [f"{_LABELS[name]}: {doubt}" for doubt in doubts]
+        self.notes += [f"{_LABELS[name]}: {warning}" for warning in warnings]
         self._makers[name] = lambda: text
         return True
 
     def show(self) -> None:
         for name, button in self.buttons.items():
             button.disabled = name not in self._makers
-        html = "".join(markup.paragraph(note, "note") for note in dict.fromkeys(self.notes))
+        page = "".join(html.paragraph(note, "note") for note in dict.fromkeys(self.notes))
         steps = {
             MLGO: _HANDOVER.format(path=MLGO, targets="", name=MLGO, quoted=MLGO),
             TUNER: HANDING_OVER.format(path=TUNER),
@@ -96,7 +95,7 @@ class Exports(ipywidgets.VBox):
         for name in filter(self._makers.__contains__, steps):
             lead = f"Hand over {name}{leads[name] * (MLGO in self._makers)}"
             ways = steps[name].partition("\n")[2]  # its first line says that a file was written
-            html += markup.paragraph(lead, "heading") + markup.preformatted(ways)
+            page += html.paragraph(lead, "heading") + html.preformatted(ways)
         if self.learned:
-            html += markup.folded("What was learned", markup.preformatted(self.learned))
-        self._words.value = html
+            page += html.folded("What was learned", html.preformatted(self.learned))
+        self._words.value = page

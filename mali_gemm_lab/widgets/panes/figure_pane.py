@@ -1,10 +1,9 @@
-"""The two things that ipywidgets lacks: a figure that takes clicks, and a download button."""
+"""A figure that takes clicks, which ipywidgets lacks."""
 
 import io
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import anywidget
 import traitlets
@@ -20,17 +19,14 @@ Click = Callable[[Axes, float, float], object]
 CSS_PX_PER_INCH = 100
 # Views draw in their own threads, and matplotlib shares its fonts and settings between figures.
 DRAWING_LOCK = threading.RLock()
-
-
-def _static(name: str) -> str:
-    return (Path(__file__).parent / "static" / name).read_text(encoding="utf-8")
+_STATIC = Path(__file__).parent / "static"
 
 
 class FigurePane(anywidget.AnyWidget):
     """A matplotlib Figure as a picture. It needs no pyplot, and is white in either theme."""
 
-    _esm = _static("figure.js")
-    _css = _static("style.css")
+    _esm = (_STATIC / "figure.js").read_text(encoding="utf-8")
+    _css = (_STATIC / "style.css").read_text(encoding="utf-8")
     png = traitlets.Bytes().tag(sync=True)
     alt = traitlets.Unicode().tag(sync=True)
     width_px = traitlets.Int(800).tag(sync=True)
@@ -87,21 +83,3 @@ class FigurePane(anywidget.AnyWidget):
         to_fractions = ax.transData + ax.figure.transFigure.inverted()
         xs, ys = to_fractions.transform([(x0, y0), (x1, y1)]).T.tolist()
         self.box = [min(xs), 1 - max(ys), max(xs) - min(xs), max(ys) - min(ys)]
-
-
-class DownloadButton(anywidget.AnyWidget):
-    """Saves `content()` on the browser's machine, which is often not the kernel's."""
-
-    _esm = _static("download.js")
-    _css = _static("style.css")
-    description = traitlets.Unicode().tag(sync=True)
-    disabled = traitlets.Bool(False).tag(sync=True)
-
-    def __init__(self, description: str, name: str, content: Callable[[], str | bytes]) -> None:
-        super().__init__(description=description)
-        self.name, self._content = name, content
-        self.on_msg(self._answer)
-
-    def _answer(self, *_message: Any) -> None:
-        content = self._content()
-        self.send({"name": self.name}, [content.encode() if isinstance(content, str) else content])

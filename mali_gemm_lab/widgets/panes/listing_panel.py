@@ -13,17 +13,18 @@ from mali_gemm_lab.compiler.points import PlannedPoint, plan_point
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stopped
-from mali_gemm_lab.widgets.base import calls, markup
-from mali_gemm_lab.widgets.base.background import Background, Work
-from mali_gemm_lab.widgets.base.view import SETTLE_S
+from mali_gemm_lab.plots import html
+from mali_gemm_lab.sweeps.mesa_builds import build_between_timings
+from mali_gemm_lab.widgets.base import calls
+from mali_gemm_lab.widgets.base.background import SETTLE_S, Background, Work
 from mali_gemm_lab.widgets.panes import compiler_figures
 
-# The shape that is drawn is a toy, to which a kernel would shrink its blocks.
+# The shape that is drawn is so small that a kernel would shrink its blocks to fit it.
 _SIZE = 256
 _PLAIN_LAYOUT = {"h0": 1, "v0": 1, "lhs_interleave": False, "rhs_interleave": False}
 
 
-class Subject(NamedTuple):
+class ListedKernel(NamedTuple):
     """The kernel whose figures are shown. `asked` is the sliders' config, which may be another."""
 
     point: PlannedPoint
@@ -41,8 +42,8 @@ class Subject(NamedTuple):
         )
 
 
-def subject_of(drawn: Problem, config: Config, target: str) -> Subject:
-    """With no compiler, a config that is not recorded gives way to a plain layout that is."""
+def listed_kernel(drawn: Problem, config: Config, target: str) -> ListedKernel:
+    """With no compiler, a config that is not recorded is replaced by a plainer one that is."""
     problem = replace(drawn, m=_SIZE, n=_SIZE, k=_SIZE, batch=1, name=None)
     point, can_build = plan_point(problem, config, target), bool(installation.installed())
     if point.request and not can_build and _known(point, target) is None:
@@ -50,7 +51,7 @@ def subject_of(drawn: Problem, config: Config, target: str) -> Subject:
         sibling = plan_point(problem, families.config(config, **plain), target)
         if (build := _known(sibling, target)) and build.figures:
             point = sibling
-    return Subject(point, config, target, can_build)
+    return ListedKernel(point, config, target, can_build)
 
 
 class ListingPanel:
@@ -59,68 +60,68 @@ class ListingPanel:
     def __init__(self) -> None:
         self.figures, self.status, self.listing = (ipywidgets.HTML() for _ in range(3))
         self.listing.add_class("mgl-compiled")
-        self._subject: Subject | None = None
+        self._kernel: ListedKernel | None = None
         self._work = Work()
         self.background = Background(self._run)
 
-    def show(self, subject: Subject | None) -> None:
-        """A build goes on for as long as its subject stays."""
-        if subject != self._subject or self._work.due:
-            self._subject, self._work = subject, Work(delay_s=SETTLE_S)
+    def show(self, kernel: ListedKernel | None) -> None:
+        """A build goes on for as long as its kernel stays."""
+        if kernel != self._kernel or self._work.due:
+            self._kernel, self._work = kernel, Work(delay_s=SETTLE_S)
             self.background.start(self._work)
 
     def _run(self, work: Work) -> None:
         self._tell("")
-        if (subject := self._subject) is None:
+        if (kernel := self._kernel) is None:
             self.figures.value = self.listing.value = ""
             return
-        point, target = subject.point, subject.target
+        point, target = kernel.point, kernel.target
         build = _known(point, target)
-        self._fill(subject, build)
+        self._fill(kernel, build)
         # A recording keeps only the inner loop.
         whole = build and (build.figures is None or build.figures.disassembly)
-        if whole or not (subject.can_build and point.request):
+        if whole or not (kernel.can_build and point.request):
             return
         try:
             self._tell(f"Building with Mesa for {target}…")
             work.settle()
-            builds = compiler_figures.build_between_timings([point], target, work, self._tell)
+            builds = build_between_timings([point], target, work, self._tell)
             work.check()
-            self._fill(subject, builds.get(point.request, build))
+            self._fill(kernel, builds.get(point.request, build))
             self._tell("")
         except Stopped:
             self._tell("" if work.superseded else "The build was stopped.")
         except (ValueError, OSError) as error:
-            self.status.value = markup.paragraph(str(error), "note")
+            self.status.value = html.paragraph(str(error), "note")
 
     def _tell(self, text: str) -> None:
-        self.status.value = markup.paragraph(text)
+        self.status.value = html.paragraph(text)
 
-    def _fill(self, subject: Subject, build: Build | None) -> None:
-        point, target = subject.point, subject.target
-        html = markup.paragraph(f"On {point.problem}, for {target}: {point.config}", "subject")
-        if point.config != subject.asked:
-            html += markup.paragraph(
+    def _fill(self, kernel: ListedKernel, build: Build | None) -> None:
+        point, target = kernel.point, kernel.target
+        page = html.paragraph(f"On {point.problem}, for {target}: {point.config}", "subject")
+        if point.config != kernel.asked:
+            page += html.paragraph(
                 "This is not the sliders' config, which is not recorded, but the same blocks with "
                 f"H0 and V0 at 1 and no interleaving. `{installation.INSTALL_COMMAND}` sets up "
-                "the compiler, which builds any.",
+                "the compiler, which can build any config.",
                 "note",
             )
         builds = {point.request: build} if point.request else {}
         stats = compiler.stats_frame([point], builds, target, disassembly=True)
-        if not (subject.can_build and point.request and build is None):
-            html += compiler_figures.figures_html(stats, narrow=True)
+        if not (kernel.can_build and point.request and build is None):
+            page += compiler_figures.figures_html(stats, narrow=True)
         loop, whole = stats.loc[0, "inner_loop"], stats.loc[0, "disassembly"]
         listing = ""
         if loop:
             steps = f"{point.k_step} step{'s' * (point.k_step != 1)} of K"
             counted = stats["instructions_per_k"].notna().all()
             heading = f"The inner loop of {point.config} for {target}"
-            listing = markup.paragraph(f"{heading}: {steps}" if counted else heading, "heading")
-            listing += markup.preformatted(str(loop))
+            listing = html.paragraph(f"{heading}: {steps}" if counted else heading, "heading")
+            listing += html.preformatted(str(loop))
         if whole:
-            listing += markup.folded("The whole kernel", markup.preformatted(str(whole)))
-        self.figures.value, self.listing.value = html, listing
+            listing += html.folded("The whole kernel", html.preformatted(str(whole)))
+        self.figures.value, self.listing.value = page, listing
 
 
 def _known(point: PlannedPoint, target: str) -> Build | None:

@@ -1,1 +1,1 @@
-"""A view for each notebook, named like it."""
+"""A module for each view, named after the `lab.widgets` function that its notebook calls."""

@@ -1,4 +1,4 @@
-"""The Compare view: two devices, drivers, stores, recordings or files, shape by shape."""
+"""The view of notebook 7-compare: two devices, stores, recordings or files, shape by shape."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -8,24 +8,24 @@ import ipywidgets
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mali_gemm_lab import families
-from mali_gemm_lab.analysis import compare as compared
+from mali_gemm_lab import analysis, families, plots
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
-from mali_gemm_lab.plots.common.panels import shape_label
-from mali_gemm_lab.plots.comparison import comparison as draw_comparison
-from mali_gemm_lab.plots.comparison import drawn_rows, verdict
-from mali_gemm_lab.plots.comparison import size as comparison_size
-from mali_gemm_lab.plots.heatmap.wording import number
+from mali_gemm_lab.plots import html
+from mali_gemm_lab.plots.common.labels import number, shape_label
+from mali_gemm_lab.plots.comparison import comparison_size, comparison_summary, drawn_rows
 from mali_gemm_lab.sweeps.settings import StoreChoice
-from mali_gemm_lab.widgets.base import calls, markup
+from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
+from mali_gemm_lab.sweeps.sources.question import Question
+from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.view import View
-from mali_gemm_lab.widgets.controls.pickers import RulesPicker, dropdown
-from mali_gemm_lab.widgets.controls.results_picker import Saved, Side, SidePicker
-from mali_gemm_lab.widgets.controls.source_picker import DeviceSource, Question, Source
+from mali_gemm_lab.widgets.controls.dropdown import dropdown
+from mali_gemm_lab.widgets.controls.results_picker import Results, ResultsPicker, SavedResults
+from mali_gemm_lab.widgets.controls.source_picker import Source
+from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 
 _BASES = {"Fastest common config": "shared", "Each side's fastest": "best", "ACL's choice": "acl"}
 # Layers of MobileNetV2, and configs that the exhaustive recordings have.
@@ -35,8 +35,8 @@ _MOST_LISTED = 200
 
 
 def compare(
-    a: Side = "exhaustive_cpu",
-    b: Side = "exhaustive_gpu",
+    a: Results = "exhaustive_cpu",
+    b: Results = "exhaustive_gpu",
     *,
     by: str = "shared",
     problems: Problem | Iterable[Problem] | None = None,
@@ -57,55 +57,57 @@ def compare(
     if configs is None:
         configs = families.space(families.usual_family(), **_BLOCKS)
     points = as_problems(problems), families.as_configs(configs)
-    rules = RulesPicker(target, release)
-    return Compare(SidePicker("A", a, store), SidePicker("B", b, store), by, *points, rules)
+    acl = TargetPicker(target, release)
+    sides = ResultsPicker("A", a, store), ResultsPicker("B", b, store)
+    return CompareView(*sides, by, *points, acl)
 
 
-class Compare(View):
+class CompareView(View):
     def __init__(
         self,
-        a: SidePicker,
-        b: SidePicker,
+        a: ResultsPicker,
+        b: ResultsPicker,
         by: str,
         problems: list[Problem],
         configs: list[Config],
-        rules: RulesPicker,
+        acl: TargetPicker,
     ) -> None:
         super().__init__("compare")
-        self.a, self.b, self.rules = a, b, rules
+        self.a, self.b, self.acl = a, b, acl
         self._points = problems, configs
         self.by = dropdown("Compare by", list(_BASES.items()), by)
-        self.details = ipywidgets.HTML().add_class("mgl-details")
         self._left_out = ipywidgets.HTML()
         hint = (
             f"A device of this machine measures ACL's choice and {len(configs):,} configs "
             f"on {len(problems):,} shapes."
         )
         self.arrange(
-            ["A", a, "B", b, "Times", self.by, "For a device here",
-             ipywidgets.HTML(markup.paragraph(hint)), rules],
+            ["A", a, "B", b, "Times", self.by, "For a device here", layout.hint(hint), acl],
             below=[self.details, self._left_out],
-        )  # fmt: skip
-        self.watch(a, b, self.by, rules)
+        )
+        self.watch(a, b, self.by, acl)
         for side in (a, b):
             side.setup.observe(partial(self._setup_chosen, side), "value")
         self.pane.on_click(self._clicked)
         self.refresh()
 
-    def _setup_chosen(self, side: SidePicker, _change: Any) -> None:
+    def _setup_chosen(self, side: ResultsPicker, _change: Any) -> None:
         if not side.listing_setups:
             self.refresh()
 
     def update(self, work: Work) -> None:
-        question, by = Question(*self._points, *self.rules.value), self.by.value
+        question, by = Question(*self._points, self.acl.value), self.by.value
         sources, frames, lines = [side.source(work) for side in (self.a, self.b)], [], []
         live = [i for i, source in enumerate(sources) if isinstance(source, DeviceSource)]
         if live:
-            problems = "".join(f"    {calls.problem_call(p)},\n" for p in question.problems)
-            configs = "".join(f"    {str(config)!r},\n" for config in question.configs)
-            lines += [f"problems = [\n{problems}]", f"configs = [\n{configs}]"]
+            lines += [calls.problems_line(question.problems), calls.configs_line(question.configs)]
+        total = 0
         for side, source in zip((self.a, self.b), sources, strict=True):
-            rows = source.known(question) if isinstance(source, DeviceSource) else source.rows
+            if isinstance(source, DeviceSource):
+                known = source.known(question)
+                rows, total = known.frame, total + known.total
+            else:
+                rows = source.rows
             rows, narrowing = side.one_setup(rows, self.a.setup.value if side is self.b else "")
             frames.append(rows)
             lines += [f"{side.side.lower()} = {_python(source, question)}", *narrowing]
@@ -122,11 +124,10 @@ class Compare(View):
             if any(frames[i].empty for i in live):
                 self.clear()
             else:
-                self._show(compared(frames[0], frames[1], by), code)
+                self._show(analysis.compare(frames[0], frames[1], by), code)
 
         if live:
             done = sum(len(self.sweep(work, sources[i], question, partial(show, i))) for i in live)
-            total = sum(side.count(question) for side in sources if isinstance(side, DeviceSource))
             self.tell_outcome(work, done, total)
         else:
             show(0, frames[0])
@@ -134,21 +135,21 @@ class Compare(View):
 
     def _show(self, table: pd.DataFrame, code: str) -> None:
         self.pane.size = comparison_size(table)
-        headline = "\n".join(verdict(table))
-        self.publish(table, code, lambda figure: draw_comparison(table, figure), headline)
-        self.details.value = markup.paragraph("Click a shape for its configs and times.")
+        headline = "\n".join(comparison_summary(table))
+        self.publish(table, code, partial(plots.comparison, table), headline)
+        self.details.value = html.paragraph("Click a shape for its configs and times.")
         apart = table[table["reason"] != ""]
         rows = [
             (shape_label(problem_of(row), True), row.name, row.reason)
             for row in apart.head(_MOST_LISTED).itertuples()
         ]
         rows += [("…", "", "the rest are in the CSV")] * (len(apart) > len(rows))
-        listing = markup.folded(f"Shapes not compared: {len(apart):,}", markup.table(rows))
+        listing = html.folded(f"Shapes not compared: {len(apart):,}", html.table(rows))
         self._left_out.value = listing if rows else ""
 
     def clear(self) -> None:
         super().clear()
-        self.details.value = self._left_out.value = ""
+        self._left_out.value = ""
 
     def _clicked(self, ax: Axes, _x: float, y: float) -> None:
         table, place = self.frame, round(y)
@@ -166,20 +167,20 @@ class Compare(View):
             )
             for side in "ab"
         ]
-        html = markup.paragraph(f"{shape_label(problem_of(row), True)}  {row['name']}", "heading")
-        html += markup.table(sides, ["", "µs", "Config", "Emulated", "Configs"])
+        page = html.paragraph(f"{shape_label(problem_of(row), True)}  {row['name']}", "heading")
+        page += html.table(sides, ["", "µs", "Config", "Emulated", "Configs"])
         if row["shared_configs"] > 1:
-            html += markup.paragraph(
+            page += html.paragraph(
                 f"Of {row['shared_configs']:,} common configs, A's winner takes "
                 f"{row['a_best_on_b']:.2f}× the best time on B, and B's "
                 f"{row['b_best_on_a']:.2f}× on A."
             )
-        self.details.value = html
+        self.details.value = page
 
 
 def _python(source: Source, question: Question) -> str:
     if isinstance(source, DeviceSource):
-        return source.call(question, "problems", "configs")
-    if isinstance(source, Saved):
+        return calls.sweep_call(source, question.acl, "problems", "configs")
+    if isinstance(source, SavedResults):
         return source.python
     return calls.call("lab.formats.recorded", repr(source.name))

@@ -1,4 +1,4 @@
-"""The Explore view: one shape, a space of block sizes, and ACL's choice among them."""
+"""The view of notebook 1-explore: a heatmap of block sizes on one shape, with ACL's choice."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -10,32 +10,32 @@ from matplotlib.axes import Axes
 
 from mali_gemm_lab import families, heuristics
 from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
-from mali_gemm_lab.plots.heatmap.cells import Cells
-from mali_gemm_lab.plots.heatmap.compiler_cells import heatmap_cells
-from mali_gemm_lab.plots.heatmap.drawing import draw
+from mali_gemm_lab.plots import html, summaries
+from mali_gemm_lab.plots.heatmap.cells import Cells, timed_cells
+from mali_gemm_lab.plots.heatmap.compiler_cells import kernels_wanted, with_figures
+from mali_gemm_lab.plots.heatmap.compiler_figures import points_of
+from mali_gemm_lab.plots.heatmap.drawing import draw_heatmap
+from mali_gemm_lab.sweeps import mesa_builds
 from mali_gemm_lab.sweeps.settings import StoreChoice
-from mali_gemm_lab.widgets.base import calls, markup
+from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
+from mali_gemm_lab.sweeps.sources.question import Question
+from mali_gemm_lab.sweeps.sources.recording import Recording
+from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
+from mali_gemm_lab.widgets.base.source_view import SourceView
 from mali_gemm_lab.widgets.base.view import View
-from mali_gemm_lab.widgets.controls import figure_picker
-from mali_gemm_lab.widgets.controls.pickers import (
-    RulesPicker,
-    ShapePicker,
-    dropdown,
-    set_options,
-    type_picker,
-)
-from mali_gemm_lab.widgets.controls.source_picker import (
-    DeviceSource,
-    Question,
-    Recording,
-    SourcePicker,
-)
+from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
+from mali_gemm_lab.widgets.controls.overlay_picker import OverlayPicker
+from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
+from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
 from mali_gemm_lab.widgets.controls.space_picker import SpacePicker
-from mali_gemm_lab.widgets.panes import details
+from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
+from mali_gemm_lab.widgets.panes.details import cell_details
 
 _FIRST_PROBLEM = Problem(196, 384, 64)  # a layer of MobileNetV2
 
@@ -57,52 +57,39 @@ def explore(
     parameters and their values, which a `lab.custom_family` needs for any but M0, N0 and K0.
     """
     [problem], given = as_problems([problem]), families.as_configs(configs)
-    family = (
-        family or (given[0] if given else families.usual_family(problem.dtype, problem.op)).family
-    )
-    return Explore(
-        problem, SpacePicker(problem.dtype, family, given), target, release, device, store
-    )
+    usual = families.usual_family(problem.dtype, problem.op)
+    family = family or (given[0] if given else usual).family
+    space = SpacePicker(problem.dtype, family, given)
+    return ExploreView(problem, space, TargetPicker(target, release), SourcePicker(device, store))
 
 
-class Explore(View):
+class ExploreView(SourceView):
     def __init__(
-        self,
-        problem: Problem,
-        space: SpacePicker,
-        target: str | None,
-        release: str,
-        device: str | None,
-        store: StoreChoice,
+        self, problem: Problem, space: SpacePicker, acl: TargetPicker, source: SourcePicker
     ) -> None:
-        super().__init__("explore")
-        self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
-        self.rules = RulesPicker(target, release)
-        self.space = space
-        self.x, self.y = dropdown("Across", []), dropdown("Up", [])
-        self.figures = figure_picker.FigurePicker()
-        self.details = ipywidgets.HTML().add_class("mgl-details")
-        self._shown: tuple[Cells, Any] | None = None
-        self._lack = ipywidgets.HTML()  # why the compiler's figures are missing
+        super().__init__("explore", acl, source)
+        self.shape, self.dtype, self.space = ShapePicker(problem), type_picker(problem.dtype), space
+        self.x, self.y = dropdown("X axis", []), dropdown("Y axis", [])
+        self.overlay = OverlayPicker()
+        self._shown: tuple[Cells, DeviceInfo | None] | None = None
+        self._overlay_note = ipywidgets.HTML()  # why the compiler's figures are missing
         self._selected: dict[str, Any] = {}
         self._listing, self._axes_of = False, ""
         self._axes_asked: list[str] = []
-        self.source = SourcePicker(device, store)
         self.arrange(
-            ["Shape", self.shape, self.dtype, "Device and rules", self.source, self.rules,
-             "Configs", self.space, "Heatmap", self.x, self.y, self.figures],
-            below=[self._lack, self.details],
+            ["Shape", self.shape, self.dtype, "Device and rules", source, acl,
+             "Configs", space, "Heatmap", self.x, self.y, self.overlay],
+            below=[self._overlay_note, self.details],
         )  # fmt: skip
         self.pane.on_click(self._clicked)
-        self.watch(self.shape, self.rules, self.figures)
+        self.watch(self.shape, self.overlay)
         self.space.observe(self._list_axes, "value")
         for axis in (self.x, self.y):
             axis.observe(self._axis_chosen, "value")
-        for control in (self.source, self.dtype):
-            control.observe(self._offer, "value")
+        self.dtype.observe(self.refit, "value")
         with self.changing():
             self._list_axes()
-            self._offer()
+            self.follow_source()
 
     @property
     def decision(self) -> heuristics.Decision:
@@ -114,18 +101,13 @@ class Explore(View):
         facts = heuristics.device_facts(device, *rules) if device else {}
         return heuristics.decide(problem_of(row), row["target"], row["release"], None, **facts)
 
-    def _offer(self, _change: Any = None) -> None:
-        """Fit the other controls to the source and the type."""
-        with self.changing():
-            source = self.source.value
-            if isinstance(source, Recording):
-                self.shape.offer({source.label: lambda: source.problems})
-                self.space.offer(self.dtype.value, source.rows)
-            else:
-                self.shape.offer({})
-                self.space.offer(self.dtype.value)
-            if isinstance(source, DeviceSource):
-                self.rules.adopt(source.info)
+    def fit_controls(self, source: Source | None) -> None:
+        if isinstance(source, Recording):
+            self.shape.offer({source.label: lambda: source.problems})
+            self.space.offer(self.dtype.value, source.rows)
+        else:
+            self.shape.offer({})
+            self.space.offer(self.dtype.value)
 
     def _list_axes(self, _change: Any = None) -> None:
         """A new family keeps the axes that the user chose, if it has them."""
@@ -135,7 +117,7 @@ class Explore(View):
                 return
             self._listing, self._axes_of = True, family
             kept = self._axes_asked if set(self._axes_asked) <= set(names) else []
-            axes = kept or [*self.space.telling_axes(), "family"][:2]
+            axes = kept or [*self.space.best_axes(), "family"][:2]
             for control, name in zip((self.x, self.y), axes, strict=True):
                 set_options(control, names)
                 control.value = name
@@ -154,51 +136,64 @@ class Explore(View):
             self.space.widen(change.new)
 
     def update(self, work: Work) -> None:
-        if self.source.value is None:
-            self.bar.tell("Looking for devices…")
-        source = self.source.source(work)
+        source, acl = self.chosen_source(work), self.acl.value
         (family, values), x, y = self.space.value, self.x.value, self.y.value
         op = families.family_named(family).op
-        problem = asked = replace(self.shape.value, dtype=self.dtype.value, op=op)
-        if isinstance(source, Recording):
-            problem = source.nearest(asked)
-        question = Question([problem], families.space(family, **values), *self.rules.value)
-        device = source.info if isinstance(source, DeviceSource) else None
-        target = str(question.target)
-        overlay = self.figures.overlay(target)
+        asked = replace(self.shape.value, dtype=self.dtype.value, op=op)
+        problem = source.nearest(asked) if isinstance(source, Recording) else asked
+        question = Question([problem], families.space(family, **values), acl)
+        device, planned = None, None
+        if isinstance(source, DeviceSource):
+            device, planned = source.info, source.planned(question)
+        keywords, note = self.overlay.keywords(acl.target)
         code = calls.script(
             *calls.definitions(question.configs),
             f"problem = {calls.problem_call(problem)}",
-            f"configs = {_space_call(family, values)}",
-            f"frame = {source.call(question, 'problem', 'configs')}",
-            calls.call("lab.plots.heatmap", "frame", x=x, y=y, **overlay.keywords),
+            f"configs = {self.space.call}",
+            f"frame = {calls.sweep_call(source, acl, 'problem', 'configs')}",
+            calls.call("lab.plots.heatmap", "frame", x=x, y=y, **keywords),
         )
 
         def show(frame: pd.DataFrame) -> None:
             if isinstance(source, Recording) and not (frame["family"] == family).any():
-                raise ValueError(f"{source.lacks(question, frame)} Choose other values.")
-            grid = frame
-            if isinstance(source, DeviceSource):
-                grid = source.with_unmeasured(question, frame)
-            cells = heatmap_cells(grid, x, y, **overlay.keywords)
-            self.publish(frame, code, lambda fig: draw(cells, fig.subplots()), details.gap(frame))
-            self._shown, self._lack.value = (cells, device), markup.paragraph(overlay.note, "note")
+                lacks = source.lacks(question, source.known(question))
+                raise ValueError(f"{lacks} Choose other values.")
+            cells = timed_cells(frame, x, y, planned=planned)
+            if keywords:
+                cells = with_figures(cells, keywords.get("value", "gflops"))
+            headline = summaries.of_one_problem(frame)
+            self.publish(frame, code, lambda fig: draw_heatmap(cells, fig.subplots()), headline)
+            self._shown, self._overlay_note.value = (cells, device), html.paragraph(note, "note")
             self._describe()
 
-        frame = self.sweep(work, source, question, show)
-        if isinstance(source, Recording) and problem != asked:
-            nearest = f"{source.name} lacks {asked}, so this is its nearest shape, {problem}."
-            self.note(f"{nearest} {source.lacks(question, frame)}")
-        if overlay.keywords and self._shown:
-            try:
-                if figure_picker.build_missing(self._shown[0], target, work, self.bar):
-                    show(frame)
-            except (ValueError, OSError) as error:  # the times stand without the compiler
-                self._lack.value = markup.paragraph(str(error), "note")
+        remark = f"{source.name} lacks {asked}, so this is its nearest shape, {problem}."
+        frame = self.sweep(work, source, question, show, remark * (problem != asked))
+        try:
+            if keywords and self._build_kernels(work, acl.target):
+                show(frame)
+        except (ValueError, OSError) as error:  # the times stand without the compiler
+            self._overlay_note.value = html.paragraph(str(error), "note")
+
+    def _build_kernels(self, work: Work, target: str) -> bool:
+        """Build what the picture lacks, if Mesa is installed. Returns whether to redraw."""
+        if not (self._shown and work.may_measure and installation.installed()):
+            return False
+        wanted = points_of(kernels_wanted(self._shown[0]), target)
+        if not (missing := mesa_builds.unbuilt(wanted, target)):
+            return False
+        work.settle()
+        outcome = self.bar.status.value
+        try:
+            builds = mesa_builds.build_between_timings(missing, target, work, self.bar.tell)
+        finally:
+            self.bar.status.value = outcome
+        if work.due and not work.superseded:
+            self.bar.tell("Stopped: press Run to build the other kernels with Mesa")
+        return bool(builds) and not work.superseded
 
     def clear(self) -> None:
         super().clear()
-        self._shown, self.details.value, self._lack.value = None, "", ""
+        self._shown, self._overlay_note.value = None, ""
 
     def _clicked(self, _ax: Axes, x: float, y: float) -> None:
         if self._shown and (cell := (cells := self._shown[0]).at(x, y)) is not None:
@@ -215,20 +210,12 @@ class Explore(View):
         x, y = self._selected.get(cells.x), self._selected.get(cells.y)
         if x not in cells.xs or y not in cells.ys:
             hint = "Click a cell for its time, registers, launches, build options and source."
-            self.details.value = markup.paragraph(hint)
+            self.details.value = html.paragraph(hint)
             return
         j, i = cells.xs.index(x), cells.ys.index(y)
         self.pane.outline(figure.axes[0], j - 0.5, i - 0.5, j + 0.5, i + 0.5)
-        rows, target = cells.rows_in(i * len(cells.xs) + j), cells.choices["target"].iloc[0]
-        self.details.value = details.cell_details(
-            rows, device, figure_picker.cell_figures(rows, target)
-        )
+        cell, target = i * len(cells.xs) + j, cells.choices["target"].iloc[0]
+        missing = cells.missing[cells.missing["cell"] == cell]
+        self.details.value = cell_details(cells.rows_in(cell), missing, device, target)
 
 
-def _space_call(family: str, values: dict[str, list[Any]]) -> str:
-    """Parameters at their default are left out, unless that would change the configs."""
-    plain, whole = families.config(family).parameters(), families.space(family, **values)
-    every = {name: taken[0] if len(taken) == 1 else taken for name, taken in values.items()}
-    stated = {name: value for name, value in every.items() if value != plain.get(name)}
-    enough = stated and families.space(family, **stated) == whole
-    return calls.call("lab.space", repr(family), **(stated if enough else every))

@@ -1,4 +1,4 @@
-"""The Inside view: a kernel's packed operands and its work-items' blocks, as its sizes move."""
+"""The view of notebook 5-inside-a-kernel: packed operands, and each work-item's block."""
 
 import time
 from collections.abc import Sequence
@@ -17,12 +17,13 @@ from mali_gemm_lab.core.values import ceil_div
 from mali_gemm_lab.families.bases.mmul import LANES, SIDE
 from mali_gemm_lab.heuristics.acl import kernel_types
 from mali_gemm_lab.plots.kernel_layout import drawing
-from mali_gemm_lab.plots.kernel_layout.work_items import LARGEST_SIZE, Anatomy, WorkItem
-from mali_gemm_lab.widgets.base import calls, markup
+from mali_gemm_lab.plots.kernel_layout.work_items import LARGEST_SIZE, KernelLayout, layout_summary
+from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
+from mali_gemm_lab.widgets.base.layout import labelled
 from mali_gemm_lab.widgets.base.view import View
-from mali_gemm_lab.widgets.controls.pickers import dropdown, set_options
-from mali_gemm_lab.widgets.panes.listing_panel import ListingPanel, subject_of
+from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
+from mali_gemm_lab.widgets.panes.listing_panel import ListingPanel, listed_kernel
 
 _FIRST_PROBLEM = Problem(11, 10, 6)
 _FIRST_FAMILY = families.acl_family(kernel_types.RESHAPED, "f32").family
@@ -32,12 +33,6 @@ _FLAGS = {
     "lhs_interleave": "Interleave A", "lhs_transpose": "Transpose A",
     "rhs_interleave": "Interleave B", "rhs_transpose": "Transpose B",
 }  # fmt: skip
-_EDGES = {
-    "last": "the last block is partial",
-    "first": "the first block is partial, so that none reads past the end",
-    "overlap": "the first two blocks overlap",
-    "back": "the last block moves back and overlaps the one before",
-}
 
 
 def inside(problem: Problem = _FIRST_PROBLEM, config: Config | str = _FIRST_CONFIG) -> View:
@@ -45,27 +40,27 @@ def inside(problem: Problem = _FIRST_PROBLEM, config: Config | str = _FIRST_CONF
 
     The arguments are the controls' first values.
     """
-    return Inside(Anatomy(problem, config))
+    return InsideView(KernelLayout(problem, config))
 
 
-class Inside(View):
-    def __init__(self, anatomy: Anatomy) -> None:
+class InsideView(View):
+    def __init__(self, layout: KernelLayout) -> None:
         super().__init__("work_items")
-        self._first, self._cell = anatomy, (anatomy.problem.m // 2, anatomy.problem.n // 2)
+        self._first, self._cell = layout, (layout.problem.m // 2, layout.problem.n // 2)
         self._result: Axes | None = None
         names = [
             name
             for name, family in families.all_families().items()
             if family.in_acl and "kernel" not in family.declared()
         ]
-        first = anatomy.config.family
+        first = layout.config.family
         self.family = dropdown("Family", sorted({*names, first}), first)
-        self.dtype = dropdown("Type", anatomy.config.dtypes, anatomy.problem.dtype)
+        self.dtype = dropdown("Type", layout.config.dtypes, layout.problem.dtype)
         self.target = dropdown("Target", list(GPU_IDS), "g610")
         self.compiled = ListingPanel()
         self.sizes = {
             name: ipywidgets.IntSlider(
-                getattr(anatomy.problem, name), 1, LARGEST_SIZE, **markup.labelled(name.upper())
+                getattr(layout.problem, name), 1, LARGEST_SIZE, **labelled(name.upper())
             ).add_class(f"mgl-size-{name}")
             for name in "mnk"
         }
@@ -79,7 +74,7 @@ class Inside(View):
         self.pane.on_click(self._clicked)
         self.watch(*self.sizes.values(), self.dtype, self.target)
         self.family.observe(lambda _: self._list_parameters(self._values()), "value")
-        self._list_parameters(anatomy.config.parameters())
+        self._list_parameters(layout.config.parameters())
 
     def _values(self) -> dict[str, Any]:
         return {name: control.value for name, control in self.controls.items()}
@@ -97,7 +92,7 @@ class Inside(View):
             elif name in _FLAGS:
                 fixed = parameter.allowed is not None
                 controls[name] = ipywidgets.Checkbox(
-                    plain[name] if fixed else value, disabled=fixed, **markup.labelled(_FLAGS[name])
+                    plain[name] if fixed else value, disabled=fixed, **labelled(_FLAGS[name])
                 )
         with self.changing():
             set_options(self.dtype, family.dtypes)
@@ -140,22 +135,22 @@ class Inside(View):
         problem = Problem(**fields | {name: slider.value for name, slider in self.sizes.items()})
         same = first.config.family == family.family
         config = families.config(first.config if same else family, **self._values())
-        anatomy, cell = Anatomy(problem, config), self._cell
-        lit = anatomy.owner(*cell)
-        subject = subject_of(problem, config, self.target.value)
-        self.compiled.show(subject)
+        layout, cell = KernelLayout(problem, config), self._cell
+        lit = layout.owner(*cell)
+        kernel = listed_kernel(problem, config, self.target.value)
+        self.compiled.show(kernel)
         code = calls.script(
             f"problem = {calls.problem_call(problem)}",
             f"config = lab.config({str(config)!r})",
             "frame = lab.plots.work_items(problem, config)",
             f"lab.plots.kernel_layout(problem, config, cell={cell})",
-            f"stats = {subject.call()}",
+            f"stats = {kernel.call()}",
         )
 
         def paint(figure: Figure) -> None:
-            self._result = drawing.draw(anatomy, lit, figure)["c"]
+            self._result = drawing.draw_kernel_layout(layout, lit, figure)["c"]
 
-        self.publish(pd.DataFrame(anatomy.items), code, paint, _story(anatomy, lit))
+        self.publish(pd.DataFrame(layout.items), code, paint, layout_summary(layout, lit))
 
     def _clicked(self, ax: Axes, x: float, y: float) -> None:
         if ax is self._result:
@@ -167,26 +162,5 @@ def _slider(name: str, allowed: Sequence[int], value: int) -> ipywidgets.Selecti
     options = [size for size in sorted({*range(1, _LARGEST[name] + 1), value}) if size in allowed]
     nearest = min(options, key=lambda size: abs(size - value))
     return ipywidgets.SelectionSlider(
-        options=options, value=nearest, disabled=len(options) == 1, **markup.labelled(name.upper())
+        options=options, value=nearest, disabled=len(options) == 1, **labelled(name.upper())
     ).add_class(f"mgl-size-{name}")
-
-
-def _story(anatomy: Anatomy, lit: WorkItem) -> str:
-    problem, (width, height, _) = anatomy.problem, anatomy.launch.global_size
-    idle = sum(not item.rows for item in anatomy.items)
-    fate = "only feed their window's other lanes" if anatomy.mmul else "return at once"
-    lines = [
-        f"Work-item {lit.x},{lit.y} stores rows {lit.row} to {lit.row + lit.rows - 1} and columns "
-        f"{lit.col} to {lit.col + lit.cols - 1}, from the lit cells. Click C to follow another.",
-        f"{width}×{height} work-items are launched, with {anatomy.m0}×{anatomy.n0} sums each"
-        + (f"; {idle} lie beyond the edge and {fate}." if idle else "."),
-    ]
-    for name, extent, block, rule in (
-        ("M", problem.m, anatomy.m0, anatomy.row_rule),
-        ("N", problem.n, anatomy.n0, anatomy.col_rule),
-    ):
-        if extent % block:
-            lines.append(f"{name}={extent} is no multiple of {block}: {_EDGES[rule]}.")
-    if anatomy.mmul:
-        lines.append("Each lane loads a quarter of its lit cells, and gets the rest through MMUL.")
-    return "\n".join(lines)

@@ -1,11 +1,8 @@
-"""The view of a whole model: time by layer, the total gain, and the layers worth the effort."""
+"""The view of notebook 4-a-whole-model: time by layer, the total gain, and what to tune."""
 
 import os
-import tempfile
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import ipywidgets
 import pandas as pd
@@ -13,27 +10,26 @@ from matplotlib.axes import Axes
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.analysis import layer_gains, model_totals
-from mali_gemm_lab.analysis.totals import LEAST_OF_THE_TIME
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.paths import PathLike
-from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_problems
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.common import gain_series
-from mali_gemm_lab.plots.layer_times import draw as draw_layer_times
-from mali_gemm_lab.plots.layer_times import duration, height_in, with_own_bars
-from mali_gemm_lab.plots.layer_times import label as layer_label
+from mali_gemm_lab.plots.common.labels import duration
+from mali_gemm_lab.plots.layer_times import draw_layer_times, height_in, layer_label, with_own_bars
 from mali_gemm_lab.sweeps.settings import StoreChoice
-from mali_gemm_lab.widgets.base import calls, markup
+from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
-from mali_gemm_lab.widgets.base.rivals import Configs, Contest, problems_call, stand_ins
+from mali_gemm_lab.widgets.base.rivals_view import Configs, RivalsView
 from mali_gemm_lab.widgets.base.view import View
-from mali_gemm_lab.widgets.controls.pickers import dropdown, set_options
 from mali_gemm_lab.widgets.controls.source_picker import SourcePicker
-from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
+from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
+from mali_gemm_lab.widgets.controls.workload_picker import WorkloadPicker
 
 MOST_SHAPES = 1000
 _WIDTH_IN = 8.0
 _MOST_LISTED = 25
-_AS_LISTED = "as listed"
+RECORDING = "exhaustive_gpu"
 
 
 def model(
@@ -50,50 +46,32 @@ def model(
     `workload` is what `lab.workload` takes, or problems. `configs` race ACL's choice in place of
     the built-in rivals. The other arguments are as in `explore`.
     """
-    return Model(workload, configs, target, release, device, store)
+    if isinstance(workload, str | os.PathLike):
+        formats.workload(workload)  # a mistake is raised in the cell that made it
+    hint = "A CSV file with the columns m, n and k. Click a layer's bars for its kernels."
+    picker = WorkloadPicker(workload, "Upload a shape file", hint)
+    acl, source = TargetPicker(target, release), SourcePicker(device, store, fallback=RECORDING)
+    return ModelView(picker, configs, acl, source)
 
 
-class Model(Contest):
+class ModelView(RivalsView):
     def __init__(
-        self,
-        workload: PathLike | Iterable[Problem],
-        configs: Configs,
-        target: str | None,
-        release: str,
-        device: str | None,
-        store: StoreChoice,
+        self, workload: WorkloadPicker, configs: Configs, acl: TargetPicker, source: SourcePicker
     ) -> None:
-        source = SourcePicker(device, store, fallback="exhaustive_gpu")
-        super().__init__("model", FigurePane(), source, configs, target, release)
-        # By name in the menu: what `lab.workload` takes, an upload's bytes, or problems.
-        self._models: dict[str, str | bytes | list[Problem]] = {
-            name: name for name in formats.workload_names()
-        }
-        if isinstance(workload, str | os.PathLike):
-            formats.workload(workload)  # a mistake is raised in the cell that made it
-            name = os.fspath(workload)
-            self._models[name] = name
-        else:
-            self._models[name := "my model"] = as_problems(workload)
-        self.workload = dropdown("Workload", list(self._models), name)
-        self.upload = ipywidgets.FileUpload(
-            description="Upload a shape file",
-            layout={"width": "auto", "margin": "2px 2px 2px 114px"},
-        )
-        self.dtype = dropdown("Type", [_AS_LISTED, *NUMPY_TYPES])
+        super().__init__("model", configs, acl, source)
+        self.workload = workload
         self.worth = ipywidgets.HTML().add_class("mgl-worth")
         self._bars = pd.DataFrame()
-        hint = "A CSV file with the columns m, n and k. Click a layer's bars for its kernels."
-        self.arrange(
-            ["Model", self.workload, self.upload, self.dtype,
-             ipywidgets.HTML(markup.paragraph(hint)),
-             "Device and rules", self.source, self.rules, self.rivals],
-            below=[self.details, self.worth],
-        )  # fmt: skip
+        self._lay_out()
         self.pane.on_click(self._clicked)
-        self.upload.observe(self._uploaded, "value")
-        self.watch(self.workload, self.dtype)
+        self.watch(workload)
         self.follow_source()
+
+    def _lay_out(self) -> None:
+        self.arrange(
+            ["Model", self.workload, "Device and rules", self.source, self.acl, self.rivals],
+            below=[self.workload.notes, self.details, self.worth],
+        )
 
     @property
     def layers(self) -> pd.DataFrame:
@@ -107,29 +85,9 @@ class Model(Contest):
         """`model_totals` of the frame."""
         return model_totals(self.layers)
 
-    def _uploaded(self, change: Any) -> None:
-        for file in change.new:
-            name = file["name"] + " (uploaded)" * (file["name"] in formats.workload_names())
-            self._models[name] = bytes(file["content"])
-            with self.changing():
-                set_options(self.workload, list(self._models))
-                self.workload.value = name
-
-    def _problems(self, name: str) -> tuple[list[Problem], str]:
-        """The layers, and Python that gives them."""
-        held, typed = self._models[name], {}
-        if self.dtype.value != _AS_LISTED:
-            typed = {"dtype": self.dtype.value}
-        if isinstance(held, str):
-            code = calls.call("lab.workload", repr(held), **typed)
-            return formats.workload(held, **typed), f"problems = {code}"
-        problems = _read_upload(name, held) if isinstance(held, bytes) else held
-        problems = [replace(problem, **typed) for problem in problems]
-        return problems, problems_call(problems)  # an upload is not on the kernel's machine
-
     def update(self, work: Work) -> None:
-        name = self.workload.value
-        problems, listing = self._problems(name)
+        name = self.workload.menu.value
+        problems, listing = self.workload.read()
         if (distinct := len(set(problems))) > MOST_SHAPES:
             raise ValueError(
                 f"{name} has {distinct:,} different shapes, and this view's limit is "
@@ -144,51 +102,20 @@ class Model(Contest):
                 frame,
                 calls.script(listing, *sweep, plot),
                 lambda figure: draw_layer_times(layers, figure.subplots(), title),
-                _verdict(layers, len(problems)) + stand_ins(frame),
+                summaries.of_model(layers, len(problems)) + summaries.of_emulation(frame),
             )
             self._bars, self.worth.value = with_own_bars(layers), _worth_table(layers)
 
-        self.contest(work, self.chosen_source(work), problems, show)
+        self.time_rivals(work, self.chosen_source(work), problems, show)
 
     def clear(self) -> None:
         super().clear()
-        self._bars, self.worth.value, self.details.value = pd.DataFrame(), "", ""
+        self._bars, self.worth.value = pd.DataFrame(), ""
 
     def _clicked(self, ax: Axes, _x: float, y: float) -> None:
         if 0 <= (place := round(y)) < len(shown := self._bars):
             self.pane.outline(ax, 0, place - 0.5, ax.get_xlim()[1], place + 0.5)
             self.describe(shown.iloc[place])
-
-
-def _read_upload(name: str, content: bytes) -> list[Problem]:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "upload").with_suffix(Path(name).suffix)
-        path.write_bytes(content)
-        try:
-            return formats.workload(path)
-        except ValueError as error:
-            raise ValueError(str(error).replace(str(path), name)) from None
-
-
-def _verdict(layers: pd.DataFrame, listed: int) -> str:
-    totals = model_totals(layers).iloc[0]
-    if not (timed := totals["timed_layers"]):
-        return ""
-    scope = f"All {listed:,} layers" if timed == listed else f"{timed:,} of the {listed:,} layers"
-    takes = f"{scope} take {duration(totals['heuristic_us'])} on this device with ACL's choices."
-    if totals["speedup"] <= 1:
-        return f"{takes} There is no gain: nothing measured beats them beyond noise."
-    bests = [
-        f"With the {one.label}: {duration(us)}, {totals['heuristic_us'] / us:.2f}× as fast."
-        for one in gain_series.series(layers)[1:]
-        for us in [totals[f"{one.name}_us"]]
-    ]
-    worth = layers[layers["worth"]]
-    where = f"No single shape saves {LEAST_OF_THE_TIME:.0%} of the time."
-    if len(worth):
-        part = worth["saved_us"].sum() / layers["saved_us"].sum()
-        where = f"Tuning {len(worth)} of the {len(layers)} shapes gives {part:.0%} of that gain."
-    return " ".join([takes, *bests, where])
 
 
 def _worth_table(layers: pd.DataFrame) -> str:
@@ -201,5 +128,5 @@ def _worth_table(layers: pd.DataFrame) -> str:
         + [getattr(row, f"{one.name}_config").replace(",", ", ") for one in bests]
         for row in worth.itertuples()
     ]
-    header = ["Layer", "Saves", "Gain", *(one.label[0].upper() + one.label[1:] for one in bests)]
-    return markup.paragraph("Worth the effort", "heading") + markup.table(rows, header)
+    header = ["Layer", "Saves", "Gain", *(one.heading for one in bests)]
+    return html.paragraph("Layers worth tuning", "heading") + html.table(rows, header)

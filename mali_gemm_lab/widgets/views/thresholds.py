@@ -1,32 +1,37 @@
-"""The view of where the rules lose: shapes on both sides of each threshold, and a roofline."""
+"""The view of notebook 3-where-the-rules-lose: shapes around each threshold, and a roofline."""
 
-from collections import defaultdict
 from dataclasses import replace
 
-import ipywidgets
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from mali_gemm_lab import heuristics, plots
-from mali_gemm_lab.analysis.thresholds import SIZES, check_size, threshold_shapes
+from mali_gemm_lab import plots
+from mali_gemm_lab.analysis.thresholds import (
+    SIZES,
+    check_size,
+    longest_line,
+    shapes_and_choices,
+)
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
-from mali_gemm_lab.plots.common import gain_series
-from mali_gemm_lab.plots.heatmap.cells import geometric_mean
-from mali_gemm_lab.plots.thresholds import HEIGHTS
-from mali_gemm_lab.plots.thresholds import draw as draw_thresholds
+from mali_gemm_lab.plots import summaries
+from mali_gemm_lab.plots.thresholds import HEIGHTS, draw_thresholds
 from mali_gemm_lab.sweeps.settings import StoreChoice
-from mali_gemm_lab.widgets import peaks
-from mali_gemm_lab.widgets.base import calls, markup
+from mali_gemm_lab.sweeps.sources.recording import Recording
+from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.base.background import Work
-from mali_gemm_lab.widgets.base.rivals import Configs, Contest, problems_call, stand_ins
+from mali_gemm_lab.widgets.base.rivals_view import Configs, RivalsView
 from mali_gemm_lab.widgets.base.view import View
-from mali_gemm_lab.widgets.controls.pickers import ShapePicker, dropdown, type_picker
-from mali_gemm_lab.widgets.controls.source_picker import DeviceSource, Recording, SourcePicker
+from mali_gemm_lab.widgets.controls.dropdown import dropdown
+from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
+from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
+from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
 
 _FIRST_PROBLEM = Problem(2048, 64, 128)
+_RECORDING = "thresholds_cpu"
 _SHORTEST_LINE = 4
 
 
@@ -46,31 +51,29 @@ def thresholds(
     in place of the built-in rivals. The other arguments are as in `explore`.
     """
     check_size(along)
-    return Thresholds(as_problems([problem])[0], along, configs, target, release, device, store)
+    acl, source = TargetPicker(target, release), SourcePicker(device, store, fallback=_RECORDING)
+    return ThresholdsView(as_problems([problem])[0], along, configs, acl, source)
 
 
-class Thresholds(Contest):
+class ThresholdsView(RivalsView):
     def __init__(
         self,
         problem: Problem,
         along: str,
         configs: Configs,
-        target: str | None,
-        release: str,
-        device: str | None,
-        store: StoreChoice,
+        acl: TargetPicker,
+        source: SourcePicker,
     ) -> None:
-        source = SourcePicker(device, store, fallback="thresholds_cpu")
-        super().__init__("thresholds", FigurePane((7.6, 6.6)), source, configs, target, release)
+        super().__init__("thresholds", configs, acl, source)
+        self.pane.size = (7.6, 6.6)
         self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
         self.along = dropdown("Vary", [(f"{s.capitalize()}, from 1 up", s) for s in SIZES], along)
         self.roofline = FigurePane((7.6, 5))
         self._line = pd.DataFrame()
-        self._peaks: dict[str, peaks.Peaks] = {}
-        hint = "The varied size ends at its slider. Click a shape in the picture for its kernels."
+        hint = "The varied size runs up to its slider's value. Click a shape to see its kernels."
         self.arrange(
-            ["Shapes", self.along, self.shape, self.dtype, ipywidgets.HTML(markup.paragraph(hint)),
-             "Device and rules", self.source, self.rules, self.rivals],
+            ["Shapes", self.along, self.shape, self.dtype, layout.hint(hint),
+             "Device and rules", source, acl, self.rivals],
             below=[self.details, self.roofline],
         )  # fmt: skip
         self.pane.on_click(self._clicked)
@@ -84,81 +87,66 @@ class Thresholds(Contest):
         if isinstance(source, Recording):
             self._replay(work, source, problem, along)
             return
-        target, release = self.rules.value
-        facts = heuristics.device_facts(source.info, target, release)
-        problems = threshold_shapes(problem, along, target, release, **facts)
-        sizes = {along: [getattr(item, along) for item in problems]}
-        choices = heuristics.decide_many(problem, target, release, None, **sizes, **facts)  # type: ignore[arg-type]
-        # Each leaf's config races on every shape, which shows whether a border is well placed.
-        by_leaf = dict(zip(choices.leaf, choices.index, strict=True))
-        also = [choices.configs[index] for index in by_leaf.values() if index >= 0]
-        self._race(work, source, problems, along, also)
-        self._draw_roofline(self._peaks.get(source.name, {}), problem.dtype)
-        if source.name not in self._peaks and work.measure and not work.due:
+        problems, also = shapes_and_choices(problem, along, self.acl.value, source.info)
+        self._show_line(work, source, problems, along, also)
+        self._draw_roofline(source, problem.dtype)
+        if source.peaks is None and work.may_measure:
             status = self.bar.status.value
             self.bar.tell("Measuring the device's peaks for the roofline…")
             work.settle()
-            self._peaks[source.name] = peaks.measured_peaks(source.name, work, self.bar.tell)
-            self._draw_roofline(self._peaks[source.name], problem.dtype)
+            source.measure_peaks(work, self.bar.tell)
+            self._draw_roofline(source, problem.dtype)
             self.bar.status.value = status
 
     def _replay(self, work: Work, source: Recording, problem: Problem, along: str) -> None:
-        source.nearest(problem)  # says so if the type is not recorded
+        source.nearest(problem)  # raises if the type is not recorded
         alike = [item for item in source.problems if item.dtype == problem.dtype]
-        lines = defaultdict(list)
-        for item in alike:
-            lines[replace(item, **{along: 1})].append(item)  # type: ignore[arg-type]
-        line = max(lines.values(), key=len)
+        line = longest_line(alike, along)
         if len(line) < _SHORTEST_LINE:
             self.clear()
-            remark = f"{source.name} has no line of shapes along {along}: here is its roofline."
-            self._race(work, source, alike, None, [], remark)
+            remark = f"{source.name} does not vary {along}, so only its roofline is shown."
+            self._show_line(work, source, alike, None, [], remark)
         else:
-            remark = f"{source.name} lacks these sizes, so this is the line that it has."
+            remark = f"{source.name} lacks these sizes, so the ones that it has are shown."
             held = max(line, key=lambda item: getattr(item, along)) == problem
-            self._race(work, source, line, along, [], "" if held else remark)
-        self._draw_roofline(peaks.recorded_peaks(source.name), problem.dtype)
+            self._show_line(work, source, line, along, [], "" if held else remark)
+        self._draw_roofline(source, problem.dtype)
 
-    def _race(
+    def _show_line(
         self,
         work: Work,
-        source: DeviceSource | Recording,
+        source: Source,
         problems: list[Problem],
         along: str | None,
         also: list[Config],
         remark: str = "",
     ) -> None:
         def show(frame: pd.DataFrame, layers: pd.DataFrame, sweep: list[str]) -> None:
-            code = calls.script(problems_call(problems), *sweep)
+            code = calls.script(calls.problems_line(problems), *sweep)
+            headline = summaries.of_shapes(layers) + summaries.of_emulation(frame)
             if along is None:
-                self.publish(frame, code, None, _verdict(layers) + stand_ins(frame))
+                self.publish(frame, code, None, headline)
                 return
-            self.publish(
-                frame,
-                f"{code}\n{calls.call('lab.plots.thresholds', 'frame', along=along)}",
-                lambda figure: draw_thresholds(
-                    layers, along, figure.subplots(2, height_ratios=HEIGHTS)
-                ),
-                _verdict(layers) + stand_ins(frame),
-            )
+
+            def paint(figure: Figure) -> None:
+                draw_thresholds(layers, along, figure.subplots(2, height_ratios=HEIGHTS))
+
+            plot = calls.call("lab.plots.thresholds", "frame", along=along)
+            self.publish(frame, f"{code}\n{plot}", paint, headline)
             self._line = layers.sort_values(along)
 
-        self.contest(work, source, problems, show, also, remark)
+        self.time_rivals(work, source, problems, show, also, remark)
 
-    def _draw_roofline(self, known: peaks.Peaks, dtype: str) -> None:
-        frame = self.frame
+    def _draw_roofline(self, source: Source, dtype: str) -> None:
+        frame, peaks = self.frame, source.peaks
         if frame["time_us"].isna().all():
             return
-        peak, bandwidth = known.get("gflops", {}).get(dtype), known.get("bandwidth_gbs")
+        peak, bandwidth = (peaks.gflops.get(dtype), peaks.bandwidth_gbs) if peaks else (None, None)
         self.roofline.draw(lambda fig: plots.roofline(frame, peak, bandwidth, ax=fig.subplots()))
         roofs = {"peak_gflops": peak, "bandwidth_gbs": bandwidth}
         stated = {name: round(value, 2) for name, value in roofs.items() if value}
         code = self.code.partition("\nlab.plots.roofline")[0]
-        self.publish(
-            frame,
-            f"{code}\n{calls.call('lab.plots.roofline', 'frame', **stated)}",
-            headline=_verdict(gain_series.one_device(frame, None, None)) + stand_ins(frame),
-        )
+        self._show_code(f"{code}\n{calls.call('lab.plots.roofline', 'frame', **stated)}")
 
     def clear(self) -> None:
         super().clear()
@@ -170,21 +158,3 @@ class Thresholds(Contest):
             bottom, top = figure.axes[0].get_ylim()
             self.pane.outline(figure.axes[0], place - 0.5, bottom, place + 0.5, top)
             self.describe(line.iloc[place])
-
-
-def _verdict(layers: pd.DataFrame) -> str:
-    timed = layers.dropna(subset="speedup")
-    if timed.empty:
-        return ""
-    if not (lost := int((timed["speedup"] > 1).sum())):
-        return f"Nothing measured beats ACL's choice beyond noise on these {len(timed)} shapes."
-    worst = timed.loc[timed["speedup"].idxmax()]
-    means = [
-        f"the {one.label} is {geometric_mean(timed['heuristic_us'] / timed[f'{one.name}_us']):.2f}×"
-        for one in gain_series.series(timed)[1:]
-    ]
-    return (
-        f"On this device, ACL's choice loses on {lost} of {len(timed)} shapes. As a geometric "
-        f"mean, {' and '.join(means)} as fast. The largest gap is {worst['speedup']:.2f}×, at "
-        f"{worst['m']}×{worst['n']}×{worst['k']}, to {worst['best_config']}."
-    )

@@ -3,35 +3,29 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from mali_gemm_lab.backends.opencl.discovery import devices, working_device
+from mali_gemm_lab.backends.opencl.pocl.setup import with_automatic_setup
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice
-
-LIMIT_S = 300.0  # the first listing runs each device's self-test
+from mali_gemm_lab.processes.failures import Failed
+from mali_gemm_lab.processes.python_child import PythonChild
+from mali_gemm_lab.sweeps.local.worker import START_LIMIT_S
 
 
 def find_devices(may_install: bool, tell: Callable[[str], object]) -> dict[str, DeviceInfo]:
     """The working devices, the default first, by a name for `device=`. Raises NoDevice."""
-    try:
-        from mali_gemm_lab.backends.opencl.pocl.setup import with_automatic_setup
-    except ImportError as error:
-        raise NoDevice(f"OpenCL does not load: {error}") from None
     return with_automatic_setup(_listed_by_a_child, tell) if may_install else _listed_by_a_child()
 
 
 def _listed_by_a_child() -> dict[str, DeviceInfo]:
-    from mali_gemm_lab.processes.failures import Failed
-    from mali_gemm_lab.processes.python_child import PythonChild
-
     try:
-        with PythonChild(LIMIT_S) as child:
+        with PythonChild(START_LIMIT_S) as child:
             return child.call(_working_devices)
     except Failed as error:
         raise NoDevice(str(error)) from None
 
 
 def _working_devices() -> dict[str, DeviceInfo]:
-    from mali_gemm_lab.backends.opencl.discovery import devices, working_device
-
     found = {}
     for item in dict.fromkeys([working_device(), *devices()]):
         # Two runtimes may give one processor names of which one contains the other.

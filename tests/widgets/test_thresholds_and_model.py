@@ -1,12 +1,8 @@
-import threading
 from datetime import datetime
 
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.core.stop import Stop, Stopped
-from mali_gemm_lab.sweeps.local.runner import local_runner
-from mali_gemm_lab.widgets import peaks
 from tests.widgets.scripts import assert_reproduced
 
 pytestmark = pytest.mark.usefixtures("no_opencl")
@@ -14,7 +10,7 @@ pytestmark = pytest.mark.usefixtures("no_opencl")
 
 def upload(view, name, text):
     file = {"name": name, "type": "", "size": len(text), "last_modified": datetime.now()}
-    view.upload.value = [file | {"content": memoryview(text.encode())}]
+    view.workload.upload.value = [file | {"content": memoryview(text.encode())}]
     view.wait()
 
 
@@ -43,12 +39,3 @@ def test_an_upload_is_totalled_and_a_bad_one_is_named():
     assert view.error.startswith("mine.csv: line 2")
     assert view.frame.empty
     assert not view.worth.value
-
-
-def test_peaks_wait_for_a_sweep_to_end(monkeypatch, pocl):
-    monkeypatch.setattr(peaks, "Worker", lambda _: pytest.fail("the device is in use"))
-    stop = Stop()
-    with local_runner(pocl.platform, Stop()).reserved(Stop()):
-        threading.Timer(0.3, stop.request).start()
-        with pytest.raises(Stopped):
-            peaks.measured_peaks(pocl.platform, stop, print)

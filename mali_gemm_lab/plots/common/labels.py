@@ -1,0 +1,58 @@
+"""How every picture writes numbers, shapes, units and its warning."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.result import emulated_in
+from mali_gemm_lab.heuristics.acl.targets import is_that_mali
+
+_AXES = {
+    "m": "M (rows of the result)",
+    "n": "N (columns of the result)",
+    "k": "K (terms of each sum)",
+    "m0": "M0 (rows per work-item)",
+    "n0": "N0 (columns per work-item)",
+    "k0": "K0 (terms per step)",
+    "h0": "H0 (right blocks per packed row)",
+    "v0": "V0 (left blocks per packed row)",
+    "lws": "local work size",
+}
+
+
+def number(value: float) -> str:
+    """Three significant digits, and every digit before the point."""
+    if abs(value) >= 99.95:
+        return f"{value:,.0f}"
+    return f"{value:#.3g}" if value else "0"
+
+
+def axis_label(name: str) -> str:
+    return _AXES.get(name, name)
+
+
+def duration(us: float) -> str:
+    return f"{number(us / 1000)} ms" if us >= 1000 else f"{number(us)} µs"
+
+
+def shape_label(problem: Problem, dtype: bool = False) -> str:
+    shape, _, rest = str(problem).partition(" ")
+    return shape.replace("x", "×") + (f" {rest}" if dtype else rest.removeprefix(problem.dtype))
+
+
+def rate_unit(rows: pd.DataFrame) -> str:
+    integer = rows["dtype"].str.startswith("qasymm8")
+    return "GOPS" if integer.all() else "GFLOPS or GOPS" if integer.any() else "GFLOPS"
+
+
+def caveat(device: str, target: str, release: str, stand_ins: Iterable[str]) -> str:
+    """The warning for any plot. `stand_ins` are cells of the column `emulated`."""
+    notes = []
+    if "Mali-" not in device:
+        notes.append(f"Not a Mali: these times say nothing about {target or 'one'}")
+    elif target and not is_that_mali(device, target, release):
+        notes.append(f"Another Mali: these times say nothing about {target}")
+    if emulated := emulated_in(stand_ins):
+        notes.append(f"* emulated {', '.join(emulated)}")
+    return "; ".join(notes)

@@ -1,0 +1,1 @@
+"""Where a view's times come from: a device of this machine, or a recorded sweep."""

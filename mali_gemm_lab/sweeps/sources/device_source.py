@@ -1,0 +1,134 @@
+"""A device of this machine as a source: what the store has of it, and measuring the rest."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import pandas as pd
+
+from mali_gemm_lab.analysis.frame import joined
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.stop import Stop
+from mali_gemm_lab.core.timing_protocol import TimingProtocol
+from mali_gemm_lab.doctor import peaks
+from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.ops import accuracy
+from mali_gemm_lab.processes.failures import Failed
+from mali_gemm_lab.store import Store
+from mali_gemm_lab.sweeps.grid import run_sweep
+from mali_gemm_lab.sweeps.local.reservation import reserved_runner
+from mali_gemm_lab.sweeps.local.worker import Worker
+from mali_gemm_lab.sweeps.local_sizes import local_size_sweeps
+from mali_gemm_lab.sweeps.progress import Progress
+from mali_gemm_lab.sweeps.recall import Known, StoredResults, recall
+from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
+from mali_gemm_lab.sweeps.sources.question import Question
+from mali_gemm_lab.sweeps.stored_failures import BUILD_LIMIT_S
+from mali_gemm_lab.sweeps.survey import Survey
+from mali_gemm_lab.sweeps.tune.tune import run_tune
+
+Tell = Callable[..., object]  # takes a message and, optionally, the fraction that is done
+_PEAKS_LIMIT_S = 120.0
+
+
+class DeviceSource:
+    """`name` is what `device=` takes. The store keeps times; peaks and errors are kept here."""
+
+    def __init__(self, name: str, info: DeviceInfo, store: StoreChoice = None) -> None:
+        self.name, self.info, self.store = name, info, store
+        self.label = f"{info.name} ({info.platform})"
+        self.peaks: peaks.Peaks | None = None
+        self._errors: dict[str, dict[tuple[Problem, str], accuracy.Errors]] = defaultdict(dict)
+
+    def known(self, question: Question) -> Known:
+        with Store(self.store) as store:
+            configs = None if question.any_config else question.configs
+            return recall(StoredResults(self._survey(question), store), configs)
+
+    def planned(self, question: Question) -> pd.DataFrame:
+        return self._survey(question).planned(question.configs)
+
+    def measure(self, question: Question, progress: Progress, stop: Stop) -> pd.DataFrame:
+        settings = self._settings(question.acl)
+        return run_sweep(question.problems, question.configs, settings, progress, stop)
+
+    def tune(
+        self, question: Question, budget_s: float, progress: Progress, stop: Stop
+    ) -> pd.DataFrame:
+        settings = self._settings(question.acl)
+        return run_tune(question.problems, budget_s, None, settings, progress, stop)
+
+    def with_local_sizes(
+        self,
+        frame: pd.DataFrame,
+        acl: TargetRelease,
+        heuristic: Heuristic | None,
+        stop: Stop | None,
+        tell: Tell,
+    ) -> pd.DataFrame:
+        """Add every local size of the configs that ACL will run.
+
+        They are measured until `stop` is due. After that, or with no `stop`, they are recalled.
+        """
+        sweeps, parts = local_size_sweeps(frame, heuristic), [frame]
+        for done, (problems, configs) in enumerate(sweeps):
+            question = Question(problems, configs, acl)
+            if stop is None or stop.due:
+                parts.append(self.known(question).frame)
+            else:
+                tell(f"Timing local sizes: config {done + 1} of {len(sweeps)}", done / len(sweeps))
+                parts.append(self.measure(question, Progress(), stop))
+        return joined(parts)
+
+    def measure_peaks(self, stop: Stop, tell: Tell) -> None:
+        try:
+            with self._worker(stop, tell) as worker:
+                self.peaks = worker.call(_PEAKS_LIMIT_S, stop, peaks.measure, self.name)
+        except Failed as error:
+            cause = str(error) or f"no answer in {_PEAKS_LIMIT_S:g} s"
+            raise ValueError(
+                f"the peaks could not be measured ({cause}): `mali-gemm-lab doctor` tells more"
+            ) from None
+
+    def with_errors(self, frame: pd.DataFrame, data: str) -> pd.DataFrame:
+        """As `lab.ops.with_errors`, with only those errors that have been measured so far."""
+        return accuracy.attach_errors(frame, self._errors[data], data)
+
+    def missing_errors(self, frame: pd.DataFrame, data: str) -> list[tuple[Problem, str]]:
+        return [p for p in accuracy.chosen_points(frame).values() if p not in self._errors[data]]
+
+    def measure_errors(self, frame: pd.DataFrame, data: str, stop: Stop, tell: Tell) -> str:
+        """Measure the `missing_errors`. Returns why some are still missing, or nothing."""
+        missing = self.missing_errors(frame, data)
+        try:
+            with self._worker(stop, tell) as worker:
+                for done, point in enumerate(missing):
+                    tell(f"Measuring errors: {done} of {len(missing)}", done / len(missing))
+                    stop.check()
+                    self._errors[data][point] = worker.call(
+                        BUILD_LIMIT_S, stop, accuracy.product_errors, *point, data, self.name
+                    )
+        except Failed as failure:
+            return str(failure) or "the driver hung"
+        return ""
+
+    def _survey(self, question: Question) -> Survey:
+        acl = question.acl.or_that_of(self.info)
+        return Survey(question.problems, self.info, TimingProtocol(None, False), acl)
+
+    def _settings(self, acl: TargetRelease) -> SweepSettings:
+        return SweepSettings(
+            target=acl.target, release=acl.release, device=self.name, store=self.store
+        )
+
+    @contextmanager
+    def _worker(self, stop: Stop, tell: Tell) -> Iterator[Worker]:
+        """It takes its turn on the device as a sweep does, so that it spoils no sweep's times."""
+        with reserved_runner(self.name, stop, tell):
+            worker = Worker(self.name)
+            try:
+                yield worker
+            finally:
+                worker.child.close()
