@@ -1,42 +1,18 @@
-"""The `mali-gemm-lab` command. Each module in COMMANDS has `add_arguments` and `run`."""
+"""The `mali-gemm-lab` command."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 
-from mali_gemm_lab.cli import (
-    doctor,
-    explain,
-    export,
-    merge,
-    notebooks,
-    report,
-    setup,
-    shapes,
-    stats,
-    sweep,
-    tune,
-    verify,
-)
 from mali_gemm_lab.core.errors import NoDevice
 
-COMMANDS = {
-    "open": notebooks,
-    "setup": setup,
-    "doctor": doctor,
-    "explain": explain,
-    "shapes": shapes,
-    "sweep": sweep,
-    "tune": tune,
-    "stats": stats,
-    "export": export,
-    "verify": verify,
-    "report": report,
-    "merge": merge,
-}
+_NAMES = "open setup doctor explain shapes sweep tune stats export verify report merge"
+COMMANDS = {name: import_module(f"{__name__}.commands.{name}") for name in _NAMES.split()}
 _STORING = ("sweep", "tune")
 USERS_MISTAKE = 2
 INTERRUPTED = 130
@@ -64,6 +40,9 @@ def _plain_warning(message: object, *where: object, **source: object) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Layers' names, paths and drivers' messages may hold anything, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     warnings.formatwarning = _plain_warning
     try:

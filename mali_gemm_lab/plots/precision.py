@@ -12,8 +12,8 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis.comparison import one_setup
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.launches import launch_times
-from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
 from mali_gemm_lab.analysis.statistics import geometric_mean
+from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
 from mali_gemm_lab.plots.common import panels
 from mali_gemm_lab.plots.common.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY
 from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT

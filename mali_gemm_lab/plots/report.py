@@ -10,9 +10,8 @@ import pandas as pd
 from mali_gemm_lab.analysis import layer_gains, model_totals, problem_of, results_frame
 from mali_gemm_lab.analysis.frame import rows_of_problem
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
-from mali_gemm_lab.core.paths import PathLike, as_path
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.analysis.totals import gains_on_one_device
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 
+import pandas as pd
+
 from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.core.result import Result
 
 FINALISTS = 3
@@ -42,3 +45,20 @@ def too_close_to_rank(timed: Iterable[tuple[str, str]]) -> bool:
     rows = list(timed)
     newest = max((when for rule, when in rows if rule != "final"), default="")
     return sum(rule == "final" and when >= newest for rule, when in rows) >= MOST_CONTENDERS
+
+
+def unconfirmed_winners(rows: pd.DataFrame) -> tuple[int, int]:
+    """Count the problems whose close winner was in no final: (still owed one, too close to rank).
+
+    A fixed number of samples or an early stop leaves the first kind, a crowd of equals the second.
+    """
+    timed = rows[rows.status == "ok"]
+    ranked = timed.assign(outsider=timed.stopped_by != "final").sort_values(["time_us", "outsider"])
+    crowded = [
+        too_close_to_rank(zip(times.stopped_by, times.measured_at, strict=True))
+        for _, times in ranked.groupby(list(PROBLEM_FIELDS))
+        if len(times) > 1
+        and times.outsider.iloc[0]
+        and times.time_us.iloc[1] <= FINALIST_MARGIN * times.time_us.iloc[0]
+    ]
+    return crowded.count(False), crowded.count(True)

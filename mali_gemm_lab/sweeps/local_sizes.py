@@ -11,7 +11,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.regrets import regret
 from mali_gemm_lab.core.config import LOCAL_SIZES, Config
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.sweeps.tune.candidate_space import with_local_size
 

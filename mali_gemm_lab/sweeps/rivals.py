@@ -8,11 +8,6 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.sweeps.tune.candidates import as_searched, family_of
 
-_USUAL_FAMILIES = (
-    *("reshaped_only_rhs", "lowp_reshaped_only_rhs"),
-    *("matmul_native", "matmul_lowp_native"),
-)
-
 
 def rivals(problems: Sequence[Problem], per_family: int = 0) -> list[Config]:
     """A few usual block sizes, and a sample of each family. Larger samples include smaller."""

@@ -3,7 +3,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
-from mali_gemm_lab.cli.measuring import print_summary
+from mali_gemm_lab.cli.summary import print_summary
 from mali_gemm_lab.store import Store
 
 

@@ -106,8 +106,8 @@ def test_an_interrupt_does_not_speak_of_a_store(mesa, stats, monkeypatch):
 
 
 def test_doctor_says_whether_the_compiler_is_installed(no_mesa, capsys, monkeypatch):
-    monkeypatch.setattr("mali_gemm_lab.cli.doctor._show_drivers", lambda *_: [])
-    monkeypatch.setattr("mali_gemm_lab.cli.doctor._show_devices", lambda *_: [])
+    monkeypatch.setattr("mali_gemm_lab.cli.commands.doctor._show_drivers", lambda *_: [])
+    monkeypatch.setattr("mali_gemm_lab.cli.commands.doctor._show_devices", lambda *_: [])
 
     def said():
         main(["doctor"])

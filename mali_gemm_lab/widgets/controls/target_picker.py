@@ -7,8 +7,8 @@ import traitlets
 
 from mali_gemm_lab import heuristics
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASES
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
 
 
@@ -20,7 +20,7 @@ class TargetPicker(ipywidgets.VBox):
     def __init__(self, target: str | None = None, release: str = DEFAULT_RELEASE) -> None:
         self._adopts, acl = target is None, TargetRelease.named(target or "g610", release)
         self.target = dropdown("Target", heuristics.targets(acl.release), acl.target)
-        self.release = dropdown("ACL release", [DEFAULT_RELEASE, "21.02"], acl.release)
+        self.release = dropdown("ACL release", sorted(RELEASES, reverse=True), acl.release)
         super().__init__([self.target, self.release], value=acl)
         self._listing = False
         self.release.observe(self._list_targets, "value")

@@ -12,9 +12,9 @@ import ipywidgets
 import traitlets
 
 from mali_gemm_lab import formats
+from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_problems
 from mali_gemm_lab.formats.cltuner.reader import is_tuner_file
-from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options

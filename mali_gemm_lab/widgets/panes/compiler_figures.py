@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler import stats as compiler
+from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.heatmap.compiler_figures import points_of

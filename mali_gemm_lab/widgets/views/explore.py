@@ -217,5 +217,3 @@ class ExploreView(SourceView):
         cell, target = i * len(cells.xs) + j, cells.choices["target"].iloc[0]
         missing = cells.missing[cells.missing["cell"] == cell]
         self.details.value = cell_details(cells.rows_in(cell), missing, device, target)
-
-

@@ -13,7 +13,14 @@ from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.ops import accuracy
 from mali_gemm_lab.plots.common.labels import shape_label
 from mali_gemm_lab.plots.precision import precision_size, precision_summary
-from mali_gemm_lab.sweeps.precision import TYPES, UNFUSED, UNFUSED_FAMILY, as_f32, combined, questions
+from mali_gemm_lab.sweeps.precision import (
+    TYPES,
+    UNFUSED,
+    UNFUSED_FAMILY,
+    as_f32,
+    combined,
+    questions,
+)
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
 from mali_gemm_lab.sweeps.sources.recording import Recording

@@ -12,10 +12,10 @@ from mali_gemm_lab import formats
 from mali_gemm_lab.analysis.frame import joined
 from mali_gemm_lab.analysis.totals import gains_on_one_device
 from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.core.values import as_float
-from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps.settings import StoreChoice

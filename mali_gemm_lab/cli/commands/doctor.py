@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,14 +22,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         default=20,
         metavar="SECONDS",
-        help="for each step, before a driver counts as hung; default: 20",
+        help="how long one step may take before a driver counts as hung (default: 20)",
     )
-    parser.add_argument("--remeasure", action="store_true", help="measure the peaks afresh")
+    parser.add_argument("--remeasure", action="store_true", help="measure the peak speeds again")
 
 
-def _say(text: str) -> None:
-    # Paths and drivers' messages may hold bytes that no terminal encoding has.
-    print(text.encode("ascii", "backslashreplace").decode(), flush=True)
+_say = partial(print, flush=True)  # a later step may hang
 
 
 def _show_drivers(limit_s: float) -> list[Driver]:

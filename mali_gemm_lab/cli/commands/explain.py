@@ -3,20 +3,22 @@
 from argparse import ArgumentParser, Namespace
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import options
+from mali_gemm_lab.cli.options import rules, workload
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_shapes(parser)
-    options.add_rules(parser, required=True)
-    parser.add_argument("--mlgo", metavar="FILE", help="as ACL chooses with this file loaded")
-    options.add_facts(parser)
+    workload.add_arguments(parser)
+    rules.add_arguments(parser, required=True)
+    parser.add_argument(
+        "--mlgo", metavar="FILE", help="show what ACL chooses once it has loaded this MLGO file"
+    )
+    rules.add_facts(parser)
 
 
 def run(arguments: Namespace) -> None:
-    facts = options.facts(arguments)
+    facts = rules.facts(arguments)
     loaded = None if arguments.mlgo is None else lab.formats.read_mlgo(arguments.mlgo)
-    problems = dict.fromkeys(options.problems(arguments))
+    problems = dict.fromkeys(workload.problems(arguments))
     decisions = (
         lab.decide(item, arguments.target, arguments.release, loaded, **facts) for item in problems
     )

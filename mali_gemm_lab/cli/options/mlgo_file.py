@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import options
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families import with_traits
 
@@ -14,23 +13,22 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def add_mlgo(parser: ArgumentParser) -> None:
-    parser.add_argument("--mlgo", metavar="FILE", help="write the winners as heuristics for ACL")
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--mlgo", metavar="FILE", help="write an MLGO file that makes ACL choose the winners"
+    )
 
 
-def check(arguments: Namespace, *others: str | None) -> None:
-    """Fail before any work is done. `others` are the command's other files."""
+def check(arguments: Namespace) -> None:
     from mali_gemm_lab.formats.mlgo.writer import checked_path
 
     if arguments.mlgo is not None:
         checked_path(arguments.mlgo)
-        options.check_output("--mlgo", arguments.mlgo, others)
 
 
 def prepare(arguments: Namespace) -> None:
     """For a command that measures: make sure of the file and the target before it starts."""
-    given = vars(arguments)
-    check(arguments, *map(given.get, ("shapes", "out", "store", "source", "tuner_base")))
+    check(arguments)
     if arguments.mlgo is None or arguments.target:
         return
     if arguments.scheduler or not lab.device(arguments.device).info.is_mali:
@@ -40,7 +38,7 @@ def prepare(arguments: Namespace) -> None:
 def families_to_search(arguments: Namespace, problems: list[Problem]) -> list[str] | None:
     """By default, a search for an MLGO file covers only the families that the file can choose."""
     if arguments.family or arguments.mlgo is None or any(p.op != "gemm" for p in problems):
-        return arguments.family
+        return arguments.family or None
     return [f.family for f in with_traits(in_mlgo=True) if any(map(f.suits, problems))]
 
 

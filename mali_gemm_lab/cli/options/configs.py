@@ -6,7 +6,8 @@ from pathlib import Path
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.cli import options
+from mali_gemm_lab.cli.options import workload
+from mali_gemm_lab.cli.options.assignments import add_assignments
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families import parse_value
@@ -14,21 +15,21 @@ from mali_gemm_lab.families import parse_value
 
 def add_arguments(parser: ArgumentParser) -> None:
     example = families.config(families.usual_family(), m0=4, n0=4, k0=4)
+    add_families(parser, "a kernel family to run")
+    meaning = "the values of one parameter, such as m0=1,2,4 (default: the family's search space)"
+    add_assignments(parser, "--set", "NAME=VALUES", meaning)
     parser.add_argument(
-        "--family", action="append", default=[], help=", ".join(families.all_families())
+        "--config", action="append", default=[], help=f"one config to run, such as '{example}'"
     )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="NAME=VALUES",
-        help="a parameter's values, as m0=1,2,4; with none, the family's own search space",
-    )
-    parser.add_argument("--config", action="append", default=[], help=f"one config, as '{example}'")
     parser.add_argument(
         "--source", metavar="FILE.cl", help="your own kernel, as a family named after the file"
     )
-    parser.add_argument("--kernel", help="the function to run in --source; default: gemm")
+    parser.add_argument("--kernel", help="the function to run in --source (default: gemm)")
+
+
+def add_families(parser: ArgumentParser, meaning: str) -> None:
+    names = ", ".join(families.all_families())
+    parser.add_argument("--family", action="append", default=[], help=f"{meaning}: {names}")
 
 
 def _own_family(arguments: Namespace) -> list[str]:
@@ -59,7 +60,7 @@ def points(arguments: Namespace) -> tuple[list[Problem], list[Config]]:
     configs = _configs(arguments)
     if arguments.op is None and {config.op for config in configs} == {"matmul"}:
         arguments.op = "matmul"
-    problems = options.problems(arguments)
+    problems = workload.problems(arguments)
     if configs and not any(c.suits(p) for c in configs for p in dict.fromkeys(problems)):
         first = configs[0]
         raise ValueError(

@@ -10,7 +10,7 @@ from mali_gemm_lab.core.paths import as_path
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="a store or a CSV of results")
     parser.add_argument(
-        "--out", required=True, help="a .csv to write, or a .db store to create or add to"
+        "--out", required=True, help="a CSV file to write, or a store (.db) to create or add to"
     )
 
 

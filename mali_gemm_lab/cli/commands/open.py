@@ -14,10 +14,18 @@ _RECORD = ".copied.json"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", default="mali-gemm-lab-notebooks", metavar="FOLDER")
+    parser.add_argument(
+        "folder",
+        nargs="?",
+        default="mali-gemm-lab-notebooks",
+        metavar="FOLDER",
+        help="where the copies go (default: %(default)s)",
+    )
     parser.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
-    parser.add_argument("--no-browser", action="store_true", help="only print the address")
-    parser.add_argument("--port", type=int, help="JupyterLab's port")
+    parser.add_argument(
+        "--no-browser", action="store_true", help="print the address, and open no browser"
+    )
+    parser.add_argument("--port", type=int, help="the port on which JupyterLab listens")
 
 
 def _digest(path: Path) -> str:

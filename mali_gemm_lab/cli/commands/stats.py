@@ -1,4 +1,4 @@
-"""Registers, occupancy and spills from Mesa's Mali compiler. Needs no board."""
+"""Count registers and spills with Mesa's Mali compiler. This needs no board."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import configs, options, tables
+from mali_gemm_lab.cli import tables
+from mali_gemm_lab.cli.options import configs, rules, workload
+from mali_gemm_lab.cli.output_files import check_outputs
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.core.result import emulated_in
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,18 +22,22 @@ _TITLES = {"instructions_per_k": "instructions/k", "fmas_per_k": "fmas/k", "load
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_shapes(parser, optional=True)
+    workload.add_arguments(parser, optional=True)
     configs.add_arguments(parser)
-    parser.add_argument("--target", default="g610", help="the Mali to build for; default: g610")
-    parser.add_argument(
-        "--release", default=DEFAULT_RELEASE, help="of ACL, whose choice is the default"
-    )
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for one build")
+    parser.add_argument("--target", default="g610", help="the Mali to build for (default: g610)")
+    rules.add_release(parser)
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for one build")
     parser.add_argument("--disassembly", action="store_true", help="print each kernel's code too")
-    parser.add_argument("--recorded", action="store_true", help="read the lab's shipped figures")
-    parser.add_argument("--out", metavar="FILE.csv", help="write the figures there too")
-    parser.add_argument("--install", action="store_true", help="set the compiler up, with no root")
-    parser.add_argument("--mirror", help="for --install: a Debian mirror, where apt knows none")
+    parser.add_argument(
+        "--recorded",
+        action="store_true",
+        help="read the figures that ship with the lab, and use no compiler",
+    )
+    parser.add_argument("--out", metavar="FILE.csv", help="write the figures to this file too")
+    parser.add_argument(
+        "--install", action="store_true", help="install the compiler; this needs no root"
+    )
+    parser.add_argument("--mirror", help="for --install: a Debian mirror to use if apt knows none")
 
 
 def run(arguments: Namespace) -> None:
@@ -41,7 +46,7 @@ def run(arguments: Namespace) -> None:
     from mali_gemm_lab.compiler.targets import mesa_target
 
     target = mesa_target(arguments.target)
-    options.check_writable(arguments.out)
+    check_outputs(arguments, "out")
     if arguments.mirror is not None and not arguments.install:
         raise ValueError("--mirror says where to install from: give --install too")
     if arguments.shapes is None and not arguments.install:

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import options
+from mali_gemm_lab.cli.options import workload
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_shapes(parser)
+    workload.add_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:
-    print(lab.formats.shapes_csv(options.problems(arguments)), end="")
+    print(lab.formats.shapes_csv(workload.problems(arguments)), end="")

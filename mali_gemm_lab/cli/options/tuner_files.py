@@ -6,7 +6,6 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,12 +16,15 @@ if TYPE_CHECKING:
 def add_tuner(parser: ArgumentParser) -> None:
     parser.add_argument("--tuner", metavar="FILE", help="write the local sizes as a CLTuner file")
     parser.add_argument(
-        "--compute-units", type=int, metavar="N", help="the Mali's, for --tuner; an RK3588 has 4"
+        "--compute-units",
+        type=int,
+        metavar="N",
+        help="for --tuner: how many compute units the Mali has, such as 4 on an RK3588",
     )
     parser.add_argument(
         "--tuner-base",
         metavar="FILE",
-        help="the tuner file that ACL saved for this model, for its ids and other rows",
+        help="for --tuner: the file that ACL saved for this model, whose ids and rows are kept",
     )
 
 
@@ -32,11 +34,8 @@ def add_gemm_tuner(parser: ArgumentParser) -> None:
     )
 
 
-def check(arguments: Namespace, *others: str | None) -> None:
-    """Fail before any work is done. `others` are the command's other files."""
-    if arguments.tuner:
-        options.check_output("--tuner", arguments.tuner, others)
-    elif arguments.compute_units is not None or arguments.tuner_base:
+def check(arguments: Namespace) -> None:
+    if not arguments.tuner and (arguments.compute_units is not None or arguments.tuner_base):
         raise ValueError("--compute-units and --tuner-base need a file to write: add --tuner")
 
 
@@ -46,9 +45,7 @@ def prepare(arguments: Namespace) -> None:
     from mali_gemm_lab.formats.cltuner.reader import is_tuner_file, read_tuner_rows
     from mali_gemm_lab.formats.cltuner.writer import compute_units_for
 
-    check(
-        arguments, *(getattr(arguments, name, None) for name in ("shapes", "out", "store", "mlgo"))
-    )
+    check(arguments)
     if not arguments.tuner:
         return
     if not arguments.tuner_base and is_tuner_file(as_path(arguments.shapes)):

@@ -6,8 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import options
-from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
+from mali_gemm_lab.cli.options import rules
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,14 +15,16 @@ NOT_CONFIRMED = 1
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="TUNER_FILE", help="as ACL saved it, such as acl_tuner.csv")
-    parser.add_argument("--mlgo", metavar="FILE", help="the heuristics that ACL was given")
-    parser.add_argument("--release", default=DEFAULT_RELEASE, help=options.RELEASE_HELP)
-    options.add_facts(parser)
+    parser.add_argument(
+        "file", metavar="TUNER_FILE", help="the tuner file that ACL saved, such as acl_tuner.csv"
+    )
+    parser.add_argument("--mlgo", metavar="FILE", help="the MLGO file that ACL was given")
+    rules.add_release(parser)
+    rules.add_facts(parser)
 
 
 def run(arguments: Namespace) -> int:
-    facts = options.facts(arguments)
+    facts = rules.facts(arguments)
     heuristic = lab.formats.read_mlgo(arguments.mlgo) if arguments.mlgo else None
     table = lab.formats.verify_tuner(arguments.file, heuristic, release=arguments.release, **facts)
     for row in table.itertuples():

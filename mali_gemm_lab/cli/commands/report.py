@@ -1,0 +1,27 @@
+"""Write one HTML page with the model's gain, the heatmaps, the device and the method."""
+
+from argparse import ArgumentParser, Namespace
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.cli.options import rules
+from mali_gemm_lab.cli.output_files import check_outputs
+from mali_gemm_lab.core.paths import as_path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    rules.add_results(parser)
+    parser.add_argument("--name", help="the model's name, for the title (default: the files')")
+    parser.add_argument(
+        "--out", default="report.html", metavar="HTML", help="the page (default: report.html)"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    check_outputs(arguments, "out")
+    out, paths = as_path(arguments.out), map(as_path, arguments.results)
+    if out.name.lower().endswith((".csv", ".csv.gz")):
+        raise ValueError(f"--out writes a page, and {out.name} names results: end it in .html")
+    name = ", ".join(path.name for path in paths) if arguments.name is None else arguments.name
+    frame = lab.results(*arguments.results)
+    lab.plots.write_report(frame, out, arguments.target, release=arguments.release, name=name)
+    print(f"Wrote {arguments.out}")
