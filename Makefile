@@ -3,12 +3,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: lab test lint bench stats record-stats mali
+.PHONY: lab install test lint docs reference pictures bench stats record-stats mali
 
 # With no device, the notebooks still show recorded sweeps, so a failed setup does not stop this.
 lab: $(VENV)/.lab ## Install, and open JupyterLab on the first notebook
 	-$(BIN)/mali-gemm-lab setup
 	$(BIN)/mali-gemm-lab open $(LAB_OPTIONS)
+
+install: $(VENV)/.lab ## Make an environment, and install the lab in it
 
 test: $(VENV)/.test ## Run every test
 	$(BIN)/mali-gemm-lab setup
@@ -19,6 +21,17 @@ lint: $(VENV)/.lint ## Check style, types and layers
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.docs ## Build the manual in site/, and fail on a broken link
+	$(BIN)/mkdocs build --strict
+
+reference: $(VENV)/.lab ## Renew the manual's reference, after a docstring or help text has changed
+	$(BIN)/python docs/scripts/write_reference.py
+
+pictures: $(VENV)/.lab ## Redraw the manual's pictures, apart from the screenshots
+	$(BIN)/python docs/scripts/draw_ideas.py
+	$(BIN)/python docs/scripts/draw_families.py
+	$(BIN)/python docs/scripts/draw_heatmaps.py
 
 bench: $(VENV)/.bench ## Compare the kernels with this device's libraries
 	$(BIN)/python benchmarks/gemm.py
