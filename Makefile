@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: lab install test lint docs reference pictures bench stats record-stats mali
+.PHONY: lab install test lint docs examples reference pictures bench stats record-stats mali
 
 # With no device, the notebooks still show recorded sweeps, so a failed setup does not stop this.
 lab: $(VENV)/.lab ## Install, and open JupyterLab on the first notebook
@@ -24,6 +24,10 @@ lint: $(VENV)/.lint ## Check style, types and layers
 
 docs: $(VENV)/.docs ## Build the manual in site/, and fail on a broken link
 	$(BIN)/mkdocs build --strict
+
+examples: $(VENV)/.lab ## Run the commands and code that the manual shows
+	$(BIN)/mali-gemm-lab setup
+	$(BIN)/python docs/scripts/run_examples.py
 
 reference: $(VENV)/.lab ## Renew the manual's reference, after a docstring or help text has changed
 	$(BIN)/python docs/scripts/write_reference.py

@@ -66,7 +66,9 @@ def python_page():
 
 
 def resolve(name):
-    return pkgutil.resolve_name(re.sub(r"^lab\.", "mali_gemm_lab.", name))
+    # The colon makes the last part an attribute, where a module has the same name as a function.
+    owner, _, attribute = re.sub(r"^lab\.", "mali_gemm_lab.", name).rpartition(".")
+    return pkgutil.resolve_name(f"{owner}:{attribute}")
 
 
 def returned_class(function):
@@ -109,7 +111,8 @@ def shown(default):
 
 def docstring(found):
     """A Google-style docstring as Markdown paragraphs."""
-    summary, *sections = SECTION.split(inspect.getdoc(found) or "")
+    # Not `inspect.getdoc`, which would inherit text from another package's base class.
+    summary, *sections = SECTION.split(inspect.cleandoc(found.__doc__ or ""))
     yield summary.strip()
     for title, text in zip(sections[::2], sections[1::2], strict=True):
         body, *prose = re.split(r"\n+(?=\S)", text, maxsplit=1)

@@ -7,7 +7,7 @@ from mali_gemm_lab import Problem
 from mali_gemm_lab.heuristics import decide
 from mali_gemm_lab.heuristics.trees.nodes import COMPARISONS
 
-MANUAL = Path(__file__).parents[2] / "docs" / "heuristics.md"
+MANUAL = Path(__file__).parents[2] / "docs"
 PLAIN = Problem(64, 64, 64)
 CHANGING = Problem(64, 64, 64, rhs_constant=False)
 MATMUL = Problem(64, 64, 64, op="matmul")
@@ -18,7 +18,8 @@ def text_of(*arguments, **keywords):
 
 
 def test_the_manual_shows_a_real_explanation():
-    assert str(decide(Problem(3136, 24, 40000), "Mali-G76 r0p0")) in MANUAL.read_text("utf-8")
+    page = (MANUAL / "how-to" / "see-what-acl-chooses.md").read_text("utf-8")
+    assert str(decide(Problem(3136, 24, 40000), "Mali-G76 r0p0")) in page
 
 
 def test_each_test_is_shown_with_its_values():
@@ -80,7 +81,7 @@ def test_a_quirk_that_bit_is_reported_and_is_in_the_manual(problem, target, keyw
     decision = decide(problem, target, **keywords)
     [found] = [text for text in decision.quirks if re.match(quirk, text)]
     assert found in " ".join(str(decision).split())
-    assert f"| {found.split(':')[0]} |" in MANUAL.read_text("utf-8")
+    assert f"| {found.split(':')[0]} |" in (MANUAL / "reference/heuristics.md").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
