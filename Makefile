@@ -14,7 +14,7 @@ install: $(VENV)/.lab ## Make an environment, and install the lab in it
 
 test: $(VENV)/.test ## Run every test
 	$(BIN)/mali-gemm-lab setup
-	$(BIN)/pytest -n 2 $(PYTEST_OPTIONS)
+	$(BIN)/pytest -n 2 --dist worksteal $(PYTEST_OPTIONS)
 
 lint: $(VENV)/.lint ## Check style, types and layers
 	$(BIN)/ruff check

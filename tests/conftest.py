@@ -15,6 +15,9 @@ pytest.register_assert_rewrite("tests.support")
 # Intel's compiler is several times faster when it does not vectorise across work-items.
 os.environ.setdefault("CL_CONFIG_CPU_VECTORIZER_MODE", "1")
 
+# Otherwise each of the tests' hundreds of child processes compiles the package anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 # The tests use the PoCL that `mali-gemm-lab setup` installed, if any, and download none unasked.
 os.environ.setdefault("MALI_GEMM_LAB_POCL_HOME", str(home()))
 os.environ["MALI_GEMM_LAB_AUTO_SETUP"] = "0"

@@ -10,7 +10,7 @@ from mali_gemm_lab.analysis.schema import PLANNED_COLUMNS, SETUP_COLUMNS
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 NO_TARGET = "no target: pass one, such as target='g76'"
 NOT_MEASURED = "the choice was not measured: add it to the sweep"

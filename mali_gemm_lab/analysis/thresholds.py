@@ -12,8 +12,8 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics import DecisionMap, decide_many, device_facts
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 
 SIZES = ("m", "n", "k", "batch")
 LONGEST_LINE = 2**20

@@ -15,7 +15,7 @@ from mali_gemm_lab.core.errors import Unsupported, unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_problems
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.formats.results import read_results
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 
 def _files() -> dict[str, Path]:

@@ -11,7 +11,7 @@ from mali_gemm_lab.analysis.frame import frame_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.stop import Stop, Stopped
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar

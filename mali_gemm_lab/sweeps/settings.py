@@ -10,8 +10,8 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.core.values import as_flag, as_float
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.measuring.machine.memory_limits import with_current_limits
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps import cluster

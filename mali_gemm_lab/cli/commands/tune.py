@@ -34,10 +34,8 @@ def _tune(arguments: Namespace) -> None:
     from mali_gemm_lab.sweeps.settings import SweepSettings
     from mali_gemm_lab.sweeps.tune.tune import run_tune
 
-    problems, settings = (
-        workload.problems(arguments),
-        SweepSettings(**measuring.keywords(arguments)),
-    )
+    problems = workload.problems(arguments)
+    settings = SweepSettings(**measuring.keywords(arguments))
     output_files.check_outputs(arguments, "out", "mlgo", "tuner")
     mlgo_file.prepare(arguments)
     tuner_files.prepare(arguments)

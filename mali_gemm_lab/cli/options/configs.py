@@ -7,7 +7,7 @@ from pathlib import Path
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
 from mali_gemm_lab.cli.options import workload
-from mali_gemm_lab.cli.options.assignments import add_assignments
+from mali_gemm_lab.cli.options.assignments import add_assignments, assignments
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families import parse_value
@@ -45,7 +45,7 @@ def _own_family(arguments: Namespace) -> list[str]:
 
 
 def _configs(arguments: Namespace) -> list[Config]:
-    texts = options.assignments("--set", arguments.set, "m0=1,2,4")
+    texts = assignments("--set", arguments.set, "m0=1,2,4")
     own = _own_family(arguments)
     names = arguments.family + (own if texts or not arguments.config else [])
     if not names and (texts or not (arguments.config or arguments.target)):

@@ -18,7 +18,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis.thresholds import SIZES
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots.common.colours import ACCENT
 from mali_gemm_lab.plots.common.labels import axis_label
 from mali_gemm_lab.plots.common.lettering import moved, outline

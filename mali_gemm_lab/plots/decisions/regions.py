@@ -15,7 +15,7 @@ from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
 from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.heuristics import DecisionMap, Heuristic
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 AXES = (*SIZES, "activation")
 DETAILS = ("family", "blocks", "layout")

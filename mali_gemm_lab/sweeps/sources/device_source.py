@@ -8,7 +8,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.frame import joined
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.doctor import peaks
@@ -40,7 +40,7 @@ class DeviceSource:
         self.name, self.info, self.store = name, info, store
         self.label = f"{info.name} ({info.platform})"
         self.peaks: peaks.Peaks | None = None
-        self._errors: dict[str, dict[tuple[Problem, str], accuracy.Errors]] = defaultdict(dict)
+        self._errors: dict[str, dict[Point, accuracy.Errors]] = defaultdict(dict)
 
     def known(self, question: Question) -> Known:
         with Store(self.store) as store:
@@ -96,7 +96,7 @@ class DeviceSource:
         """As `lab.ops.with_errors`, with only those errors that have been measured so far."""
         return accuracy.attach_errors(frame, self._errors[data], data)
 
-    def missing_errors(self, frame: pd.DataFrame, data: str) -> list[tuple[Problem, str]]:
+    def missing_errors(self, frame: pd.DataFrame, data: str) -> list[Point]:
         return [p for p in accuracy.chosen_points(frame).values() if p not in self._errors[data]]
 
     def measure_errors(self, frame: pd.DataFrame, data: str, stop: Stop, tell: Tell) -> str:

@@ -13,7 +13,7 @@ from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.values import as_float
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar

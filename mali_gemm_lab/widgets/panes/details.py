@@ -13,6 +13,7 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common.labels import number
 from mali_gemm_lab.plots.summaries import of_one_problem
+from mali_gemm_lab.widgets.panes.compiler_figures import cell_figures
 
 _OTHERS_LISTED = 12
 

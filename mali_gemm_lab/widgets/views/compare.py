@@ -12,7 +12,7 @@ from mali_gemm_lab import analysis, families, plots
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common.labels import number, shape_label
 from mali_gemm_lab.plots.comparison import comparison_size, comparison_summary, drawn_rows

@@ -11,7 +11,7 @@ from mali_gemm_lab.analysis.thresholds import SIZES
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.decisions import drawing
 from mali_gemm_lab.plots.decisions.regions import (

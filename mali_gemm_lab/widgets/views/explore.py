@@ -14,7 +14,7 @@ from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.problem import Problem, as_problems
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.heatmap.cells import Cells, timed_cells
 from mali_gemm_lab.plots.heatmap.compiler_cells import kernels_wanted, with_figures
@@ -145,7 +145,7 @@ class ExploreView(SourceView):
         device, planned = None, None
         if isinstance(source, DeviceSource):
             device, planned = source.info, source.planned(question)
-        keywords, note = self.overlay.keywords(acl.target)
+        keywords, note = self.overlay.keywords(str(acl.target))
         code = calls.script(
             *calls.definitions(question.configs),
             f"problem = {calls.problem_call(problem)}",
@@ -169,7 +169,7 @@ class ExploreView(SourceView):
         remark = f"{source.name} lacks {asked}, so this is its nearest shape, {problem}."
         frame = self.sweep(work, source, question, show, remark * (problem != asked))
         try:
-            if keywords and self._build_kernels(work, acl.target):
+            if keywords and self._build_kernels(work, str(acl.target)):
                 show(frame)
         except (ValueError, OSError) as error:  # the times stand without the compiler
             self._overlay_note.value = html.paragraph(str(error), "note")

@@ -12,7 +12,7 @@ from mali_gemm_lab import formats
 from mali_gemm_lab.analysis import layer_gains, model_totals
 from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.common.labels import duration

@@ -8,8 +8,8 @@ import pandas as pd
 
 from mali_gemm_lab import plots
 from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
 from mali_gemm_lab.ops import accuracy
 from mali_gemm_lab.plots.common.labels import shape_label
 from mali_gemm_lab.plots.precision import precision_size, precision_summary

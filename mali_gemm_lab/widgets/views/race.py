@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from mali_gemm_lab import families, plots
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import summaries
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.question import Question

@@ -15,7 +15,7 @@ from mali_gemm_lab.analysis.thresholds import (
 )
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import summaries
 from mali_gemm_lab.plots.thresholds import HEIGHTS, draw_thresholds
 from mali_gemm_lab.sweeps.settings import StoreChoice

@@ -17,7 +17,7 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.heuristics.acl.targets import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
 from mali_gemm_lab.sweeps.sources.question import Question
