@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: lab install test lint docs examples reference pictures bench stats record-stats mali
+.PHONY: lab install test test-slow lint docs examples reference pictures bench stats record-stats mali
 
 # With no device, the notebooks still show recorded sweeps, so a failed setup does not stop this.
 lab: $(VENV)/.lab ## Install, and open JupyterLab on the first notebook
@@ -12,9 +13,13 @@ lab: $(VENV)/.lab ## Install, and open JupyterLab on the first notebook
 
 install: $(VENV)/.lab ## Make an environment, and install the lab in it
 
-test: $(VENV)/.test ## Run every test
+test: $(VENV)/.test ## Run the tests, in under ten minutes on two cores
 	$(BIN)/mali-gemm-lab setup
-	$(BIN)/pytest -n 2 --dist worksteal $(PYTEST_OPTIONS)
+	$(PYTEST) -m 'not slow' $(PYTEST_OPTIONS)
+
+test-slow: $(VENV)/.test ## Run the rest: emulators, simulators, clusters and most browser tests
+	$(BIN)/mali-gemm-lab setup
+	$(PYTEST) -m slow $(PYTEST_OPTIONS)
 
 lint: $(VENV)/.lint ## Check style, types and layers
 	$(BIN)/ruff check

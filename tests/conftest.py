@@ -51,8 +51,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def quick_device():
-    """One device, for tests that build many programs: Intel's compiler is the faster."""
-    return runtimes.find("intel") or runtimes.under_test()[0]
+    return runtimes.quickest()
 
 
 @pytest.fixture(scope="session")

@@ -17,7 +17,9 @@ for _view in list(globals().values()):
 NO_DEVICE_EXISTS = "assert not lab.devices()"
 
 
-@pytest.mark.parametrize("opencl", [True, False], ids=["device", "no_opencl"])
+@pytest.mark.parametrize(
+    "opencl", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["device", "no_opencl"]
+)
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_notebook_runs_and_draws(path, opencl, tmp_path, quick_device):
     notebook = nbformat.read(path, as_version=4)

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 import mali_gemm_lab as lab
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_newcomer_uploads_shapes_reads_the_gain_clicks_and_exports(open_notebook, tmp_path):

@@ -1,9 +1,12 @@
 import re
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.stale_figures import skip_if_stale
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_newcomer_moves_k_clicks_a_map_and_exports_it(open_notebook):

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 import mali_gemm_lab as lab
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_newcomer_goes_from_an_upload_to_the_downloads(open_notebook, tmp_path):

@@ -1,9 +1,12 @@
 import re
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 import mali_gemm_lab as lab
+
+pytestmark = pytest.mark.slow
 
 
 def test_types_are_measured_exported_and_redrawn(open_notebook):

@@ -1,8 +1,11 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import mali_gemm_lab as lab
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_newcomer_stops_the_sweep_opens_the_recording_clicks_and_exports(open_notebook):

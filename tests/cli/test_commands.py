@@ -1,7 +1,8 @@
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli import main, notebooks
+from mali_gemm_lab.cli import main
+from mali_gemm_lab.cli.commands import open as open_command
 
 SWEEP = ["sweep", "33x20x17", "--family", "reshaped_only_rhs"]
 
@@ -54,7 +55,7 @@ def test_a_mistake_exits_with_2_and_a_message(arguments, message, capsys):
 def test_open_renews_untouched_notebooks_and_keeps_edited_ones(tmp_path, monkeypatch):
     shipped, mine = tmp_path / "shipped", tmp_path / "mine"
     shipped.mkdir()
-    monkeypatch.setattr(notebooks, "resource", lambda _: shipped)
+    monkeypatch.setattr(open_command, "resource", lambda _: shipped)
     for release in ("old", "new"):
         for name in ("1.ipynb", "2.ipynb"):
             (shipped / name).write_text(release)

@@ -16,7 +16,7 @@ PAGES = sorted(
     for pattern in ("README.md", "docs/**/*.md", "data/**/README.md")
     for path in CHECKOUT.glob(pattern)
 )
-COMMAND_LINE = re.compile(r"^[ \t]*(?:\$ )?(?:\w+=\S+ )*\S*\bmali-gemm-lab (.+)", re.MULTILINE)
+COMMAND_LINE = re.compile(r"^[ \t]*(?:\$ )?(?:\w+=\S+ )*[\w./]*mali-gemm-lab (.+)", re.MULTILINE)
 COMMAND_IN_PROSE = re.compile(r"`mali-gemm-lab\s([^`]+)`")
 # A synopsis has a part in brackets, or COMMAND in place of a command's name.
 SYNOPSIS = re.compile(r" \[|^COMMAND")
@@ -34,7 +34,9 @@ def complaint(command, whole):
     except SystemExit:
         return None  # --help or --version
     except argparse.ArgumentTypeError as error:
-        return str(error) if whole or "are required" not in str(error) else None
+        return (
+            str(error) if whole or not re.search("are required|expected one", str(error)) else None
+        )
     return None
 
 

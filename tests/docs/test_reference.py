@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from docs.scripts import write_reference
@@ -5,7 +8,14 @@ from docs.scripts import write_reference
 
 @pytest.mark.parametrize("path", write_reference.PAGES, ids=lambda path: path.name)
 def test_a_generated_page_matches_the_source(path):
-    is_current = path.read_text(encoding="utf-8") == write_reference.current_text(path)
+    # In a new process, which has none of the families that other tests define.
+    code = f"import write_reference as w; print(w.current_text(w.Path({str(path)!r})), end='')"
+    current = subprocess.check_output(
+        [sys.executable, "-X", "utf8", "-c", code],
+        cwd=path.parents[1] / "scripts",
+        encoding="utf-8",
+    )
+    is_current = path.read_text(encoding="utf-8") == current
     assert is_current, f"{path.name} is out of date: run `make reference`"
 
 

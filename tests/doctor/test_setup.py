@@ -53,6 +53,7 @@ def installed(tmp_path_factory):
     return machine, printed + commands.finish(first), commands.finish(second)
 
 
+@pytest.mark.slow
 def test_a_program_installs_a_device_and_goes_on(installed):
     machine, program, setup = installed
     for words in ("MALI_GEMM_LAB_AUTO_SETUP=0", " MB in ", "pocl-cpu 7.", "product: 30.0"):
@@ -62,6 +63,7 @@ def test_a_program_installs_a_device_and_goes_on(installed):
     assert not list(machine["MALI_GEMM_LAB_HOME"].glob("*.downloads"))
 
 
+@pytest.mark.slow
 def test_a_sweep_is_right_on_an_emulated_zen_5(installed, tmp_path):
     if platform.machine() != "x86_64":
         pytest.skip("this Python is not for x86-64")
@@ -79,6 +81,7 @@ def test_a_sweep_is_right_on_an_emulated_zen_5(installed, tmp_path):
     assert (row.status, "PoCL 7." in row.driver, "avx512" in row.device) == ("ok", True, False)
 
 
+@pytest.mark.slow
 def test_a_damaged_installation_convicts_no_config_and_setup_mends_it(installed):
     machine, home = installed[0], installed[0]["MALI_GEMM_LAB_HOME"]
     [root] = home.glob(f"pocl-{platform.machine()}")

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from mali_gemm_lab.widgets.base.rivals import rivals
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
@@ -19,6 +18,7 @@ from mali_gemm_lab.families.launches.float_plan import float_plan
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support import registry
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASE_NAMES
+from mali_gemm_lab.sweeps.rivals import rivals
 from mali_gemm_lab.sweeps.tune.candidates import as_searched
 from mali_gemm_lab.widgets.controls.space_picker import SpacePicker
 

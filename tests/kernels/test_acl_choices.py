@@ -56,7 +56,7 @@ def within_image_limits(problem, config):
 
 
 @pytest.mark.parametrize("dtype", ["f32", "f16", "u8", "s8"])
-@pytest.mark.parametrize("op", FORMS)
+@pytest.mark.parametrize("op", ["gemm", pytest.param("matmul", marks=pytest.mark.slow)])
 def test_every_choice_runs(quick_device, op, dtype):
     ran = set()
     for problem, config in choices(op, dtype):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import mali_gemm_lab as lab
-from tests.support.golden import activation_of, config_of, each_case, load, requant_of
+from tests.support.golden import activation_of, config_of, each_case_on_devices, load, requant_of
 from tests.support.operands import assert_same
 from tests.support.output_stage import output_stage
 
@@ -24,19 +24,19 @@ def given(case, *names):
     return {name: case[name] for name in names if case.get(name) is not None}
 
 
-@each_case("reshape_lhs")
+@each_case_on_devices("reshape_lhs")
 def test_reshape_lhs(device, case):
     layout = given(case, "m0", "k0", "v0", "interleave", "transpose")
     assert_same(lab.ops.reshape_lhs(case["src"], **layout, device=device), case["dst"])
 
 
-@each_case("reshape_rhs")
+@each_case_on_devices("reshape_rhs")
 def test_reshape_rhs(device, case):
     layout = given(case, "n0", "k0", "h0", "interleave", "transpose")
     assert_same(lab.ops.reshape_rhs(case["src"], **layout, device=device), case["dst"])
 
 
-@each_case("gemm_f32")
+@each_case_on_devices("gemm_f32")
 def test_gemm(device, case):
     activation, expected = activation_of(case), case["dst"].copy()
     if case.get("out3d"):
@@ -50,7 +50,7 @@ def test_gemm(device, case):
     assert_same(dst, expected, activation)
 
 
-@each_case("gemmlowp")
+@each_case_on_devices("gemmlowp")
 def test_gemmlowp(device, case):
     keywords = given(case, "a_offset", "b_offset", "bias")
     dst = lab.ops.gemmlowp(
@@ -59,7 +59,7 @@ def test_gemmlowp(device, case):
     assert_same(dst, case["dst"])
 
 
-@each_case("matmul")
+@each_case_on_devices("matmul")
 def test_matmul(device, case):
     keywords = given(case, "adj_lhs", "adj_rhs", "bias", "a_zero_point", "b_zero_point")
     keywords |= {"activation": activation_of(case), "requant": requant_of(case)}
@@ -67,7 +67,7 @@ def test_matmul(device, case):
     assert_same(dst, case["dst"], keywords["activation"])
 
 
-@each_case("reduction")
+@each_case_on_devices("reduction")
 def test_reduction(device, case):
     if case["kind"] == "col":
         sums = lab.ops.col_sums(case["src"], scalar=case["scalar"], device=device)
@@ -77,7 +77,7 @@ def test_reduction(device, case):
     assert_same(sums, case["dst"])
 
 
-@each_case("output_stage")
+@each_case_on_devices("output_stage")
 def test_output_stage(device, case):
     keywords = given(case, "k", "sum_col", "sum_row", "a_offset", "b_offset", "bias")
     if requant := requant_of(case):

@@ -10,6 +10,8 @@ from tests.support.acl_limits import ALLOWED
 from tests.support.own_configs import OWN_CONFIGS
 from tests.support.runtimes import tool
 
+pytestmark = pytest.mark.slow
+
 
 def findings(name, tmp_path):
     """Oclgrind's log. It lets equal values be written twice, as ACL's overlapping blocks do."""

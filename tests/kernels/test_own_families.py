@@ -16,6 +16,7 @@ FIRST_OF_EACH = [configs[0] for configs in OWN_CONFIGS.values()]
 
 
 @pytest.mark.parametrize("config", [c for configs in OWN_CONFIGS.values() for c in configs])
+@pytest.mark.slow
 def test_odd_and_aligned_shapes(config, device):
     rng = random.Random(config)
     # These share the builds of the awkward problems.
@@ -33,6 +34,7 @@ def test_odd_and_aligned_shapes(config, device):
 
 
 @pytest.mark.parametrize("config", FIRST_OF_EACH)
+@pytest.mark.slow
 def test_one_row_of_halves_with_an_activation(config, device):
     check_product(config, lab.Problem(1, 70, 52, dtype="f16", activation="relu"), device)
 

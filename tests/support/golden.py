@@ -8,6 +8,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.families import family_named
+from tests.support import runtimes
 
 _FOLDER = Path(__file__).parents[1] / "golden" / "kernels"
 _LABELS = ("id", "family", "kind", "stage")
@@ -30,6 +31,21 @@ def each_case(name):
     cases = load(name)
     ids = ["-".join(case[key] for key in _LABELS if key in case) for case in cases]
     return pytest.mark.parametrize("case", cases, ids=ids)
+
+
+def each_case_on_devices(name):
+    """As `each_case`, with a `device`. Builds are slow, so only every third case meets them all."""
+    pairs = [
+        pytest.param(
+            case,
+            device,
+            id="-".join([runtimes.short_name(device), *(case[k] for k in _LABELS if k in case)]),
+            marks=[pytest.mark.slow] * bool(number % 3),
+        )
+        for number, case in enumerate(load(name))
+        for device in ([runtimes.quickest()] if number % 3 else runtimes.under_test())
+    ]
+    return pytest.mark.parametrize(("case", "device"), pairs)
 
 
 def config_of(case, **more):

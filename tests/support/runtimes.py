@@ -35,3 +35,8 @@ def required(found, name):
 
 def tool(name):
     return required(shutil.which(name), name)
+
+
+def quickest():
+    """For tests that build many programs: Intel's compiler is the faster."""
+    return find("intel") or under_test()[0]

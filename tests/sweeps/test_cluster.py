@@ -24,6 +24,8 @@ from mali_gemm_lab.sweeps.cluster import fleet as cluster_fleet
 from mali_gemm_lab.sweeps.cluster.runner import MOST_LOSSES, Backlog
 from tests.support.commands import until
 
+pytestmark = pytest.mark.slow
+
 SOURCE = """
 kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
     const int col = get_global_id(0), row = get_global_id(1);

@@ -37,6 +37,8 @@ lab.sweep(problems, lab.config(family), samples=1, timeout_s=float(sys.argv[1]))
 FILLING = """
 import psutil, mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
+
+pytestmark = pytest.mark.slow
 lab.sweep(lab.Problem(8, 8, 8), "native(m0=4,n0=4,k0=4)", store=":memory:")
 for process in (psutil.Process(), *psutil.Process().children()):
     process.rlimit(psutil.RLIMIT_FSIZE, (2**19, 2**19))

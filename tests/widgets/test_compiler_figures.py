@@ -15,6 +15,8 @@ from tests.plots.builds import invented, record
 from tests.support.stale_figures import skip_if_stale
 from tests.widgets.test_explore import RECORDING, SMALL, click
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def mesa(monkeypatch):
