@@ -104,6 +104,7 @@ class Config(ABC):
     kernel_files: ClassVar[tuple[str, ...]] = ()  # every file of kernels/ that its plans may build
     packed_operands: ClassVar[tuple[str, ...]] = ()  # "lhs" and "rhs", if it packs them first
     uses_mmul: ClassVar[bool] = False  # it runs on Arm's matrix-multiply builtin
+    sums_in_f16: ClassVar[bool] = False  # it uses the form of that builtin that sums in f16
     fuses_output_stage: ClassVar[bool] = True  # if not, a second launch finishes an 8-bit product
     general_purpose: ClassVar[bool] = False  # the usual choice, which runs any shape on any device
 

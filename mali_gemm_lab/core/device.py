@@ -9,6 +9,10 @@ DOT8_EXTENSIONS = (
 )
 
 
+def names_a_mali(device_name: str) -> bool:
+    return "Mali-" in device_name or "Immortalis-" in device_name
+
+
 @dataclass(frozen=True)
 class MemoryLimit:
     """How many more bytes one limit lets a process take."""
@@ -45,10 +49,11 @@ class DeviceInfo:
     max_image_w: int = 0
     max_image_h: int = 0
     timer_resolution_ns: int = 1000
+    has_mmul_f16: bool = False  # Arm's matrix multiply can sum in f16, as on a Mali-G1
 
     @property
     def is_mali(self) -> bool:
-        return "Mali-" in self.name
+        return names_a_mali(self.name)
 
     @property
     def is_panfrost(self) -> bool:

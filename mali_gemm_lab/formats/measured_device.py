@@ -5,6 +5,7 @@ import warnings
 import pandas as pd
 
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
+from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 
 
@@ -23,7 +24,7 @@ def check_one_setup(choices: pd.DataFrame, needs_target: bool = True) -> None:
 
 
 def warn_if_foreign(device: str, target: str, release: str) -> None:
-    if "Mali-" in device and (not target or is_that_mali(device, target, release)):
+    if names_a_mali(device) and (not target or is_that_mali(device, target, release)):
         return
     mali = f"a Mali {target}" if target else "any Mali"
     warnings.warn(

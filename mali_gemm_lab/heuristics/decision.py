@@ -10,6 +10,7 @@ from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics.acl.chain import choose, make_config
 from mali_gemm_lab.heuristics.acl.quirks import find_quirks
+from mali_gemm_lab.heuristics.acl.validation import Failure, failures
 from mali_gemm_lab.heuristics.explanation import explain
 from mali_gemm_lab.heuristics.query import Query
 
@@ -45,6 +46,11 @@ class Decision:
     def quirks(self) -> tuple[str, ...]:
         """A sentence for each of ACL's oddities that had a part in this choice."""
         return find_quirks(self._query, self._choice)
+
+    @cached_property
+    def failures(self) -> tuple[Failure, ...]:
+        """The quirks for which ACL's own validation refuses this choice; usually none."""
+        return tuple(failures(self._query, self._choice))
 
     def __str__(self) -> str:
         return explain(self._query, self._choice, self.config, self.quirks)

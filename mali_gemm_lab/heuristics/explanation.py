@@ -12,6 +12,7 @@ from mali_gemm_lab.heuristics.acl.builtin_rules import is_builtin
 from mali_gemm_lab.heuristics.acl.chain import Choice
 from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
 from mali_gemm_lab.heuristics.acl.image_conditions import image_conditions
+from mali_gemm_lab.heuristics.acl.quirks import doubts
 from mali_gemm_lab.heuristics.mlgo.kinds import KINDS, TYPE
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees.evaluator import Answer, Pick, finish
@@ -30,6 +31,7 @@ def explain(query: Query, choice: Choice, config: Config, quirks: Sequence[str])
         *(list(_answer(query, answer)) for answer in choice.answers),
         [*_operator_steps(query, choice), f"Choice:  {config}", *_in_full(config)],
         [_paragraph("Quirk:", quirk) for quirk in quirks],
+        [_paragraph("Note:", doubt) for doubt in doubts(query)],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -57,10 +59,9 @@ def _heading(query: Query) -> Iterator[str]:
     origin = f" (from {named!r})" if named and named.lower() != query.acl.target else ""
     yield f"Rules:   {whose} {query.acl.release}{target}{origin}"
 
-    assumed = assumed_facts(query.acl.target, query.acl.release)
     if query.given:
         yield _paragraph("Given:", _pairs(query.given))
-    if assumed := {name: value for name, value in assumed.items() if name not in query.given}:
+    if assumed := {name: value for name, value in query.facts.items() if name not in query.given}:
         yield _paragraph("Assumed:", _pairs(assumed))
 
 
@@ -160,6 +161,9 @@ def _file_not_asked(query: Query, choice: Choice) -> Iterator[str]:
     problem, asked = query.problem, {answer.rules.decision for answer in choice.answers}
     if problem.op == "matmul":
         yield "MatMul does not consult an MLGO file."
+        return
+    if not query.acl.in_mlgo:
+        yield query.acl.why_not_in_mlgo
         return
     if problem.dtype == "qasymm8_signed":
         yield "An MLGO file is not asked for the kernel of a signed 8-bit product."

@@ -66,8 +66,8 @@ def decide(
         release: The release of ACL whose rules apply.
         heuristic: Learned trees or a loaded MLGO file, to be asked before ACL's rules.
         **device_facts: Any of `dot8`, `image2d`, `pitch_align`, `max_image_w`, `max_image_h`,
-            `mmul`, `rhs_lock_padding` and `rhs_values_constant`. The explanation lists what was
-            assumed for those left out.
+            `mmul`, `mmul_f16`, `rhs_lock_padding` and `rhs_values_constant`. The explanation lists
+            what was assumed for those left out.
 
     Raises:
         Unsupported: ACL has no answer, as for MatMul in 21.02.

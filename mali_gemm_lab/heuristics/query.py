@@ -9,6 +9,7 @@ from typing import Any
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics.acl.device_facts import DEVICE_FACTS, assumed_facts, whole_number
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.heuristics.acl.targets import model_name
 from mali_gemm_lab.heuristics.trees.inputs import Inputs, Numbers
 from mali_gemm_lab.heuristics.trees.nodes import Rules
 
@@ -58,5 +59,10 @@ class Query:
             "activation": int(problem.activation is not None),
             "mixed_precision": 0,
         }
-        assumed = assumed_facts(self.acl.target, self.acl.release)
-        return Inputs({**flags, **assumed, **self.given, **shape})
+        return Inputs({**flags, **self.facts, **shape})
+
+    @property
+    def facts(self) -> dict[str, int]:
+        """The device's facts: those given, and the usual ones for the rest."""
+        model = model_name(self.target_text or "")
+        return assumed_facts(self.acl.target, self.acl.release, model) | dict(self.given)

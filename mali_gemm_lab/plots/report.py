@@ -14,6 +14,7 @@ from mali_gemm_lab.analysis.totals import gains_on_one_device
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.formats.text_files import write_text
+from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.common import gain_series
@@ -87,7 +88,7 @@ def _section(
 
 
 def _warnings(rows: pd.DataFrame, device: str, target: str, release: str) -> Iterator[str]:
-    if "Mali-" not in device or (target and not is_that_mali(device, target, release)):
+    if not names_a_mali(device) or (target and not is_that_mali(device, target, release)):
         mali = f"a Mali {target}" if target else "a Mali"
         yield (
             f"THESE ARE NOT THE TIMES OF {mali.upper()}. They were measured on {device}, and say "

@@ -39,9 +39,9 @@ def resized(problem: Problem, shape: Shape) -> Problem:
 
 
 @lru_cache(maxsize=4096)
-def _acl_family(problem: Problem, acl: TargetRelease) -> Family | None:
+def _acl_config(problem: Problem, acl: TargetRelease) -> Config | None:
     try:
-        return type(decide(problem, acl.target, acl.release).config)
+        return decide(problem, acl.target, acl.release).config
     except Unsupported:
         return None
 
@@ -69,13 +69,16 @@ class Gate:
         """Whether ACL would use such an answer from a file, and not fail on it."""
         if self.acl.target is None:
             return True
-        own = _acl_family(problem, self.acl)
+        own = _acl_config(problem, self.acl)
         if problem.dtype == "qasymm8_signed":
-            return family == own  # the file is asked for its blocks, not for its kernel
+            return family is type(own)  # the file is asked for its blocks, not for its kernel
         if problem.quantized or family.acl_kernel_type != RESHAPED_ONLY_RHS:
             return True
+        # Where the rules prefer MMUL's blocks, ACL fails on this answer.
+        if own and (own.uses_mmul or any(own.range_refusals())):
+            return False
         # A changing operand may go to the native kernel, which reads these blocks and has no image.
-        return not (own and own.uses_mmul) and (problem.rhs_constant or not image)
+        return problem.rhs_constant or not image
 
     def runs(self, config: Config, shape: Shape) -> bool:
         if shape not in self._probes:

@@ -5,18 +5,19 @@ import re
 
 import pyopencl as cl
 
-from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.device import DeviceInfo, names_a_mali
 from mali_gemm_lab.measuring.machine.memory_limits import memory_limits
 
 _UNIFIED_MEMORY = 0x1035
 _IMAGE_PITCH_ALIGNMENT = 0x104A
 _NON_UNIFORM_WORK_GROUP_SUPPORT = 0x1065
+_MATRIX_MULTIPLY_CAPABILITIES = 0x41F4
 
 
-def _query(handle: cl.Device, parameter: int) -> int:
-    """A 32-bit fact, or zero where the driver lacks it. pyopencl cannot ask for all of these."""
+def _query(handle: cl.Device, parameter: int, kind: type = ctypes.c_uint32) -> int:
+    """A number, or zero where the driver lacks it. pyopencl cannot ask for all of these."""
     get_info = getattr(ctypes.CDLL(cl._cl.__file__), "clGetDeviceInfo", None)
-    value = ctypes.c_uint32(0)
+    value = kind(0)
     if get_info is not None:
         size = ctypes.c_size_t(ctypes.sizeof(value))
         get_info(ctypes.c_void_p(handle.int_ptr), parameter, size, ctypes.byref(value), None)
@@ -36,6 +37,12 @@ def _non_uniform_option(handle: cl.Device, extensions: frozenset[str]) -> str:
     return ""
 
 
+def _has_mmul_f16(handle: cl.Device, extensions: frozenset[str]) -> bool:
+    if "cl_arm_matrix_multiply" not in extensions:
+        return False
+    return bool(_query(handle, _MATRIX_MULTIPLY_CAPABILITIES, ctypes.c_uint64) & 1)
+
+
 def _kind(handle: cl.Device) -> str:
     is_gpu, is_cpu = (bool(handle.type & bit) for bit in (cl.device_type.GPU, cl.device_type.CPU))
     # A simulator claims to be both.
@@ -43,7 +50,7 @@ def _kind(handle: cl.Device) -> str:
 
 
 def _shares_host_memory(handle: cl.Device) -> bool:
-    return _kind(handle) != "gpu" or "Mali-" in handle.name or bool(_query(handle, _UNIFIED_MEMORY))
+    return _kind(handle) != "gpu" or names_a_mali(handle.name) or bool(_query(handle, _UNIFIED_MEMORY))
 
 
 def describe(handle: cl.Device) -> DeviceInfo:
@@ -74,4 +81,5 @@ def describe(handle: cl.Device) -> DeviceInfo:
         max_image_w=handle.image2d_max_width if images else 0,
         max_image_h=handle.image2d_max_height if images else 0,
         timer_resolution_ns=handle.profiling_timer_resolution,
+        has_mmul_f16=_has_mmul_f16(handle, extensions),
     )

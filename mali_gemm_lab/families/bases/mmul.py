@@ -31,6 +31,9 @@ class MmulConfig(Config):
         if self.lws is not None and self.lws[0] % LANES:
             yield f"lws x={self.lws[0]} splits the 16 lanes of a multiply: use a multiple of 16"
 
+    def has_builtin(self, device: DeviceInfo) -> bool:
+        return device.has_mmul
+
     def depth_refusals(self, problem: Problem) -> Iterator[str]:
         k, step = problem.k, _k_step(problem)
         if k % step:
@@ -38,7 +41,7 @@ class MmulConfig(Config):
 
     def stand_in_refusals(self, values_per_lane: int, device: DeviceInfo) -> Iterator[str]:
         """The stand-in passes each lane's operands to the other lanes through local memory."""
-        if device.has_mmul:
+        if self.has_builtin(device):
             return
         items = math.prod(self._stand_in_local_size())
         if items > device.max_work_group_size:
@@ -65,10 +68,10 @@ class MmulConfig(Config):
         m0, n0 = self.blocks(problem)
         x, y, z = exact_grid(problem, m0, n0)
         window = (LANES * ceil_div(x, SIDE), ceil_div(y, SIDE), z)
-        macros: Macros = {"M0": m0, "N0": n0, "EMULATE_MMUL": not device.has_mmul}
+        macros: Macros = {"M0": m0, "N0": n0, "EMULATE_MMUL": not self.has_builtin(device)}
         local = self.lws or DEFAULT_LOCAL_SIZE
         real = Multiply(file, kernel, macros, window, local, k_step=_k_step(problem))
-        if device.has_mmul:
+        if self.has_builtin(device):
             return real
         local = self._stand_in_local_size()
         macros = macros | {"GROUP_ITEMS": math.prod(local)}
@@ -80,9 +83,12 @@ class MmulConfig(Config):
 class MmulGemmConfig(MmulConfig):
     blocks_decision = "reshaped_only_rhs"
 
+    def words_per_lane(self) -> int:
+        return self.m0 + self.n0
+
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)
-        yield from self.stand_in_refusals(self.m0 + self.n0, device)
+        yield from self.stand_in_refusals(self.words_per_lane(), device)
         yield from self.depth_refusals(job.problem)
         if (m := job.problem.m) < self.m0:
             yield f"m0={self.m0} is more than m={m}, and this kernel does not shrink it: lower m0"

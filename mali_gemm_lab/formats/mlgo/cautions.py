@@ -9,7 +9,7 @@ from mali_gemm_lab.core.problem import FLOAT_TYPES, QUANTIZED_TYPES
 from mali_gemm_lab.formats.mlgo.grafting import File, learned_trees
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree, regions, span
 from mali_gemm_lab.formats.mlgo.reader import MAX_DEPTH
-from mali_gemm_lab.formats.mlgo.translation import MMUL_ABOVE_M, kernel_of
+from mali_gemm_lab.formats.mlgo.translation import kernel_of
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
@@ -19,7 +19,6 @@ from mali_gemm_lab.heuristics.trees.nodes import Node, leaves
 from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
 _SHOWN = 3
-_MMUL_SHAPES = f"M > {MMUL_ABOVE_M} and K % 4 = 0"
 
 
 def cautions(
@@ -32,14 +31,15 @@ def cautions(
             "fastest there may be slow on the Mali: measure on the board before you use this "
             "MLGO file"
         )
+    if not acl.in_mlgo:
+        yield f"ACL will load this file and never use it. {acl.why_not_in_mlgo}"
     roots = {
         dtype: rules.trees[tree]
         for dtype in (*FLOAT_TYPES, *QUANTIZED_TYPES)
         for rules, tree in learned_trees(heuristic, names, dtype)
     }
     yield from _left_out(heuristic, roots, release)
-    if acl.has_mmul:
-        yield from _mmul(heuristic, roots, names[0])
+    yield from _mmul(heuristic, roots, acl, names[0])
     yield from _signed(roots)
     yield from _changing_operand(heuristic, file)
     if any(_depth(tree) > MAX_DEPTH for tree in file.values()):
@@ -69,25 +69,35 @@ def _left_out(heuristic: Heuristic, roots: dict[str, Node], release: str) -> Ite
         yield "ACL's MatMul does not consult an MLGO file: its configs are left out"
 
 
-def _mmul(heuristic: Heuristic, roots: dict[str, Node], target: str) -> Iterator[str]:
+def _mmul(heuristic: Heuristic, roots: dict[str, Node], acl: TargetRelease, target: str) -> Iterator[str]:
     loaded = heuristic.rules.get(kinds.TYPE)
     for dtype in FLOAT_TYPES:
+        if (above_m := acl.mmul_above_m(dtype)) is None:
+            continue
+        shapes = f"{dtype} shapes with M > {above_m} and K % 4 = 0"
         tree = loaded and loaded.tree_for(target, dtype)
         root = loaded.trees[tree] if loaded and tree else roots.get(dtype)
         large = {
             leaf.answer.get("kernel_type") or leaf.answer["config"].acl_kernel_type
             for leaf, box in (regions(root) if root else ())
-            if isinstance(leaf.answer, dict) and span(box, "m")[1] > MMUL_ABOVE_M
+            if isinstance(leaf.answer, dict) and span(box, "m")[1] > above_m
         }
+        if not acl.mmul_above_m("f32"):  # the target gets MMUL's blocks, and has no MMUL
+            if root and large != {RESHAPED}:
+                yield (
+                    f"ACL {acl.release} seems to fail on {target} for {shapes}, with or without a "
+                    "file, unless the file gives them to the reshaped kernel"
+                )
+            continue
         if RESHAPED in large:
             yield (
-                f"this file switches MMUL off on {target} for the {dtype} shapes with "
-                f"{_MMUL_SHAPES} that it gives to the reshaped kernel"
+                f"this file switches MMUL off on {target} for the {shapes} that it gives to the "
+                "reshaped kernel"
             )
         if RESHAPED_ONLY_RHS in large:
             yield (
-                f"{target} keeps its own MMUL kernel for {dtype} shapes with {_MMUL_SHAPES}: "
-                f"a file cannot choose {RESHAPED_ONLY_RHS} there"
+                f"{target} keeps its own MMUL kernel for {shapes}: a file cannot choose "
+                f"{RESHAPED_ONLY_RHS} there"
             )
 
 

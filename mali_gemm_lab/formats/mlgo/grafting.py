@@ -68,7 +68,7 @@ def _check_source(heuristic: Heuristic, names: tuple[str, ...]) -> None:
 
 
 def _tree(heuristic: Heuristic, slot: Slot, names: tuple[str, ...]) -> Tree | None:
-    guarded = slot.kind == kinds.TYPE and slot.has_mmul
+    guarded = slot.kind == kinds.TYPE and slot.mmul_above_m is not None
     overlays = list(_own_overlays(heuristic, slot, names))
     if overlays and slot.kind not in heuristic.rules:
         answers = {overlay.resolve(leaf) for overlay in overlays for leaf in leaves(overlay.root)}

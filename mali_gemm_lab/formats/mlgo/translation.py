@@ -19,7 +19,6 @@ from mali_gemm_lab.heuristics.mlgo.kinds import LeafValue
 from mali_gemm_lab.heuristics.trees.nodes import Branch, Fields, Leaf, Node, Rules, Table, leaves
 from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
-MMUL_ABOVE_M = 64
 ONLY_RHS_WORD = "reshaped-only-rhs"
 
 
@@ -36,8 +35,8 @@ class Slot:
         return self.dtype == "qasymm8"
 
     @property
-    def has_mmul(self) -> bool:
-        return not self.quantized and self.acl.has_mmul
+    def mmul_above_m(self) -> int | None:
+        return self.acl.mmul_above_m(self.dtype)
 
     @property
     def feeds_native(self) -> bool:
@@ -132,8 +131,11 @@ def loaded_overlay(slot: Slot, rules: Rules, tree: str) -> Overlay:
 def builtin_overlay(slot: Slot, rules: Rules, tree: str) -> Overlay:
     """ACL's rules for a constant right operand. ACL keeps what a file cannot express."""
     known = {"rhs_constant": 1}
-    if assumed_facts(slot.acl.target, slot.acl.release)["dot8"]:
+    facts = assumed_facts(slot.acl.target, slot.acl.release)
+    if facts["dot8"]:
         known["dot8"] = 1  # on older targets it depends on the driver
+    if facts.get("mmul") == 0:
+        known["mmul"] = 0
 
     def resolve(node: Node) -> Branch | LeafValue | None:
         while isinstance(node, Branch):
@@ -164,7 +166,7 @@ def sparing_mmul(slot: Slot, overlay: Overlay) -> Overlay:
             return slot.hand_back if node is large else ONLY_RHS_WORD
         found = overlay.resolve(node)
         if found == ONLY_RHS_WORD:
-            return Branch("m", ">", MMUL_ABOVE_M, large, small)
+            return Branch("m", ">", slot.mmul_above_m or 0, large, small)
         return found
 
     return Overlay(overlay.root, resolve)

@@ -17,6 +17,7 @@ from mali_gemm_lab.formats.mlgo.reader import MAX_NODES
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, normalise_release, resolve_target
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import model_name
 
 _HEADER = ("<header>", "gemm-version, [1,2,1]", "ip-type, gpu", "</header>")
@@ -91,7 +92,8 @@ def _export(
 def _target_names(target: str, device: str | None, release: str) -> tuple[str, ...]:
     name = resolve_target(target, release)
     models = {model_name(target), model_name(device or "") if name == "valhall" else None}
-    return RK3588 if models & RK3588_MODELS else (name,)
+    both = all(TargetRelease(target, release).in_mlgo for target in RK3588)
+    return RK3588 if both and models & RK3588_MODELS else (name,)
 
 
 def _text(file: File) -> str:

@@ -21,7 +21,7 @@ from mali_gemm_lab.heuristics.trees.inputs import Inputs, Numbers, minimum
 Group = tuple[Inputs, dict[str, Any] | None]
 
 _OFFERED = {
-    release: ("targets", *traits.decisions, *(["mmul_window"] if traits.mmul_targets else []))
+    release: ("targets", *traits.decisions, *(["mmul_window"] if traits.mmul_above_m else []))
     for release, traits in RELEASES.items()
 }
 _DTYPES = ("f32", "f16", "qasymm8", "qasymm8_signed", "qsymm8", "qsymm8_per_channel")

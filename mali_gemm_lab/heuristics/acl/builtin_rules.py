@@ -33,7 +33,29 @@ def acl_features() -> Mapping[str, Formula]:
 @cache
 def acl_rules(release: str) -> Mapping[str, Rules]:
     """Every decision of a release that is made by trees."""
-    return {name: _rules(read_data(f"{release}-{name}")) for name in RELEASES[release].decisions}
+    return {name: _rules(_document(release, name)) for name in RELEASES[release].decisions}
+
+
+def _document(release: str, decision: str) -> dict[str, Any]:
+    """A release that is based on another has files only for what it changes."""
+    name, based_on = f"{release}-{decision}", RELEASES[release].based_on
+    if not based_on:
+        return read_data(name)
+    base = _document(based_on, decision)
+    own = read_data(name) if resource("data", "heuristics", f"{name}.json").exists() else {}
+    # A new target starts with the rules of its architecture.
+    known = read_data(f"{based_on}-targets")["architecture"]
+    added = [
+        entry | {"targets": [target]}
+        for target, architecture in read_data(f"{release}-targets")["architecture"].items()
+        for entry in base["dispatch"]
+        if target not in known and architecture in entry["targets"]
+    ]
+    return base | {
+        "release": release,
+        "dispatch": [*base["dispatch"], *added, *own.get("dispatch", [])],
+        "trees": base["trees"] | own.get("trees", {}),
+    }
 
 
 def is_builtin(rules: Rules, release: str) -> bool:
@@ -67,7 +89,7 @@ def _rules(document: dict[str, Any]) -> Rules:
         for entry in document["dispatch"]
         for target in entry["targets"]
         for dtype, column in columns.items()
-        if entry[column]
+        if entry.get(column)
     }
     trees = {name: node(root) for name, root in document["trees"].items()}
     return Rules(

@@ -42,6 +42,8 @@ class Choice(NamedTuple):
         return " > ".join(answer.label for answer in self.answers) or "forced native"
 
 
+_F16_MMUL = ("mmul", "mmul_f16")
+
 # A choice in the making, and the fields of the last answer, if there was one.
 Step = tuple[Choice, dict[str, Any] | None]
 
@@ -51,7 +53,8 @@ def choose(query: Query, inputs: Inputs) -> Iterator[Choice]:
     start, problem = Choice(inputs, ()), query.problem
     rules = whole_config_rules(query.own_rules, problem.op)
     if rules is not None and rules.through_mlgo:
-        rules = None if problem.op == "matmul" or _forces_native(query, inputs) else rules
+        unasked = problem.op == "matmul" or _forces_native(query, inputs) or not query.acl.in_mlgo
+        rules = None if unasked else rules
     for choice, leaf in _ask_rules(rules, query, problem.dtype, start):
         if leaf is None:
             yield from _operator(query, choice)
@@ -82,6 +85,12 @@ def _forces_native(query: Query, inputs: Inputs) -> bool:
     return float_gemm and query.acl.traits.has_float_native and not inputs["rhs_values_constant"]
 
 
+def _sums_in_f16(query: Query) -> bool:
+    """The device alone decides between the two MMUL kernels for an f16 GEMM."""
+    f16_gemm = (query.problem.op, query.problem.dtype) == ("gemm", "f16")
+    return f16_gemm and query.acl.traits.tests_for_mmul and all(map(query.facts.get, _F16_MMUL))
+
+
 def _operator(query: Query, start: Choice) -> Iterator[Choice]:
     """Choose the kernel, and then its blocks."""
     problem = query.problem
@@ -99,6 +108,8 @@ def _operator(query: Query, start: Choice) -> Iterator[Choice]:
                 yield typed
                 continue
             family = families.acl_family(kind["kernel_type"], problem.dtype)
+            if family.uses_mmul and _sums_in_f16(query):
+                [family] = families.with_traits(sums_in_f16=True)
             if family is float_native() and query.acl.traits.has_float_native:
                 yield from _float_native(query, typed)
             else:
@@ -179,7 +190,7 @@ def _ask_file(
 ) -> Iterator[Step]:
     rules = query.own_rules.get(KIND_FOR_DECISION.get(decision, ""))
     tree = None if rules is None else rules.tree_for(query.acl.target, dtype)
-    if rules is None or tree is None or (family and family.uses_mmul):
+    if rules is None or tree is None or not query.acl.in_mlgo or (family and family.uses_mmul):
         yield so_far, None
         return
     for found in evaluate(rules, tree, so_far.inputs):

@@ -9,16 +9,16 @@ import numpy as np
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.problem import MAX_DIMENSION
-from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, normalise_release
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASES, normalise_release
 from mali_gemm_lab.heuristics.acl.targets import architecture, parse_device_name, resolve_target
 from mali_gemm_lab.heuristics.trees.inputs import Numbers
 
-DEVICE_FACTS = ("dot8", "image2d", "pitch_align", "max_image_w", "max_image_h", "mmul")
+DEVICE_FACTS = ("dot8", "image2d", "pitch_align", "max_image_w", "max_image_h", "mmul", "mmul_f16")
 _SIZES = ("m", "n", "k", "b", "batch", "m0", "n0", "mmul_m0", "mmul_n0")
 _AMOUNTS = ("pitch_align", "max_image_w", "max_image_h")
 _FLAGS = (
     *("rhs_constant", "rhs_values_constant", "rhs_lock_padding", "adj_lhs", "adj_rhs"),
-    *("activation", "reshaped", "mixed_precision", "dot8", "image2d", "mmul"),
+    *("activation", "reshaped", "mixed_precision", "dot8", "image2d", "mmul", "mmul_f16"),
 )
 RANGES = (
     dict.fromkeys(_SIZES, (1, MAX_DIMENSION))
@@ -27,9 +27,13 @@ RANGES = (
 )
 
 
-def assumed_facts(target: str | None, release: str) -> dict[str, int]:
-    """The facts that the rules are given when the target GPU is not present."""
+def assumed_facts(target: str | None, release: str, model: str | None = None) -> dict[str, int]:
+    """The facts that the rules are given when the GPU is not present. `model` is as in "LODX"."""
     modern = target is not None and architecture(target, release) in ("valhall", "fifthgen")
+    traits, mmul = RELEASES[release], {}
+    if traits.tests_for_mmul:
+        has_it = (target, "f32") in traits.mmul_above_m and model != "LODX"
+        mmul = {"mmul": int(has_it), "mmul_f16": int(target == "g1")}
     return {
         "dot8": int(modern or target == "g76"),
         "image2d": 1,
@@ -37,6 +41,7 @@ def assumed_facts(target: str | None, release: str) -> dict[str, int]:
         "max_image_w": 65536,
         "max_image_h": 65536,
         "rhs_lock_padding": 0,
+        **mmul,
     }
 
 
@@ -54,15 +59,23 @@ def device_facts(
     Returns:
         Keywords for `decide`. There are none unless the device is the Mali that `target` names.
     """
-    if target is None or resolve_target(target, release) != (own := device_target(info, release)):
+    if target is None or resolve_target(target, release) != device_target(info, release):
         return {}
+    return facts_read_from(info, normalise_release(release))
+
+
+def facts_read_from(info: DeviceInfo, release: str) -> dict[str, int]:
+    """What ACL reads from the device that it runs on, whichever target it is told to assume."""
+    own = device_target(info, release)
+    newer = {"mmul_f16": int(info.has_mmul_f16)} if RELEASES[release].tests_for_mmul else {}
     return {
         "dot8": int("cl_arm_integer_dot_product_int8" in info.extensions or own == "g76"),
         "image2d": int("cl_khr_image2d_from_buffer" in info.extensions),
         "pitch_align": info.pitch_align,
         "max_image_w": info.max_image_w,
         "max_image_h": info.max_image_h,
-        "mmul": int("cl_arm_matrix_multiply" in info.extensions),
+        "mmul": int(info.has_mmul),
+        **newer,
     }
 
 

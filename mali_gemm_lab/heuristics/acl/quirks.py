@@ -10,6 +10,8 @@ from mali_gemm_lab.heuristics.acl.chain import Choice
 from mali_gemm_lab.heuristics.acl.image_conditions import image_conditions, packed_row_length
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS, float_native
 from mali_gemm_lab.heuristics.acl.targets import architecture, model_name
+from mali_gemm_lab.heuristics.acl.releases import CURRENT_RELEASE
+from mali_gemm_lab.heuristics.acl.validation import failures
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees.evaluator import Answer
 from mali_gemm_lab.heuristics.trees.inputs import OPERATORS, UINT32_MASK, Formula, Inputs
@@ -24,6 +26,7 @@ _RELATIVES = {
     "g510": "g710",
     "g310": "g710",
 }
+_AFTER_24_11 = ("G625", "G725", "G925", "G1")
 _LIKELY_MEANT = {4196: 4096, 2548: 2048}
 
 
@@ -34,10 +37,25 @@ def find_quirks(query: Query, choice: Choice) -> tuple[str, ...]:
     if choice.whole is None:
         matmul = query.problem.op == "matmul"
         found += _of_matmul(query, choice) if matmul else _of_gemm(query, choice, bool(builtin))
-        found += _of_image(choice)
+        found += (failure.sentence for failure in failures(query, choice))
+        if choice.parameters.get("rhs_image"):
+            found += _of_image_size(choice.answers[-1], choice.inputs, choice.parameters)
     for answer in builtin:
         found += _of_tests(answer)
     return tuple(dict.fromkeys(found))
+
+
+def doubts(query: Query) -> Iterator[str]:
+    """What could not be confirmed of the rules that answer this query."""
+    acl, problem = query.acl, query.problem
+    changed = acl.mmul_above_m("f16") or acl.mmul_above_m("f32")
+    if acl.traits.unconfirmed_aliases and changed and problem.op == "gemm" and not problem.quantized:
+        later = " for f16" * (problem.dtype == "f16")
+        yield (
+            f"These rules for {acl.target} were read in ACL's source of September 2025, partly in "
+            f"drafts, and were never run. They are not confirmed{later} in later releases: check "
+            "them on the board with `mali-gemm-lab verify --run`."
+        )
 
 
 def _of_name(query: Query) -> Iterator[str]:
@@ -55,6 +73,16 @@ def _of_name(query: Query) -> Iterator[str]:
         yield (
             f"Unknown name: ACL {query.acl.release} does not know a Mali-{model}, and gives it the "
             f"generic {target.title()} rules."
+        )
+    if model == "LODX":
+        yield (
+            "Older driver: Mali-LODX is what the RK3588's older driver calls its Mali-G610. With "
+            "a driver that says Mali-G610, ACL uses the rules of the target g610."
+        )
+    elif model in _AFTER_24_11 and query.acl.release != CURRENT_RELEASE:
+        yield (
+            f"Newer GPU: the Mali-{model} is handled differently by current ACL. To see how, use "
+            f"the release {CURRENT_RELEASE}."
         )
 
 
@@ -88,7 +116,8 @@ def _of_gemm(query: Query, choice: Choice, asked_acl: bool) -> Iterator[str]:
         )
     if family.uses_mmul:
         yield from _mmul_by_target(query)
-    if target in ("fifthgen", "g720", "g620") and float_kernel == RESHAPED_ONLY_RHS:
+    without_mmul = query.acl.architecture == "fifthgen" and not query.acl.mmul_above_m("f32")
+    if without_mmul and float_kernel == RESHAPED_ONLY_RHS:
         mmul_shape = inputs["k"] % 4 == 0 and inputs["m"] > 64
         if mmul_shape:
             yield f"No MMUL: a G715 would use MMUL for this shape, but {target} gets G77 rules."
@@ -111,35 +140,21 @@ def _of_matmul(query: Query, choice: Choice) -> Iterator[str]:
     target = query.acl.target
     if choice.family and choice.family.uses_mmul:
         yield from _mmul_by_target(query)
-    elif query.acl.has_mmul:
+    elif target in ("g715", "g615"):
         yield f"MMUL blocks without MMUL: {target} gets them although this kernel is plain."
     elif target not in ("g710", "g610"):
         yield f"G710 tables: MatMul has none for {target}, which gets those of the G710."
 
 
 def _mmul_by_target(query: Query) -> Iterator[str]:
-    if query.given.get("mmul"):
+    """If the extension is known to be absent, `failures` says so."""
+    tested = query.acl.traits.tests_for_mmul and query.problem.dtype == "f32"
+    if "mmul" in query.given or query.facts.get("mmul") == 0 or (tested and query.problem.op == "gemm"):
         return
-    outcome = "this device lacks it, so" if "mmul" in query.given else "without it"
     yield (
         f"MMUL by target: ACL picks it for {query.acl.target} without looking for "
-        f"cl_arm_matrix_multiply; {outcome} the operator fails validation."
+        "cl_arm_matrix_multiply; without it the operator fails validation."
     )
-
-
-def _of_image(choice: Choice) -> Iterator[str]:
-    if not choice.parameters.get("rhs_image"):
-        return
-    answer, inputs = choice.answers[-1], choice.inputs
-    decision = answer.rules.decision
-    if answer.leaf.fallback is None or answer.rejected is not None:
-        conditions = image_conditions(decision, inputs, choice.parameters)
-        if broken := [f"{c.test}, but {c.operands}" for c in conditions if not c.holds]:
-            yield (
-                f"Image without a check: this leaf asks for an image that cannot be had (it needs "
-                f"{'; '.join(broken)}). ACL's operator fails validation; it does not use a buffer."
-            )
-    yield from _of_image_size(answer, inputs, choice.parameters)
 
 
 def _of_image_size(answer: Answer, inputs: Inputs, blocks: Mapping[str, Any]) -> Iterator[str]:

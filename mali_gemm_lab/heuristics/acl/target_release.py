@@ -36,10 +36,22 @@ class TargetRelease:
     def architecture(self) -> str | None:
         return self.target and architecture(self.target, self.release)
 
+    def mmul_above_m(self, dtype: str) -> int | None:
+        """The M above which the rules choose MMUL's blocks if K % 4 = 0, or None if they never do."""
+        return self.traits.mmul_above_m.get((str(self.target), dtype))
+
     @property
-    def has_mmul(self) -> bool:
-        """Whether the rules give some float products to the MMUL kernel."""
-        return self.target in self.traits.mmul_targets
+    def in_mlgo(self) -> bool:
+        """Whether ACL can find this target's trees in an MLGO file."""
+        return self.target not in self.traits.not_in_mlgo
+
+    @property
+    def why_not_in_mlgo(self) -> str:
+        return (
+            f"No MLGO file can address the target {self.target} in ACL {self.release}. That release "
+            "calls every GPU that it does not know '5th Gen', and its parser refuses that name. "
+            "This shuts out the G625, G725, G925, and an RK3588 whose driver says Mali-LODX."
+        )
 
     def or_that_of(self, device: DeviceInfo) -> TargetRelease:
         """Without a target, a Mali stands for its own."""

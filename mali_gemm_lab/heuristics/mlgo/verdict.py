@@ -57,15 +57,13 @@ def _kernel_type(query: Query, answer: Answer, kernel: str) -> Iterator[Verdict]
 
 
 def _wants_mmul(query: Query, inputs: Inputs) -> Iterator[tuple[bool, Inputs]]:
-    rules, dtype = acl_rules(query.acl.release)["kernel_type"], query.problem.dtype
-    tree = rules.tree_for(query.acl.target, dtype)
-    if tree is None or not query.acl.has_mmul:
+    """MMUL's blocks are preferred by shape alone, whether or not the right operand is constant."""
+    if query.acl.mmul_above_m(query.problem.dtype) is None:
         yield False, inputs
         return
-    # MMUL's blocks are preferred by shape alone, whether or not the right operand is constant.
-    for own in evaluate(rules, tree, inputs.with_inputs(rhs_constant=1)):
-        mmul = own.fields is not None and acl_family(own.fields["kernel_type"], dtype).uses_mmul
-        yield mmul, own.inputs.with_inputs(rhs_constant=inputs["rhs_constant"])
+    rules = acl_rules(query.acl.release)["mmul_preferred"]
+    for own in evaluate(rules, str(rules.tree_for(query.acl.target, query.problem.dtype)), inputs):
+        yield bool(own.fields and own.fields["preferred"]), own.inputs
 
 
 def _blocks(query: Query, answer: Answer, pick: Pick, family: Family) -> Iterator[Verdict]:

@@ -20,6 +20,7 @@ _ROOMY_DEVICE = DeviceInfo(
     max_work_group_size=2**16,
     max_work_item_sizes=(2**16,) * 3,
     local_memory_bytes=2**30,
+    has_mmul_f16=True,
 )
 
 

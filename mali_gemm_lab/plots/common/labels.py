@@ -6,6 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import emulated_in
+from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 
 _AXES = {
@@ -49,7 +50,7 @@ def rate_unit(rows: pd.DataFrame) -> str:
 def caveat(device: str, target: str, release: str, stand_ins: Iterable[str]) -> str:
     """The warning for any plot. `stand_ins` are cells of the column `emulated`."""
     notes = []
-    if "Mali-" not in device:
+    if not names_a_mali(device):
         notes.append(f"Not a Mali: these times say nothing about {target or 'one'}")
     elif target and not is_that_mali(device, target, release):
         notes.append(f"Another Mali: these times say nothing about {target}")

@@ -1,0 +1,55 @@
+"""f16 GEMM on the form of Arm's matrix-multiply builtin that sums in f16, as on a Mali-G1."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mali_gemm_lab.core.config import Config, flag, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
+from mali_gemm_lab.families.bases.mmul import SIDE, MmulGemmConfig
+from mali_gemm_lab.families.launches.float_plan import float_plan
+from mali_gemm_lab.families.launches.grid import ANY_ROWS
+from mali_gemm_lab.families.launches.operands import Operands
+from mali_gemm_lab.families.support.configs import valid_product
+from mali_gemm_lab.families.support.registry import register
+
+_FILE = "reshaped_only_rhs_mmul_f16.cl"
+
+
+@register
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ReshapedOnlyRhsMmulF16(MmulGemmConfig, TexturedRhsConfig):
+    family = "reshaped_only_rhs_mmul_f16"
+    dtypes = ("f16",)
+    kernel_files = ("reshape_rhs.cl", _FILE)
+    acl_kernel_type = "reshaped_only_rhs_mmul"
+    sums_in_f16 = True
+
+    m0: int = size(ANY_ROWS)
+    n0: int = size((2, 4, 8, 16))
+    k0: int = size((1,))
+    h0: int = size((SIDE,))
+    rhs_interleave: bool = flag(must_be=True)
+    rhs_transpose: bool = flag(must_be=False)
+    rhs_image: bool = flag()
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        return valid_product(cls, m0=[1, 2, 4, 8], n0=[2, 4, 8, 16], rhs_image=[False, True])
+
+    @classmethod
+    def made_for(cls, device: DeviceInfo) -> bool:
+        return device.has_mmul_f16
+
+    def has_builtin(self, device: DeviceInfo) -> bool:
+        return device.has_mmul_f16
+
+    def words_per_lane(self) -> int:
+        return 2 * self.m0 + self.n0  # a lane holds two steps of each row
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        operands = Operands(job, device).pack_rhs(self.rhs_packing(), self.rhs_image)
+        kernel = "gemm_mm_reshaped_only_rhs_nt_mmul_fp16"
+        return float_plan(operands, self.mmul_multiply(_FILE, kernel, job.problem, device))
