@@ -6,7 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.current_rows import case_numbers, current_rows, oldest_first
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
-from mali_gemm_lab.analysis.schema import PLANNED_COLUMNS, SETUP_COLUMNS
+from mali_gemm_lab.analysis.schema import PLANNED_COLUMNS, SETUP_COLUMNS, SHARE_COLUMNS
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
@@ -44,7 +44,9 @@ def match_choices(
 
     choices = points.loc[cases.drop_duplicates().index, [*SETUP_COLUMNS, *PROBLEM_FIELDS, "name"]]
     choices = choices.reset_index(drop=True)
-    choices["count"] = history["count"].groupby(cases).last()
+    newest = history.assign(case=cases).drop_duplicates("case", keep="last").set_index("case")
+    for label in ("count", *SHARE_COLUMNS):
+        choices[label] = newest[label]
     asked = points[["device", "driver", "target", "release"]].drop_duplicates()
     rules = {
         device: _whose_rules(sweeps, target, release, heuristic)

@@ -17,7 +17,8 @@ from mali_gemm_lab.analysis.schema import (
     SETUP_COLUMNS,
     Column,
 )
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.conv_form import as_conv_form
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, MacShare, Problem
 
 
 def results_frame(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFrame:
@@ -33,12 +34,31 @@ def results_frame(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFr
     parameters = parameter_table(texts, also=_other_parameters(raw, texts))
     derived = {name: _spread(cells, codes) for name, cells in parameters.items()}
 
-    flops = 2.0 * columns["m"] * columns["n"] * columns["k"] * columns["batch"]
-    columns["gflops"] = columns["gflops"].fillna(flops / columns["time_us"] / 1e3)
+    columns["gflops"] = columns["gflops"].fillna(flops_of(columns) / columns["time_us"] / 1e3)
 
     order = dict.fromkeys([*BEFORE_PARAMETERS, *derived, *AFTER_PARAMETERS, *raw.columns])
     cells = dict(raw.items()) | columns | derived
     return pd.DataFrame({name: cells[name] for name in order}, copy=False)
+
+
+def flops_of(rows: Any) -> pd.Series:
+    """`Problem.flops` for each row."""
+    codes, forms = pd.factorize(rows["conv_form"])
+    images = np.array([getattr(as_conv_form(text), "images", 1) for text in forms], float)
+    return 2.0 * images[codes] * rows["m"] * rows["n"] * rows["k"] * rows["batch"]
+
+
+def layer_labels(problems: Iterable[Problem]) -> dict[Problem, dict[str, Any]]:
+    """For each distinct problem, the cells that say which of a model's layers it stands for."""
+    labels: dict[Problem, dict[str, Any]] = {}
+    for problem in problems:
+        first = {"name": problem.name or "", "count": 0, "mac_share": None, "mac_share_of": ""}
+        cells = labels.setdefault(problem, first)
+        cells["count"] += 1
+        if share := problem.mac_share:
+            cells["mac_share"] = (cells["mac_share"] or 0) + share.fraction
+            cells["mac_share_of"] = share.model
+    return labels
 
 
 def frame_of(rows: Iterable[dict[str, object]]) -> pd.DataFrame:
@@ -67,7 +87,11 @@ def rows_of_problem(frame: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
 def problem_of(row: Any) -> Problem:
     """The problem of a row: a Series, a dict, or a tuple from `itertuples`."""
     cells = row._asdict() if isinstance(row, tuple) else row  # type: ignore[attr-defined]
-    fields = {name: cells[name] for name in PROBLEM_FIELDS}
+    # A row that a program made for the first release has no conv_form.
+    fields = {name: cells[name] for name in PROBLEM_FIELDS if name != "conv_form"}
+    fields["conv_form"] = None if pd.isna(form := cells.get("conv_form")) else form
+    if isinstance(model := cells.get("mac_share_of"), str) and model:
+        fields["mac_share"] = MacShare(cells["mac_share"] / cells.get("count", 1), model)
     fields["activation"] = fields["activation"] or None
     return Problem(**fields, name=cells.get("name") or None)
 

@@ -36,8 +36,11 @@ BEFORE_PARAMETERS = {
     "adj_rhs": _FLAG,
     "bias": _FLAG,
     "activation": TEXT,
+    "conv_form": TEXT,
     "name": TEXT,
     "count": Column("int64", 1),
+    "mac_share": FLOAT,
+    "mac_share_of": TEXT,
     "family": TEXT,
     "config": _REQUIRED_TEXT,
 }
@@ -86,8 +89,10 @@ STATUSES: tuple[str, ...] = get_args(Status)
 # Rows that differ in these were not measured alike, and are never compared.
 SETUP_COLUMNS = ("device", "driver", "protocol")
 POINT_COLUMNS = (*PROBLEM_FIELDS, "config")
+SHARE_COLUMNS = ("mac_share", "mac_share_of")
 # A table of planned points tells a picture what a sweep will measure. It is never joined to the
 # results. A problem with no points has one row, whose `config` is empty.
 PLANNED_COLUMNS = (
-    *SETUP_COLUMNS, *POINT_COLUMNS, "name", "count", "target", "release", "acl_choice",
+    *SETUP_COLUMNS, *POINT_COLUMNS, "name", "count", *SHARE_COLUMNS,
+    "target", "release", "acl_choice",
 )  # fmt: skip

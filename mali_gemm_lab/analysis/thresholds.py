@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 import numpy as np
 
@@ -51,7 +50,7 @@ def threshold_shapes(
     for size in (_FILL_STEP**power for power in range(int(math.log(largest, _FILL_STEP)) + 1)):
         if all(max(size / other, other / size) > _NEAR for other in sizes):
             sizes.add(size)
-    return [replace(problem, name=None, **{along: size}) for size in sorted(sizes)]  # type: ignore[arg-type]
+    return [problem.resized(**{along: size}) for size in sorted(sizes)]
 
 
 def shapes_and_choices(
@@ -74,5 +73,5 @@ def longest_line(problems: Iterable[Problem], along: str) -> list[Problem]:
     """The largest group of these problems that differ only in `along`."""
     lines = defaultdict(list)
     for problem in problems:
-        lines[replace(problem, **{along: 1})].append(problem)  # type: ignore[arg-type]
+        lines[problem.resized(**{along: 1})].append(problem)
     return max(lines.values(), key=len)

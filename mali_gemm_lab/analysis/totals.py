@@ -3,14 +3,17 @@
 import pandas as pd
 
 from mali_gemm_lab.analysis.choices import MatchedChoices, match_choices
+from mali_gemm_lab.analysis.frame import flops_of
 from mali_gemm_lab.analysis.regrets import regret_of
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
+from mali_gemm_lab.core.problem import MacShare
 from mali_gemm_lab.families import all_families
 
 # How the columns of ACL's choice, the best within ACL's families and the best of all begin.
 CONTENDERS = ("heuristic", "best_acl", "best")
 ENOUGH_OF_THE_SAVING = 0.8
 LEAST_OF_THE_TIME = 0.01
+_ROUNDING = 1e-6
 
 
 def layer_gains(
@@ -78,6 +81,14 @@ def model_totals(layers: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def covered_share(layers: pd.DataFrame) -> MacShare | None:
+    """The part of the model's multiply-adds that `model_totals` covers, if the rows record it."""
+    models = layers["mac_share_of"].unique()
+    if len(models) != 1 or not models[0] or layers["mac_share"].sum() > 1 + _ROUNDING:
+        return None  # plain shapes, or several models or types in one frame
+    return MacShare(layers.loc[layers["heuristic_us"].notna(), "mac_share"].sum(), models[0])
+
+
 def gains_on_one_device(
     frame: pd.DataFrame,
     target: str | None = None,
@@ -96,7 +107,7 @@ def gains_on_one_device(
             )
     if not layers["target"].iloc[0]:
         raise ValueError("the frame names no target: pass one, such as target='g76'")
-    layers["flops"] = 2.0 * layers["m"] * layers["n"] * layers["k"] * layers["batch"]
+    layers["flops"] = flops_of(layers)
     for name in CONTENDERS:
         layers[f"{name}_gflops"] = layers["flops"] / layers[f"{name}_us"] / 1e3
     # The best within ACL may use an emulated feature that neither of the others uses.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mali_gemm_lab.core.activation import Activation
+from mali_gemm_lab.core.conv_form import WINOGRAD
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.requant import Requant
 
@@ -47,8 +48,14 @@ class Job:
     def measuring(cls, problem: Problem) -> "Job":
         if problem.activation and (name := problem.activation.name) in _CHECKABLE_CONSTANTS:
             problem = replace(problem, activation=Activation(name, *_CHECKABLE_CONSTANTS[name]))
+        shared_rhs = None
+        if (form := problem.conv_form) and form.kind != WINOGRAD:
+            shared_rhs = 1
+        elif form:
+            shared_rhs, batch = problem.batch, problem.batch * form.images
+            problem = replace(problem, batch=batch, conv_form=None)
         if not problem.quantized:
-            return cls(problem)
+            return cls(problem, shared_rhs=shared_rhs)
         dtype = NUMPY_TYPES[problem.dtype]
         middle = 128 if dtype == np.uint8 else 0
         # Sums of uniform bytes spread by 74² √K. Mapping that to 32 steps keeps the results off
@@ -59,7 +66,10 @@ class Job:
                 requant.offset + _OUTPUT_STEPS_PER_UNIT * x for x in (activation.a, activation.b)
             )
             requant = requant.clamped_by(replace(activation, a=a, b=b), dtype)
-        return cls(problem, a_offset=-(middle + 2), b_offset=-(middle - 3), requant=requant)
+        a_offset, b_offset = -(middle + 2), -(middle - 3)
+        return cls(
+            problem, shared_rhs=shared_rhs, a_offset=a_offset, b_offset=b_offset, requant=requant
+        )
 
     @property
     def element(self) -> np.dtype:

@@ -1,11 +1,13 @@
 """A matrix product to compute: its sizes, its element type, and any bias and activation."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mali_gemm_lab.core.activation import Activation, as_activation
+from mali_gemm_lab.core.conv_form import ConvForm, as_conv_form
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.values import as_flag, as_int_between
 
@@ -23,18 +25,32 @@ MAX_DIMENSION = 2**31 - 1
 # The fields that make two problems equal, in the order of the results frame.
 PROBLEM_FIELDS = (
     "m", "n", "k", "batch", "dtype", "rhs_constant", "op", "adj_lhs", "adj_rhs", "bias",
-    "activation",
+    "activation", "conv_form",
 )  # fmt: skip
 
-_TYPE_ALIASES = {"u8": "qasymm8", "s8": "qasymm8_signed"}
+_SHORT_TYPES = {"u8": "qasymm8", "s8": "qasymm8_signed"}
+_TYPE_ALIASES = {
+    **_SHORT_TYPES,
+    **dict.fromkeys(("float32", "fp32", "float", "single"), "f32"),
+    **dict.fromkeys(("float16", "fp16", "half"), "f16"),
+    **dict.fromkeys(("uint8", "quint8", "qasymmu8"), "qasymm8"),
+    **dict.fromkeys(("int8", "i8", "qint8", "qasymms8"), "qasymm8_signed"),
+}
+
+
+class MacShare(NamedTuple):
+    """The part of a model's multiply-adds that one layer does."""
+
+    fraction: float
+    model: str
 
 
 def as_dtype(value: object) -> str:
     """The stored name of an element type."""
-    name = str(value).lower()
+    name = str(value).strip().lower().rpartition(".")[2]  # as in torch.float32
     name = _TYPE_ALIASES.get(name, name)
     if name not in NUMPY_TYPES:
-        raise unknown_name("dtype", value, [*NUMPY_TYPES, *_TYPE_ALIASES])
+        raise unknown_name("dtype", value, [*NUMPY_TYPES, *_SHORT_TYPES])
     return name
 
 
@@ -62,6 +78,10 @@ class Problem:
         adj_lhs: The left operand is stored transposed. This needs `op="matmul"`.
         adj_rhs: The right operand is stored transposed. This needs `op="matmul"`.
         name: A label, such as the layer's name. It takes no part in equality.
+        conv_form: How a convolution hands this product to ACL, which changes its launch.
+            `lower` and `workload` set it.
+        mac_share: The layer's share of its model's multiply-adds. `workload` sets it, and it
+            takes no part in equality.
     """
 
     m: int
@@ -76,6 +96,8 @@ class Problem:
     adj_lhs: bool
     adj_rhs: bool
     name: str | None = field(compare=False)
+    conv_form: ConvForm | None
+    mac_share: MacShare | None = field(compare=False, repr=False)
 
     def __init__(
         self,
@@ -92,6 +114,8 @@ class Problem:
         adj_lhs: bool = False,
         adj_rhs: bool = False,
         name: str | None = None,
+        conv_form: ConvForm | str | None = None,
+        mac_share: MacShare | None = None,
     ) -> None:
         sizes = {"m": m, "n": n, "k": k, "batch": batch}
         op = as_op(op)
@@ -105,9 +129,15 @@ class Problem:
             adj_lhs=as_flag("adj_lhs", adj_lhs),
             adj_rhs=as_flag("adj_rhs", adj_rhs),
             name=None if name is None else str(name),
+            conv_form=as_conv_form(conv_form) if op == "gemm" else None,
+            mac_share=mac_share,
         )
         if op == "gemm" and (self.adj_lhs or self.adj_rhs):
             raise ValueError("only MatMul reads transposed operands: add op='matmul'")
+        if self.conv_form and self.m % (self.conv_form.width or 1):
+            raise ValueError(
+                f"m={self.m} is not whole lines of conv_form={self.conv_form}: leave out conv_form"
+            )
 
     @property
     def quantized(self) -> bool:
@@ -116,13 +146,21 @@ class Problem:
 
     @property
     def flops(self) -> int:
-        """The number of multiplications and additions: `2 * m * n * k * batch`."""
-        return 2 * self.m * self.n * self.k * self.batch
+        """The number of multiplications and additions: `2 * m * n * k * batch`.
+
+        A Winograd product is repeated for each image, and this counts them all.
+        """
+        images = self.conv_form.images if self.conv_form else 1
+        return 2 * self.m * self.n * self.k * self.batch * images
+
+    def resized(self, **sizes: int) -> "Problem":
+        """Return the same kind of product with other sizes, which is no longer a model's layer."""
+        return replace(self, **sizes, name=None, conv_form=None, mac_share=None)  # type: ignore[arg-type]
 
     def columns(self) -> dict[str, object]:
         """This problem's cells in a row of the results frame."""
         cells = {key: getattr(self, key) for key in PROBLEM_FIELDS}
-        return cells | {"activation": str(self.activation or "")}
+        return cells | {name: str(cells[name] or "") for name in ("activation", "conv_form")}
 
     def __str__(self) -> str:
         shape = f"{self.m}x{self.n}x{self.k}" + (f"x{self.batch}" if self.batch > 1 else "")
@@ -130,6 +168,7 @@ class Problem:
             "matmul" if self.op == "matmul" else "" if self.rhs_constant else "rhs not constant",
             *(flag for flag in ("adj_lhs", "adj_rhs", "bias") if getattr(self, flag)),
             str(self.activation or ""),
+            str(self.conv_form or ""),
         ]
         return ", ".join([f"{shape} {self.dtype}", *filter(None, notes)])
 

@@ -1,6 +1,5 @@
 """The sweeps that ship with the lab, and answering a sweep from rows already measured."""
 
-from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
@@ -10,6 +9,7 @@ import pandas as pd
 
 from mali_gemm_lab import families, heuristics
 from mali_gemm_lab.analysis import problem_of, results_frame
+from mali_gemm_lab.analysis.frame import layer_labels
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported, unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_problems
@@ -53,17 +53,17 @@ def replay(
     """
     release = heuristics.normalise_release(release)
     target = target and heuristics.resolve_target(target, release)
-    counts = Counter(as_problems(problems))
+    layers = layer_labels(as_problems(problems))
     texts = None if configs is None else [str(config) for config in families.as_configs(configs)]
     found = {}
-    candidates = frame[frame["m"].isin({problem.m for problem in counts})]
+    candidates = results_frame(frame[frame["m"].isin({problem.m for problem in layers})])
     for _, rows in candidates.groupby(list(PROBLEM_FIELDS), sort=False):
         found[problem_of(rows.iloc[0])] = rows
     parts = []
-    for problem, count in counts.items():
+    for problem, labels in layers.items():
         if (rows := found.get(problem)) is not None:
             chosen = rows["config"] == _choice(rows, problem, target, release)
-            rows = rows.assign(name=problem.name or "", count=count, acl_choice=chosen)
+            rows = rows.assign(**labels, acl_choice=chosen)
             parts.append(rows if texts is None else rows[chosen | rows["config"].isin(texts)])
     answer = pd.concat(parts) if parts else frame.iloc[:0]
     return results_frame(answer.assign(target=target or "", release=release if target else ""))

@@ -20,6 +20,7 @@ from mali_gemm_lab.analysis.schema import (
     STATUSES,
 )
 from mali_gemm_lab.core.activation import as_activation
+from mali_gemm_lab.core.conv_form import as_conv_form
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import as_dtype, as_op
@@ -116,14 +117,16 @@ def _text_table(text: str) -> pd.DataFrame:
     names = [_column_name(cell) for cell in table.iloc[0]]
     body = table.iloc[1:]
     body = body.apply(lambda column: column.str.strip()) if padded else body
-    # Drop empty rows, and the header where it comes again in files that were joined end to end.
+    # Drop empty rows, code fences, and the header where files were joined end to end.
     key = names.index(next(name for name in REQUIRED_COLUMNS if name in names))
-    suspects = body[body[key].str.strip().isin(["", table.iloc[0, key].strip()])]
+    suspects = body[body[key].str.strip().isin(["", "```", "~~~", table.iloc[0, key].strip()])]
     body = body.drop(
         [
             number
             for number, *row in suspects.itertuples()
-            if not "".join(row).strip() or list(map(_column_name, row)) == names
+            if not "".join(row).strip()
+            or spreadsheet.is_fence(row)
+            or list(map(_column_name, row)) == names
         ]
     )
     columns: dict[str, pd.Series] = {}
@@ -195,6 +198,7 @@ _BY_NAME: dict[str, Callable[[str], Any]] = {
     "dtype": as_dtype,
     "op": as_op,
     "activation": lambda text: str(as_activation(text)),
+    "conv_form": lambda text: str(as_conv_form(text)),
     "config": _read_config,
     "status": _read_status,
     "target": lambda text: spreadsheet.unescape_formula(text).lower(),

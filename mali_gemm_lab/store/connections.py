@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mali_gemm_lab.core.resources import home
-from mali_gemm_lab.store import tables
+from mali_gemm_lab.store import migration, tables
 from mali_gemm_lab.store.errors import NotSQLite, damaged, explained
 
 T = TypeVar("T")
@@ -51,6 +51,8 @@ def open_to_write(path: Path | None) -> sqlite3.Connection:
         with transaction(connection):
             if is_blank(connection):
                 tables.create_tables(connection)
+            elif _pragma(connection, "user_version") < tables.FORMAT_VERSION:
+                migration.upgrade(connection)
         on_failure.pop_all()
         return connection
 
@@ -170,4 +172,6 @@ def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
         raise damaged(path, "it is cut short")
     if (verdict := _pragma(connection, "quick_check(1)")) != "ok":
         raise damaged(path, verdict.splitlines()[-1])
+    if version < tables.FORMAT_VERSION:
+        migration.present_as_current(connection)
     connection.execute(f"SELECT {tables.listed(tables.VIEW_COLUMNS)} FROM results LIMIT 0")

@@ -1,4 +1,4 @@
-"""The tables of format version 1. Later releases must open it, so it imports no column list."""
+"""The tables of a store. Later releases must open them, so this imports no column list."""
 
 import math
 import sqlite3
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 APPLICATION_ID = int.from_bytes(b"MGLb", "big")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # Cells that many rows share are kept once, in a table of their own: that loads faster.
 SHARED = {
@@ -19,6 +19,7 @@ SHARED = {
         "op": "TEXT",
         **dict.fromkeys(("adj_lhs", "adj_rhs", "bias"), "INTEGER"),
         "activation": "TEXT",
+        "conv_form": "TEXT",
     },
     "kernel": {"kernel_hash": "TEXT", "config": "TEXT"},
     "label": {
@@ -27,6 +28,8 @@ SHARED = {
         "target": "TEXT",
         "release": "TEXT",
         "acl_choice": "INTEGER",
+        "mac_share": "REAL",
+        "mac_share_of": "TEXT",
     },
     "outcome": {
         **dict.fromkeys(("status", "reason", "stopped_by", "emulated", "governor"), "TEXT"),
@@ -71,22 +74,30 @@ def matching(names: Iterable[str]) -> str:
 
 
 def create_tables(connection: sqlite3.Connection) -> None:
-    for table, columns in SHARED.items():
-        connection.execute(
-            f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, {_declared(columns)},"
-            f" UNIQUE ({listed(columns)}))"
-        )
+    for table in SHARED:
+        create_shared_table(connection, table, table)
     links = ", ".join(f"{table} INTEGER NOT NULL REFERENCES {table}" for table in SHARED)
     connection.execute(
         f"CREATE TABLE measurement (id INTEGER PRIMARY KEY, {links}, {_declared(OWN)},"
         f" UNIQUE ({listed(KEY_TABLES)}))"
     )
-    joins = " ".join(f"JOIN {table} ON {table}.id = measurement.{table}" for table in SHARED)
-    connection.execute(
-        f"CREATE VIEW results AS SELECT {listed(VIEW_COLUMNS)} FROM measurement {joins}"
-    )
+    create_results_view(connection)
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+
+def create_shared_table(connection: sqlite3.Connection, table: str, name: str) -> None:
+    connection.execute(
+        f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, {_declared(SHARED[table])},"
+        f" UNIQUE ({listed(SHARED[table])}))"
+    )
+
+
+def create_results_view(connection: sqlite3.Connection, schema: str = "main") -> None:
+    joins = " ".join(f"JOIN {table} ON {table}.id = measurement.{table}" for table in SHARED)
+    connection.execute(
+        f"CREATE VIEW {schema}.results AS SELECT {listed(VIEW_COLUMNS)} FROM measurement {joins}"
+    )
 
 
 def _declared(columns: dict[str, str]) -> str:

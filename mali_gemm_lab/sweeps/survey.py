@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 from mali_gemm_lab import families
+from mali_gemm_lab.analysis.frame import layer_labels
 from mali_gemm_lab.analysis.schema import FIXED_COLUMNS, PLANNED_COLUMNS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
@@ -39,7 +40,7 @@ class Survey:
     ) -> None:
         self.device, self.protocol, self.acl = device, protocol, acl
         # Equal problems collapse onto the first, which keeps its name.
-        self.counts = Counter(problems)
+        self.counts, self._layers = Counter(problems), layer_labels(problems)
         for problem in self.counts:
             check_fits(problem, device)
         self.choices = {problem: choice_on(device, problem, acl) for problem in self.counts}
@@ -90,8 +91,7 @@ class Survey:
             "driver": self.device.driver,
             "protocol": str(self.protocol),
             **problem.columns(),
-            "name": problem.name or "",
-            "count": self.counts[problem],
+            **self._layers[problem],
             "config": str(config or ""),
             "target": self.acl.target or "",
             "release": self.acl.release if self.acl.target else "",

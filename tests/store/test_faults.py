@@ -64,7 +64,7 @@ def path(tmp_path):
 
 
 FAULTS = {
-    "newer": (lambda p: execute(p, "PRAGMA user_version = 2"), "version 2.*upgrade"),
+    "newer": (lambda p: execute(p, "PRAGMA user_version = 3"), "version 3.*upgrade"),
     "foreign": (foreign, "another program's.*give another"),
     "text": (lambda p: p.write_text("notes\n" * 500), "not a store.*restore"),
     "one byte": (lambda p: os.truncate(p, 1), "not a store.*restore"),
@@ -105,10 +105,10 @@ def test_a_row_without_its_problem_is_not_given_another(path):
 
 
 def test_a_newer_version_that_is_only_in_the_log_is_refused_untouched(tmp_path):
-    killed_writer(tmp_path / "a.db", "store._connection.execute('PRAGMA user_version = 2')")
+    killed_writer(tmp_path / "a.db", "store._connection.execute('PRAGMA user_version = 3')")
     before = contents(tmp_path)
 
-    with pytest.raises(ValueError, match="version 2"):
+    with pytest.raises(ValueError, match="version 3"):
         Store(tmp_path / "a.db")
     assert contents(tmp_path) == before
 

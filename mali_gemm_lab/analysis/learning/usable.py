@@ -35,7 +35,7 @@ def shape_of(problem: Problem) -> Shape:
 
 def resized(problem: Problem, shape: Shape) -> Problem:
     m, n, k, batch = shape
-    return replace(problem, m=m, n=n, k=k, batch=batch)
+    return problem.resized(m=m, n=n, k=k, batch=batch)
 
 
 @lru_cache(maxsize=4096)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.conv_form import POINTWISE
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
@@ -23,13 +24,17 @@ class BlockedConfig(Config):
 
     def multiply(self, file: str, kernel: str, problem: Problem) -> Multiply:
         """The kernel with ACL's work sizes. A packed operand brings its own block macros."""
-        m0, macros = self.m0, Macros()
+        m0, macros, form = self.m0, Macros(), problem.conv_form
+        if self.runs_line_by_line and form and form.kind == POINTWISE:
+            problem = problem.resized(m=form.width, batch=problem.m // form.width * problem.batch)
+            macros["SHARED_RHS"] = problem.batch > 1
         if "lhs" not in self.packed_operands:
             m0 = macros["M0"] = min(self.m0, problem.m)
         if "rhs" not in self.packed_operands:
             macros |= {"N0": self.n0, "K0": self.k0}
         local_size = self.lws or default_local_size(problem, self.n0)
-        return Multiply(file, kernel, macros, power_of_two_grid(problem, m0, self.n0), local_size)
+        grid = power_of_two_grid(problem, m0, self.n0)
+        return Multiply(file, kernel, macros, grid, local_size, seen_as=problem)
 
 
 class PackedRhsConfig(BlockedConfig):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Image, Launch, Sizes
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import round_up
 from mali_gemm_lab.families.launches.packing import (
     LhsPacking,
@@ -29,6 +30,7 @@ class Multiply:
     emulated: tuple[str, ...] = ()
     extra_arguments: tuple[str | int, ...] = ()
     k_step: int | None = None  # `Launch.k_step`, if that is not K0
+    seen_as: Problem | None = None  # the same memory, divided into other rows and batches
 
 
 @dataclass
@@ -111,7 +113,11 @@ class Operands:
             multiply.kernel,
             program(multiply.file, self.device, macros),
             multiply.kernel,
-            (*self._arguments(dst), *ending, *multiply.extra_arguments),
+            (
+                *self._arguments(multiply.seen_as or self.job.problem, dst),
+                *ending,
+                *multiply.extra_arguments,
+            ),
             multiply.global_size,
             multiply.local_size,
             needs_local_size=multiply.needs_local_size,
@@ -131,9 +137,9 @@ class Operands:
             "ALIGNED_RHS": self._rhs_in_whole_blocks or (along_k if problem.adj_rhs else along_n),
         }
 
-    def _arguments(self, dst: Buffer) -> tuple[str | Image | int, ...]:
+    def _arguments(self, problem: Problem, dst: Buffer) -> tuple[str | Image | int, ...]:
         """The values of OPERAND_PARAMS, in kernels/operands.h."""
-        job, problem = self.job, self.job.problem
+        job = self.job
         return (
             self.lhs.name,
             Image(self.rhs.name) if self._through_image else self.rhs.name,

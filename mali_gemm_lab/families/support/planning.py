@@ -6,11 +6,14 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.plan import Buffer, Plan
+from mali_gemm_lab.core.plan import Buffer, Launch, Plan
 from mali_gemm_lab.core.problem import Problem
 
 # Kernels index with 32-bit signed integers.
 MAX_BUFFER_BYTES = 2**31 - 1
+_ANY_MALI = DeviceInfo(
+    name="Mali", extensions=frozenset({"cl_arm_matrix_multiply"}), has_mmul_f16=True
+)
 
 
 def _mib(size: int) -> str:
@@ -48,9 +51,15 @@ def plan(config: Config, job: Job, device: DeviceInfo) -> Plan:
     )
 
 
+def multiply_launch(config: Config, problem: Problem) -> Launch:
+    """The launch that multiplies, with the work sizes that ACL asks for on any Mali."""
+    planned = config.plan(Job.measuring(problem), _ANY_MALI)
+    return next(launch for launch in planned.launches if launch.k_step)
+
+
 def check_fits(problem: Problem, device: DeviceInfo) -> None:
     """Raise where the operands and result alone are too large, whatever the config."""
-    job = Job(problem)
+    job = Job.measuring(problem)
     shapes = {"a": job.lhs_shape, "b": job.rhs_shape, "dst": job.dst_shape}
     bare = Plan(tuple(Buffer(name, shape, job.element) for name, shape in shapes.items()), ())
     if reasons := list(memory_refusals(bare, device)):

@@ -33,6 +33,8 @@ def checked(stats: Any, target: str | None) -> pd.DataFrame:
             "stats is no frame of compiler figures: pass that of lab.compile_stats, or True for "
             "those that are cached or recorded"
         )
+    if "conv_form" not in stats:  # as in a file that the first release wrote
+        stats = stats.assign(conv_form="")
     if missing := [name for name in (*KEY, *_TEXTS, *FIGURES) if name not in stats]:
         raise ValueError(
             f"these figures have no column {', '.join(missing)}: keep those of lab.compile_stats"

@@ -90,7 +90,7 @@ class ShapePicker(ipywidgets.VBox):
     def _take_sizes(self, _change: Any) -> None:
         if not self._following:
             sizes: dict[str, Any] = {name: slider.value for name, slider in self.sizes.items()}
-            self.value = replace(self.value, **sizes, name=None)
+            self.value = self.value.resized(**sizes)
 
 
 def _shape(problem: Problem) -> str:
