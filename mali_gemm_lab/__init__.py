@@ -5,6 +5,7 @@ from typing import Any
 
 from mali_gemm_lab.core.activation import Activation
 from mali_gemm_lab.core.errors import ConfigRefused, NoDevice, Unsupported
+from mali_gemm_lab.core.layers import Conv
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.requant import Requant
 from mali_gemm_lab.families import config, custom_family, space
@@ -17,6 +18,7 @@ _FUNCTIONS = {
     "device": "backends.opencl",
     "devices": "backends.opencl",
     "learn": "analysis",
+    "lower": "heuristics.acl.lowering.lower",
     "regret": "analysis",
     "results": "store",
     "sweep": "sweeps.grid",
@@ -27,6 +29,7 @@ _FUNCTIONS = {
 __all__ = [
     "Activation",
     "ConfigRefused",
+    "Conv",
     "NoDevice",
     "Problem",
     "Requant",

@@ -113,6 +113,7 @@ class Config(ABC):
     in_acl: ClassVar[bool] = False  # follows from `acl_kernel_type`
     blocks_decision: ClassVar[str] = ""  # where its blocks come from, if not `acl_kernel_type`
     is_v1: ClassVar[bool] = False  # it is one of the older kernels that ACL has since removed
+    runs_line_by_line: ClassVar[bool] = False  # on a 1 x 1 convolution, each line is a batch
     in_mlgo: ClassVar[bool] = False  # an MLGO file can make ACL choose it
     tuner_id_form: ClassVar[TunerIdForm | None] = None
     gemm_tuner_strategy: ClassVar[GemmTunerStrategy | None] = None

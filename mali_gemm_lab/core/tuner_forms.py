@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 
 class TunerIdForm(NamedTuple):
-    """A family's ids in a CLTuner file."""
+    """A family's ids in a CLTuner file, which `heuristics.acl.tuner_ids` reads and writes."""
 
+    # What follows the kernel's name. A field is a parameter, or one that `tuner_ids` defines.
+    template: str
     kernels: Mapping[str, Mapping[str, bool]]  # each kernel's name, and the flags that it implies
-    numbers: tuple[str, ...]  # the parameters that follow the shape
-    never_marked: tuple[str, ...] = ()  # the marks that ACL leaves out of this family's ids
-    marks_both_3d: bool = True  # whether `3di` and `3do` appear when both sides are 3-D
+    marks: tuple[str, ...] = ()  # those that ACL 24.11 may put in `{marks}`
+    tunable: bool = True  # if not, the kernel keeps its local size whatever a file says
+
+
+FLOAT_MARKS = ("add_bias", "broadcast_bias", "3di", "3do", "fused_activation")
 
 
 class GemmTunerStrategy(NamedTuple):

@@ -7,6 +7,7 @@ from mali_gemm_lab.core.config import Config, optional_flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.tuner_forms import TunerIdForm
 from mali_gemm_lab.families.bases.blocked import BlockedConfig
 from mali_gemm_lab.families.bases.lowp import LowpConfig
 from mali_gemm_lab.families.launches.grid import WIDTHS
@@ -23,6 +24,10 @@ class LowpNative(LowpConfig, BlockedConfig):
     kernel_files = ("lowp_native.cl", *STAGE_FILES)
     fuses_output_stage = False
     acl_kernel_type = "native"
+    tuner_id_form = TunerIdForm(
+        "_{has_dot8}_{marks}{d1}_{n}_{k}_{d2}_{m0}_{n0}_{k0}", {"gemmlowp_mm_native": {}}, ("3do",)
+    )
+    runs_line_by_line = True
     in_mlgo = True
 
     m0: int = size(range(1, 9))

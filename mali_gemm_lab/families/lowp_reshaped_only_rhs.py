@@ -7,7 +7,7 @@ from mali_gemm_lab.core.config import Config, flag, optional_flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy
+from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
 from mali_gemm_lab.families.bases.blocked import PackedRhsConfig
 from mali_gemm_lab.families.bases.lowp import LowpConfig
 from mali_gemm_lab.families.launches.grid import ANY_STRIPS, VECTOR_WIDTHS, WIDTHS
@@ -24,6 +24,15 @@ class LowpReshapedOnlyRhs(LowpConfig, PackedRhsConfig):
     kernel_files = ("reshape_rhs.cl", "lowp_reshaped_only_rhs.cl", *STAGE_FILES)
     general_purpose = True
     acl_kernel_type = "reshaped_only_rhs"
+    tuner_id_form = TunerIdForm(
+        "{output_stage}_{has_dot8}_{marks}{d1}_{n}_{k}_{d2}_{m0}_{n0}_{k0}_{h0}_{rhs_interleave}",
+        {
+            "gemmlowp_mm_reshaped_only_rhs_t": {"rhs_transpose": True},
+            "gemmlowp_mm_reshaped_only_rhs_nt": {"rhs_transpose": False},
+        },
+        ("3do",),
+    )
+    runs_line_by_line = True
     in_mlgo = True
     gemm_tuner_strategy = GemmTunerStrategy(
         "reshaped_rhs_only",

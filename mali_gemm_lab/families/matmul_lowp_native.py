@@ -7,6 +7,7 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.tuner_forms import TunerIdForm
 from mali_gemm_lab.families.bases.lowp import LowpConfig
 from mali_gemm_lab.families.bases.matmul import NativeMatMulConfig
 from mali_gemm_lab.families.launches.grid import ANY_ROWS, WIDTHS
@@ -22,6 +23,10 @@ class MatMulLowpNative(LowpConfig, NativeMatMulConfig):
     family = "matmul_lowp_native"
     kernel_files = ("matmul_lowp_native.cl",)
     acl_kernel_type = "native_quantized"
+    tuner_id_form = TunerIdForm(
+        "_{adj_lhs}_{adj_rhs}_{dtype}_{m}_{n}_{k}_{d2}_{m0}_{n0}_{k0}",
+        {"mat_mul_native_quantized": {}},
+    )
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)

@@ -8,6 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.core.tuner_forms import TunerIdForm
 from mali_gemm_lab.families.bases.matmul import NativeMatMulConfig
 from mali_gemm_lab.families.launches import texture
 from mali_gemm_lab.families.launches.float_plan import float_plan
@@ -24,6 +25,10 @@ class MatMulNative(NativeMatMulConfig):
     dtypes = FLOAT_TYPES
     kernel_files = ("matmul_native.cl",)
     acl_kernel_type = "native_fp"
+    tuner_id_form = TunerIdForm(
+        "_{adj_lhs}_{adj_rhs}_{dtype}_{m}_{n}_{k}_{d2}_{rhs_image}_{m0}_{n0}_{k0}",
+        {"mat_mul_native": {}},
+    )
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)

@@ -8,7 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
+from mali_gemm_lab.core.tuner_forms import FLOAT_MARKS, GemmTunerStrategy, TunerIdForm
 from mali_gemm_lab.families.bases.blocked import BlockedConfig
 from mali_gemm_lab.families.launches.float_plan import float_plan
 from mali_gemm_lab.families.launches.grid import WIDTHS
@@ -24,8 +24,9 @@ class Native(BlockedConfig):
     dtypes = FLOAT_TYPES
     kernel_files = ("native.cl",)
     acl_kernel_type = "native"
+    runs_line_by_line = True
     tuner_id_form = TunerIdForm(
-        {"gemm_mm_native": {}}, ("m0", "n0", "k0"), never_marked=("no_pad_y",), marks_both_3d=False
+        "_{marks}{dtype}_{d1}_{n}_{k}_{d2}_{m0}_{n0}_{k0}", {"gemm_mm_native": {}}, FLOAT_MARKS
     )
     gemm_tuner_strategy = GemmTunerStrategy("native", ("f32",), ("m0", "n0", "k0"))
 

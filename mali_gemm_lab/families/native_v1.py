@@ -7,6 +7,7 @@ from mali_gemm_lab.core.config import Config, choice, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Plan
+from mali_gemm_lab.core.tuner_forms import TunerIdForm
 from mali_gemm_lab.families.bases.v1 import V1Config, V1Kernel
 from mali_gemm_lab.families.launches.float_plan import float_plan
 from mali_gemm_lab.families.launches.grid import exact_grid
@@ -29,6 +30,11 @@ class NativeV1(V1Config):
     family = "native_v1"
     kernel_files = ("native_v1.cl",)
     acl_kernel_type = "native_v1"
+    tuner_id_form = TunerIdForm(
+        "_{marks}{dtype}_{d1}_{n}_{d2}_{d3}_{k}",
+        {"gemm": {}},
+        ("add_bias", "broadcast_bias", "3di", "3do"),
+    )
     kernels = KERNELS
 
     kernel: str = choice(tuple(KERNELS))

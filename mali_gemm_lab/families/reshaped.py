@@ -30,12 +30,13 @@ class Reshaped(TexturedRhsConfig):
     acl_kernel_type = "reshaped"
     in_mlgo = True
     tuner_id_form = TunerIdForm(
+        "_{texture}{marks}{dtype}_{mixed}{d1}_{n}_{k}_{d2}_{m0}_{n0}_{k0}_{v0}_{h0}"
+        "_{lhs_interleave}_{rhs_interleave}",
         {
             "gemm_mm_reshaped_lhs_nt_rhs_t": {"rhs_transpose": True},
             "gemm_mm_reshaped_lhs_t_rhs_nt": {"rhs_transpose": False},
         },
-        _LAYOUT,
-        never_marked=("no_pad_y", "3di"),
+        ("add_bias", "broadcast_bias", "3do", "fused_activation"),
     )
     gemm_tuner_strategy = GemmTunerStrategy(
         "reshaped", FLOAT_TYPES, (*_LAYOUT, "rhs_transpose", "rhs_image")

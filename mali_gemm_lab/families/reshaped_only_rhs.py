@@ -8,7 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
-from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
+from mali_gemm_lab.core.tuner_forms import FLOAT_MARKS, GemmTunerStrategy, TunerIdForm
 from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
 from mali_gemm_lab.families.launches.float_plan import float_plan
 from mali_gemm_lab.families.launches.grid import ANY_STRIPS, VECTOR_WIDTHS
@@ -29,11 +29,12 @@ class ReshapedOnlyRhs(TexturedRhsConfig):
     acl_kernel_type = "reshaped_only_rhs"
     in_mlgo = True
     tuner_id_form = TunerIdForm(
+        "_{texture}{marks}{dtype}_{d1}_{n}_{k}_{d2}_{m0}_{n0}_{k0}_{h0}_{rhs_interleave}",
         {
             "gemm_mm_reshaped_only_rhs_t": {"rhs_transpose": True},
             "gemm_mm_reshaped_only_rhs_nt": {"rhs_transpose": False},
         },
-        _LAYOUT,
+        ("no_pad_y", *FLOAT_MARKS),
     )
     gemm_tuner_strategy = GemmTunerStrategy(
         "reshaped_rhs_only", FLOAT_TYPES, (*_LAYOUT, "rhs_transpose", "rhs_image")

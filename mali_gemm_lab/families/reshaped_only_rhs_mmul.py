@@ -8,6 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
+from mali_gemm_lab.core.tuner_forms import TunerIdForm
 from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
 from mali_gemm_lab.families.bases.mmul import SIDE, MmulGemmConfig
 from mali_gemm_lab.families.launches.float_plan import FLOAT_SUMS, float_plan
@@ -24,6 +25,12 @@ class ReshapedOnlyRhsMmul(MmulGemmConfig, TexturedRhsConfig):
     dtypes = FLOAT_TYPES
     kernel_files = ("reshape_rhs.cl", "reshaped_only_rhs_mmul.cl")
     acl_kernel_type = "reshaped_only_rhs_mmul"
+    tuner_id_form = TunerIdForm(
+        "_{texture}{marks}{dtype}_{m}_{n}_{k}_{m0}_{n0}",
+        {"gemm_mm_reshaped_only_rhs_nt_mmul": {}},
+        ("add_bias", "broadcast_bias", "fused_activation"),
+        tunable=False,
+    )
 
     m0: int = size(ANY_ROWS)
     n0: int = size(WIDTHS)

@@ -7,6 +7,7 @@ from mali_gemm_lab.core.config import Config, flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.tuner_forms import TunerIdForm
 from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
 from mali_gemm_lab.families.bases.mmul import SIDE, MmulGemmConfig
 from mali_gemm_lab.families.launches.float_plan import float_plan
@@ -25,6 +26,12 @@ class ReshapedOnlyRhsMmulF16(MmulGemmConfig, TexturedRhsConfig):
     dtypes = ("f16",)
     kernel_files = ("reshape_rhs.cl", _FILE)
     acl_kernel_type = "reshaped_only_rhs_mmul"
+    tuner_id_form = TunerIdForm(
+        "_{texture}fp16_{marks}{dtype}_{m}_{n}_{k}_{m0}_{n0}",
+        {"gemm_mm_reshaped_only_rhs_nt_mmul": {}},
+        ("add_bias", "broadcast_bias", "fused_activation"),
+        tunable=False,
+    )
     sums_in_f16 = True
 
     m0: int = size(ANY_ROWS)

@@ -10,7 +10,6 @@ from typing import Any
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.heuristics.acl.builtin_rules import is_builtin
 from mali_gemm_lab.heuristics.acl.chain import Choice
-from mali_gemm_lab.heuristics.acl.device_facts import assumed_facts
 from mali_gemm_lab.heuristics.acl.image_conditions import image_conditions
 from mali_gemm_lab.heuristics.acl.quirks import doubts
 from mali_gemm_lab.heuristics.mlgo.kinds import KINDS, TYPE

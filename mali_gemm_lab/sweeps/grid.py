@@ -9,8 +9,10 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis.frame import frame_of
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.layers import Conv
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop, Stopped
+from mali_gemm_lab.heuristics.acl.lowering.lower import products_of
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
@@ -24,7 +26,7 @@ MAX_POINTS = 200_000
 
 
 def sweep(
-    problems: Problem | Iterable[Problem],
+    problems: Problem | Conv | Iterable[Problem | Conv],
     configs: Config | str | Iterable[Config | str],
     *,
     target: str | None = None,
@@ -38,6 +40,8 @@ def sweep(
     cold: bool = False,
 ) -> pd.DataFrame:
     """The results frame of every config on every problem and, with a target, of ACL's choice.
+
+    A `Conv` is lowered for the target, and its product is measured.
 
     Stored points are reused, unless the device was throttled when they were timed or `remeasure`
     is set. The fastest, stored or new, meet in a final. A kernel that crashes, outlasts
@@ -54,7 +58,7 @@ def sweep(
         remeasure=remeasure,
         cold=cold,
     )
-    listed, configs = as_problems(problems), families.as_configs(configs)
+    listed, configs = products_of(problems, target, release), families.as_configs(configs)
     return run_sweep(listed, configs, settings, ProgressBar(), Stop())
 
 

@@ -27,5 +27,5 @@ def local_size_sweeps(
     return [
         (problems, [with_local_size(config, lws) for lws in LOCAL_SIZES])
         for config, problems in runs.items()
-        if config.tuner_id_form
+        if config.tuner_id_form and config.tuner_id_form.tunable
     ]

@@ -12,6 +12,7 @@ from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.values import ceil_div
 from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules
 from mali_gemm_lab.heuristics.acl.device_facts import RANGES, assumed_facts, whole_number
+from mali_gemm_lab.heuristics.acl.lowering.question import ask_lowering
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASES, normalise_release
 from mali_gemm_lab.heuristics.acl.targets import architecture, parse_device_name, resolve_target
 from mali_gemm_lab.heuristics.trees.evaluator import evaluate
@@ -62,6 +63,8 @@ def ask(
     Raises:
         Unsupported: ACL has no answer.
     """
+    if decision == "lowering":
+        return ask_lowering(DEFAULT_RELEASE if release is None else release, target, dtype, inputs)
     release = _release_with(decision, release)
     if unknown := inputs.keys() - _NUMBERS:
         known = ", ".join(("release", "target", "dtype", "device_name", *sorted(_NUMBERS)))
@@ -102,7 +105,9 @@ def answer_groups(
 def _release_with(decision: str, release: str | float | None) -> str:
     having = [name for name, decisions in _OFFERED.items() if decision in decisions]
     if not having:
-        known = ", ".join(dict.fromkeys(chain(_OFFERED[DEFAULT_RELEASE], *_OFFERED.values())))
+        known = ", ".join(
+            dict.fromkeys(chain(_OFFERED[DEFAULT_RELEASE], *_OFFERED.values(), ["lowering"]))
+        )
         raise ValueError(f"unknown decision {decision!r}: use one of {known}")
     usual = DEFAULT_RELEASE if DEFAULT_RELEASE in having else having[-1]
     chosen = usual if release is None else normalise_release(release)

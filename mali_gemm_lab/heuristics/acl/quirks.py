@@ -7,10 +7,10 @@ from typing import Any
 
 from mali_gemm_lab.heuristics.acl.builtin_rules import is_builtin
 from mali_gemm_lab.heuristics.acl.chain import Choice
-from mali_gemm_lab.heuristics.acl.image_conditions import image_conditions, packed_row_length
+from mali_gemm_lab.heuristics.acl.image_conditions import packed_row_length
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS, float_native
-from mali_gemm_lab.heuristics.acl.targets import architecture, model_name
 from mali_gemm_lab.heuristics.acl.releases import CURRENT_RELEASE
+from mali_gemm_lab.heuristics.acl.targets import architecture, model_name
 from mali_gemm_lab.heuristics.acl.validation import failures
 from mali_gemm_lab.heuristics.query import Query
 from mali_gemm_lab.heuristics.trees.evaluator import Answer
@@ -49,7 +49,12 @@ def doubts(query: Query) -> Iterator[str]:
     """What could not be confirmed of the rules that answer this query."""
     acl, problem = query.acl, query.problem
     changed = acl.mmul_above_m("f16") or acl.mmul_above_m("f32")
-    if acl.traits.unconfirmed_aliases and changed and problem.op == "gemm" and not problem.quantized:
+    if (
+        acl.traits.unconfirmed_aliases
+        and changed
+        and problem.op == "gemm"
+        and not problem.quantized
+    ):
         later = " for f16" * (problem.dtype == "f16")
         yield (
             f"These rules for {acl.target} were read in ACL's source of September 2025, partly in "
@@ -149,7 +154,11 @@ def _of_matmul(query: Query, choice: Choice) -> Iterator[str]:
 def _mmul_by_target(query: Query) -> Iterator[str]:
     """If the extension is known to be absent, `failures` says so."""
     tested = query.acl.traits.tests_for_mmul and query.problem.dtype == "f32"
-    if "mmul" in query.given or query.facts.get("mmul") == 0 or (tested and query.problem.op == "gemm"):
+    if (
+        "mmul" in query.given
+        or query.facts.get("mmul") == 0
+        or (tested and query.problem.op == "gemm")
+    ):
         return
     yield (
         f"MMUL by target: ACL picks it for {query.acl.target} without looking for "

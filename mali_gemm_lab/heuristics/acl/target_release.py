@@ -36,8 +36,13 @@ class TargetRelease:
     def architecture(self) -> str | None:
         return self.target and architecture(self.target, self.release)
 
+    @property
+    def spelling(self) -> str:
+        """The target as this release writes it in a tuner file."""
+        return self.traits.spellings.get(str(self.target), str(self.target))
+
     def mmul_above_m(self, dtype: str) -> int | None:
-        """The M above which the rules choose MMUL's blocks if K % 4 = 0, or None if they never do."""
+        """The M above which the rules choose MMUL's blocks if K % 4 = 0, or else None."""
         return self.traits.mmul_above_m.get((str(self.target), dtype))
 
     @property
@@ -48,8 +53,8 @@ class TargetRelease:
     @property
     def why_not_in_mlgo(self) -> str:
         return (
-            f"No MLGO file can address the target {self.target} in ACL {self.release}. That release "
-            "calls every GPU that it does not know '5th Gen', and its parser refuses that name. "
+            f"No MLGO file can address the target {self.target} in ACL {self.release}. That "
+            "release calls every GPU that it does not know '5th Gen', which its parser refuses. "
             "This shuts out the G625, G725, G925, and an RK3588 whose driver says Mali-LODX."
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mali_gemm_lab.families import Family, acl_family
+from mali_gemm_lab.families import Family
 from mali_gemm_lab.heuristics.acl import kernel_types
 from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules
 from mali_gemm_lab.heuristics.acl.image_conditions import image_is_usable

@@ -9,10 +9,12 @@ from contextlib import suppress
 import pandas as pd
 
 from mali_gemm_lab.analysis.frame import frame_of
+from mali_gemm_lab.core.layers import Conv
 from mali_gemm_lab.core.point import Point
-from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.values import as_float
+from mali_gemm_lab.heuristics.acl.lowering.lower import products_of
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
@@ -35,7 +37,7 @@ _MOST_CLOSING_S = 3.0
 
 
 def tune(
-    problems: Problem | Iterable[Problem],
+    problems: Problem | Conv | Iterable[Problem | Conv],
     *,
     budget_s: float = 600,
     families: FamilyChoice = None,
@@ -66,7 +68,8 @@ def tune(
         remeasure=remeasure,
         cold=cold,
     )
-    return run_tune(as_problems(problems), budget_s, families, settings, ProgressBar("s"), Stop())
+    listed = products_of(problems, target, release)
+    return run_tune(listed, budget_s, families, settings, ProgressBar("s"), Stop())
 
 
 class _Budget(Stop):

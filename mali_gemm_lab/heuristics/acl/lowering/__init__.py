@@ -1,0 +1,1 @@
+"""How ACL turns a layer into a method, and into at most one matrix product."""
