@@ -58,6 +58,7 @@ def _print_unconfirmed(rows: pd.DataFrame) -> None:
 def _print_regret(rows: pd.DataFrame) -> None:
     from mali_gemm_lab.analysis import layer_gains, model_totals
     from mali_gemm_lab.heuristics.acl.targets import is_that_mali
+    from mali_gemm_lab.plots.summaries import of_coverage
 
     table = lab.regret(rows).dropna(subset="best_us")
     if table.empty:
@@ -66,15 +67,24 @@ def _print_regret(rows: pd.DataFrame) -> None:
     shown = tables.with_shape(table)
     shown["gain"] = shown.speedup.map("{:.2f}x".format, na_action="ignore").mask(shown.tie, "tie")
     against_acl = ["heuristic_us", "gain"] if target else []
-    columns = ["shape", "dtype", "count", "best_us", *against_acl, "best_config"]
+    shown["form"] = shown.conv_form.str.partition("(")[0].mask(shown.op == "matmul", "matmul")
+    columns = [
+        "shape",
+        "dtype",
+        *["form"] * bool(shown.form.any()),
+        "count",
+        "best_us",
+        *against_acl,
+        "best_config",
+    ]
     shown = shown[columns].rename(columns={"heuristic_us": "acl_us"})
     print(shown.to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
     if table.heuristic_us.notna().any():
-        total = model_totals(layer_gains(rows)).iloc[0]
+        total = model_totals(layers := layer_gains(rows)).iloc[0]
         print(
             f"In total, ACL's choices for {target} take {total.heuristic_us / 1e3:.3f} ms "
             f"and the best take {total.best_us / 1e3:.3f} ms ({total.speedup:.2f}x). "
-            "A tie counts as no gain."
+            f"A tie counts as no gain.{of_coverage(layers)}"
         )
     if target and not is_that_mali(device, target, release):
         print(f"These are times of {device}. They say nothing about a Mali {target}.")

@@ -7,11 +7,14 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from mali_gemm_lab.core.activation import as_activation
+from mali_gemm_lab.core.conv_form import as_conv_form
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_dtype, as_op, as_problems
+from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.formats import spreadsheet
 from mali_gemm_lab.formats.spreadsheet import CsvRow, Header
 from mali_gemm_lab.formats.text_files import read_text
@@ -20,12 +23,16 @@ MAX_PROBLEMS = 100_000
 
 _SIZES = ("m", "n", "k", "batch")
 _OTHER_TITLES = {
-    "b": "batch", "batches": "batch", "batch_size": "batch",
+    "b": "batch", "batches": "batch", "batch_size": "batch", "bs": "batch",
     "layer": "name", "layer_name": "name",
-    "data_type": "dtype", "datatype": "dtype",
+    "data_type": "dtype", "datatype": "dtype", "precision": "dtype",
+    "repeats": "count", "repeat": "count", "occurrences": "count",
 }  # fmt: skip
 # A quote that is not closed draws the rows below it into its cell.
 _SWALLOWED_ROW = re.compile(r"[\r\n][^\r\n]*?\d *[,;\t|] *\d+ *[,;\t|] *\d")
+_WRITTEN_SHAPE = re.compile(r"\s*\d+(?:\s*[x×]\s*\d+){2,3}\s*")
+_ROW_LABEL = re.compile(r"id|index|idx|^no\b|^nr\b|line|row|layer|^#", re.IGNORECASE)
+_SMALL_DIGITS = 4
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
 
@@ -35,20 +42,23 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "dtype": as_dtype,
     "op": as_op,
     "activation": lambda text: None if text.lower() == "none" else as_activation(text),
+    "conv_form": as_conv_form,
     "name": spreadsheet.unescape_formula,
+    "count": lambda text: as_int_between("count", spreadsheet.read_int(text), 0, MAX_PROBLEMS),
 }
 _FIELDS = {name.replace("_", ""): name for name in _READERS} | _OTHER_TITLES
 
 
-def read_shapes(path: Path) -> list[Problem]:
+def read_shapes(path: Path, dtype: str | None = None) -> list[Problem]:
+    """With `dtype`, the file's own types are not read, so they may be any."""
     text = read_text(path)
     try:
-        problems, ignored = _parse(text)
+        problems, ignored = _parse(_with_separators(text), dtype)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    if hints := [f"for {field}, rename {title!r}" for title, field in ignored.items() if field]:
-        titles = ", ".join(map(repr, ignored))
-        warnings.warn(f"{path}: ignored columns: {titles}; {'; '.join(hints)}", stacklevel=4)
+    if any(ignored.values()):
+        titles, hints = ", ".join(map(repr, ignored)), "; ".join(filter(None, ignored.values()))
+        warnings.warn(f"{path}: ignored columns: {titles}; {hints}", stacklevel=5)
     return problems
 
 
@@ -93,8 +103,6 @@ def _looks_like_shape(row: Sequence[str]) -> bool:
 def _is_comment(row: Sequence[str], starts_with_size: bool = True) -> bool:
     """Whether # starts a remark or disables a shape. A layer called #3 or a #DIV/0! is data."""
     first = row[0].strip()
-    if first.startswith("```") and not any(row[1:]):  # the fence of a block copied from Markdown
-        return True
     disabled_shape = starts_with_size and bool(_NUMBER.fullmatch(first[1:]))
     return first.startswith("#") and (disabled_shape or _count_numbers(row) < 2)
 
@@ -111,8 +119,26 @@ def _is_total(row: CsvRow, fields: Sequence[str | None], k_above: int) -> bool:
     return False
 
 
-def _parse(text: str) -> tuple[list[Problem], dict[str, str | None]]:
-    """The problems, and each ignored column with the field that it may have meant."""
+def _with_separators(text: str) -> str:
+    """A Markdown table loses its outer bars, and columns that are set apart by spaces get tabs."""
+    text = re.sub(r"(?m)^[ \t]*\|(.*)\|[ \t]*(?=\r?$)", r"\1", text)
+    if spreadsheet.find_header(text, lambda row: _is_header(row) or _count_numbers(row) >= 3):
+        return text
+    return "\n".join(map(_tabbed, text.splitlines()))
+
+
+def _tabbed(line: str) -> str:
+    words = re.split("[x×]", line.strip()) if _WRITTEN_SHAPE.fullmatch(line) else line.split()
+    is_table = _count_numbers(words) >= 2 or (_is_header(words) and all(map(_is_title, words)))
+    return "\t".join(words) if is_table and not line.lstrip().startswith("#") else line
+
+
+def _is_title(word: str) -> bool:
+    return bool(re.fullmatch(r"\w+", word)) and word.lower() not in ("x", "by", "as", "and")
+
+
+def _parse(text: str, dtype: str | None) -> tuple[list[Problem], dict[str, str]]:
+    """The problems, and each ignored column with advice if it may have been meant as a field."""
     header = spreadsheet.find_header(text, _is_header)
     first_shape = spreadsheet.find_header(text, _looks_like_shape)
     start = header or first_shape
@@ -124,7 +150,13 @@ def _parse(text: str) -> tuple[list[Problem], dict[str, str | None]]:
     fields = _header_fields(header.row) if header else _headerless_fields(text, start)
     # The header comes again where files were joined end to end.
     header_titles = _titles(header.row) if header else None
+    if dtype:
+        fields = ["replaced" if field == "dtype" else field for field in fields]
+    # A file of results has a row for each config, and each of them gives the problem's count.
+    of_results = header_titles is not None and {"config", "status"} <= set(header_titles)
     problems: list[Problem] = []
+    body: list[CsvRow] = []
+    seen: set[Problem] = set()
     k_above = 0
     for row in spreadsheet.rows(text, start.delimiter):
         if _is_comment(row.cells, fields[0] in _SIZES) or _titles(row) == header_titles:
@@ -133,17 +165,40 @@ def _parse(text: str) -> tuple[list[Problem], dict[str, str | None]]:
             if _count_numbers(row.cells) >= 3:
                 raise ValueError(f"line {row.line}: a shape stands above the header: move it below")
             continue
-        if len(problems) == MAX_PROBLEMS:
-            raise ValueError(f"more rows than the limit of {MAX_PROBLEMS:,}: split the file")
-        if len(problems) > 1 and _is_total(row, fields, k_above):
+        if len(body) > 1 and _is_total(row, fields, k_above):
             raise ValueError(f"line {row.line} is the total of the rows above it: remove it")
-        problems.append(_problem(row, fields, start.delimiter))
-        k_above += problems[-1].k
+        problem, count = _problem(row, fields, start.delimiter)
+        problems += [problem] * (0 if of_results and problem in seen else count)
+        if len(problems) > MAX_PROBLEMS:
+            raise ValueError(f"more rows than the limit of {MAX_PROBLEMS:,}: split the file")
+        seen.add(problem)
+        body.append(row)
+        k_above += problem.k
     if not problems:
         raise ValueError("there is a header but no shapes: add a row for each")
-    titles = zip(header.row.cells if header else (), fields, strict=False)
-    ignored = [title.strip() for title, field in titles if title.strip() and not field]
-    return problems, {title: _intended_field(title, fields) for title in ignored}
+    titles = enumerate(header.row.cells if header and not of_results else ())
+    return problems, {
+        title.strip(): _advice(title.strip(), fields, {"".join(r.cells[i : i + 1]) for r in body})
+        for i, title in titles
+        if title.strip() and not fields[i]
+    }
+
+
+def _advice(title: str, present: Sequence[str | None], cells: set[str]) -> str:
+    """What to do if this column was meant to count, or nothing if it looks like a mere note."""
+    texts = {cell.strip() for cell in cells} - {""}
+    field = _intended_field(title, present)
+    for name in ("dtype", "op", "activation"):
+        with suppress(ValueError):
+            if texts and name not in present and any(list(map(_READERS[name], texts))):
+                field = field or name
+    if field:
+        return f"for {field}, rename {title!r}"
+    absent = [name for name in ("batch", "count") if name not in present]
+    small = all(text.isdecimal() and len(text) <= _SMALL_DIGITS for text in texts)
+    if absent and small and texts - {"0", "1"} and not _ROW_LABEL.search(title):
+        return f"if {title!r} is the {' or the '.join(absent)}, rename it so"
+    return ""
 
 
 def _intended_field(title: str, present: Sequence[str | None]) -> str | None:
@@ -171,19 +226,43 @@ def _header_fields(header: CsvRow) -> list[str | None]:
 
 def _headerless_fields(text: str, start: Header) -> list[str | None]:
     width = max(i for i, cell in enumerate(start.row.cells, 1) if cell.strip())
+    order: list[str | None] = []
     advice = "name the columns m, n and k in a header, or write rows of M,N,K,B alone"
     for row in spreadsheet.rows(text, start.delimiter):
         if row.line == start.row.line:
             break
+        if named := _order_in(" ".join(row.cells)):
+            if (
+                len(named) < width
+                or (len(named) > width and named[-1] != "batch")
+                or named != (order or named)
+            ):
+                raise ValueError(
+                    f"line {row.line} names other columns than the rows have: {advice}"
+                )
+            order = named
+            continue
         # Its columns may be in another order, so this row cannot be skipped as a title.
         if sum(bool(cell.strip()) for cell in row.cells) >= width and not _is_comment(row.cells):
             raise ValueError(f"line {row.line}: this header lacks m, n or k: {advice}")
     if width not in (3, 4):
         raise ValueError(f"line {start.row.line} has {width} cells and no header: {advice}")
-    return list(_SIZES)
+    return order or list(_SIZES)
 
 
-def _problem(row: CsvRow, fields: Sequence[str | None], delimiter: str) -> Problem:
+def _order_in(remark: str) -> list[str | None]:
+    """The sizes that a title or a comment lists, as in "B x M x N x K", in that order."""
+    words = re.findall(r"[a-z_]+", re.sub(r"(?<=\b[mnkb])x|(?<=x[mnkb])x", " ", remark.lower()))
+    runs = groupby((_field(w) for w in words if w not in ("x", "by", "and")), _SIZES.__contains__)
+    lists = [list(run) for are_sizes, run in runs if are_sizes]
+    lists += [
+        list(map(_field, word)) for word in words if sorted(word) in (list("kmn"), list("bkmn"))
+    ]
+    return next((run for run in lists if len(set(run)) == len(run) and {*"mnk"} <= set(run)), [])
+
+
+def _problem(row: CsvRow, fields: Sequence[str | None], delimiter: str) -> tuple[Problem, int]:
+    """The row's problem, and how often it runs."""
     texts = [cell.strip() for cell in row.cells]
     if any(texts[len(fields) :]):
         raise ValueError(
@@ -198,14 +277,15 @@ def _problem(row: CsvRow, fields: Sequence[str | None], delimiter: str) -> Probl
                 raise ValueError("a quote is not closed: close it")
             if field in _SIZES and delimiter == "," and _THOUSANDS.fullmatch(text):
                 text = text.replace(",", "")  # a comma-separated file has no decimal commas
-            if field and text:
+            if field in _READERS and text:
                 values[field] = _READERS[field](text)
             elif field in ("m", "n", "k"):
                 raise ValueError("the cell is empty: give a size, or remove the row")
         except ValueError as error:
             column = f"column {number}" + (f" ({field})" if field else "")
             raise ValueError(f"line {row.line}, {column}: {error}") from None
+    count = values.pop("count", 1)
     try:
-        return Problem(**values)
+        return Problem(**values), count
     except ValueError as error:
         raise ValueError(f"line {row.line}: {error}") from None

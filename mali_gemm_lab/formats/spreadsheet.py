@@ -22,6 +22,7 @@ _WHOLE = re.compile(r"[+-]?\d{1,18}(?:[.,](?:0{1,2}|0{4,}))?")
 _SCIENTIFIC = re.compile(r"\d(?:\.\d+)?[eE]\+?[01]?\d")
 # 12 544 or 12'544.
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:[\s'_\u2019]\d{3}){1,5}")
+_FENCE = re.compile(r"(?:```|~~~)[\w-]*|[|:\s-]*(?:--|:-|-:)[|:\s-]*")
 _TRUE = ("1", "1.0", "true", "t", "yes", "y")
 _FALSE = ("0", "0.0", "false", "f", "no", "n")
 
@@ -37,16 +38,21 @@ class Header(NamedTuple):
 
 
 def rows(text: str, delimiter: str) -> Iterator[CsvRow]:
-    """Every row that is not empty."""
+    """Every row that is not empty, and is not Markdown's own."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells):
+            if any(cell.strip() for cell in cells) and not is_fence(cells):
                 yield CsvRow(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {line}: {error}; look for a quote that is not closed") from None
+
+
+def is_fence(cells: Sequence[str]) -> bool:
+    """Whether a row is the fence of a Markdown code block, or the rule under a table's header."""
+    return bool(_FENCE.fullmatch("".join(cells).strip()))
 
 
 def find_header(text: str, accepts: Callable[[Sequence[str]], bool]) -> Header | None:

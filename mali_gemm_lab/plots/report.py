@@ -11,10 +11,10 @@ from mali_gemm_lab.analysis import layer_gains, model_totals, problem_of, result
 from mali_gemm_lab.analysis.frame import rows_of_problem
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.analysis.totals import gains_on_one_device
+from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.formats.text_files import write_text
-from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.common import gain_series
@@ -123,7 +123,7 @@ def _gain(layers: pd.DataFrame) -> str:
         bests.append(
             f"This covers {timed:,} of {listed:,} layers: ACL's choice has no time on the others."
         )
-    return " ".join([takes, *bests])
+    return " ".join([takes, *bests]) + summaries.of_coverage(layers)
 
 
 def _layer_table(layers: pd.DataFrame) -> str:

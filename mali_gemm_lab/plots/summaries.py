@@ -4,8 +4,9 @@ import pandas as pd
 
 from mali_gemm_lab.analysis import model_totals, regret
 from mali_gemm_lab.analysis.statistics import geometric_mean
-from mali_gemm_lab.analysis.totals import LEAST_OF_THE_TIME
+from mali_gemm_lab.analysis.totals import LEAST_OF_THE_TIME, covered_share
 from mali_gemm_lab.core.result import emulated_in
+from mali_gemm_lab.formats.coverage import percent
 from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.common.labels import duration, number
 
@@ -43,7 +44,14 @@ def of_model(layers: pd.DataFrame, listed: int) -> str:
         sentences.append(f"Tuning {shapes} gives {part:.0%} of that gain.")
     elif totals["speedup"] > 1:
         sentences.append(f"No single shape saves {LEAST_OF_THE_TIME:.0%} of the time.")
-    return " ".join(sentences)
+    return " ".join(sentences) + of_coverage(layers)
+
+
+def of_coverage(layers: pd.DataFrame) -> str:
+    """A sentence to follow a total, if the rows say which part of a model they are."""
+    if (share := covered_share(layers)) is None:
+        return ""
+    return f" The total covers {percent(share.fraction)} of the multiply-adds of {share.model}."
 
 
 def of_the_bests(layers: pd.DataFrame, totals: pd.Series) -> str:

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import results_frame
 from mali_gemm_lab.cli import main
-from mali_gemm_lab.formats.cltuner.ids import parse_id
 from mali_gemm_lab.formats.cltuner.reader import is_tuner_file
+from mali_gemm_lab.heuristics.acl.tuner_ids import parse_id
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

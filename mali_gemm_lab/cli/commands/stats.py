@@ -70,7 +70,7 @@ def _points(arguments: Namespace, target: str) -> list[PlannedPoint]:
     """With no configs, each shape gets ACL's choice."""
     from mali_gemm_lab.compiler.points import plan_point, plan_points
 
-    problems, chosen = configs.points(arguments)
+    problems, chosen = configs.points(arguments, lowering=False)
     if chosen:
         return plan_points(problems, chosen, target)
     return [

@@ -56,11 +56,11 @@ def _configs(arguments: Namespace) -> list[Config]:
     return spaces + [lab.config(text) for text in arguments.config]
 
 
-def points(arguments: Namespace) -> tuple[list[Problem], list[Config]]:
+def points(arguments: Namespace, lowering: bool = True) -> tuple[list[Problem], list[Config]]:
     configs = _configs(arguments)
     if arguments.op is None and {config.op for config in configs} == {"matmul"}:
         arguments.op = "matmul"
-    problems = workload.problems(arguments)
+    problems = workload.problems(arguments, lowering)
     if configs and not any(c.suits(p) for c in configs for p in dict.fromkeys(problems)):
         first = configs[0]
         raise ValueError(

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from mali_gemm_lab.cli.options import rules
+from mali_gemm_lab.cli.options import rules, workload
 
 _KEYWORDS = (
     *("target", "release", "device", "store", "timeout_s"),
@@ -13,6 +13,7 @@ _KEYWORDS = (
 
 def add_arguments(parser: ArgumentParser) -> None:
     rules.add_arguments(parser)
+    workload.add_fast_math(parser)
     add_device(parser)
     parser.add_argument(
         "--samples", type=int, help="how many launches to time (default: until the time settles)"

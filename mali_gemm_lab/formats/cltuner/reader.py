@@ -11,14 +11,19 @@ from typing import NamedTuple
 from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.formats import spreadsheet
-from mali_gemm_lab.formats.cltuner.ids import GemmId, parse_id, why_left_out
+from mali_gemm_lab.formats.cltuner import authorship
 from mali_gemm_lab.formats.models import is_model_file
 from mali_gemm_lab.formats.text_files import read_text
+from mali_gemm_lab.heuristics.acl.tuner_ids import GemmId, has_digit_flags, parse_id, why_left_out
 
 MAX_FILE_MIB = 16
 MAX_ROWS = 50_000
 
-_ID = re.compile(r"[^\s,;|]+_[a-z0-9]+_mp[0-9]+", re.IGNORECASE)
+# Up to 19.05, an id does not end in a target and its compute units.
+_ID = re.compile(
+    r"[^\s,;|]+_(?:5th gen|[a-z0-9]+)_mp[0-9]+|(?:gemm|gemmlowp)_\w+(?:_[0-9]+){4}\w*",
+    re.IGNORECASE,
+)
 _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*")
 _HEADERS = (["lws"], ["lws", "wbsm"])
 _SHOWN = 8
@@ -30,6 +35,7 @@ class TunerRow(NamedTuple):
     lws: Sizes
     wbsm: int | None
     gemm: GemmId | None
+    by_lab: bool = False  # the lab wrote it, so it does not show that ACL ran this kernel
 
 
 def is_tuner_file(path: Path) -> bool:
@@ -70,7 +76,7 @@ def gemm_rows(path: Path) -> list[tuple[TunerRow, GemmId]]:
     listing = "".join(f"\n  {why}:{''.join(ids)}" for why, ids in left_out.items())
     if not found:
         raise ValueError(
-            f"{path} is a CLTuner file without a float GEMM that the lab can read: "
+            f"{path} is a CLTuner file without a matrix product that the lab can read: "
             f"give the model or a shape file{listing[:2000]}"
         )
     if left_out:
@@ -82,7 +88,8 @@ def gemm_rows(path: Path) -> list[tuple[TunerRow, GemmId]]:
 def read_tuner_shapes(path: Path) -> list[Problem]:
     """Each distinct problem once: the file does not say how often a kernel ran."""
     rows = gemm_rows(path)
-    if unsure := [f"line {r.line} ({g.d1} by {g.d2})" for r, g in rows if g.ambiguous]:
+    batched = [(r, g) for r, g in rows if g.ambiguous and g.readings()[0].conv_form is None]
+    if unsure := [f"line {r.line} ({g.d1} by {g.d2})" for r, g in batched]:
         more = f" and {len(unsure) - _SHOWN} more" if len(unsure) > _SHOWN else ""
         warnings.warn(
             f"{path}: read as M and batch: {', '.join(unsure[:_SHOWN])}{more}. For a convolution "
@@ -90,7 +97,7 @@ def read_tuner_shapes(path: Path) -> list[Problem]:
             "and correct them",
             stacklevel=2,
         )
-    return list(dict.fromkeys(replace(g.problem(), name=f"line {r.line}") for r, g in rows))
+    return list(dict.fromkeys(replace(g.readings()[0], name=f"line {r.line}") for r, g in rows))
 
 
 def _is_header(row: Sequence[str]) -> bool:
@@ -123,7 +130,25 @@ def _rows(text: str) -> list[TunerRow]:
             except ValueError as error:
                 raise ValueError(f"line {line}: {error}: correct the row, or remove it") from None
             found.setdefault(parsed.id, parsed)
-    return list(found.values())
+    return _with_authors(list(found.values()))
+
+
+def _with_authors(rows: list[TunerRow]) -> list[TunerRow]:
+    """The rows without the lab's listings. Its first release had none, but used 1 and 0."""
+    listed = {
+        d
+        for row in rows
+        if authorship.is_listing(row.id)
+        for d in authorship.listed_digests(row.id)
+    }
+    kernels = [row for row in rows if not authorship.is_listing(row.id)]
+    return [
+        row._replace(
+            by_lab=authorship.digest(row.id) in listed
+            or bool(row.gemm and has_digit_flags(row.id, row.gemm))
+        )
+        for row in kernels
+    ]
 
 
 def _is_damaged_row(texts: Sequence[str]) -> bool:

@@ -10,10 +10,10 @@ from mali_gemm_lab.core.config import Config, format_value
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.formats.cltuner.ids import GemmId, without_lws
 from mali_gemm_lab.formats.cltuner.reader import gemm_rows
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.tuner_ids import GemmId, as_in_id
 
 
 def verify_tuner(
@@ -21,6 +21,7 @@ def verify_tuner(
     heuristic: Heuristic | None = None,
     *,
     release: str = DEFAULT_RELEASE,
+    target: str | None = None,
     **device_facts: int,
 ) -> pd.DataFrame:
     """Compare the configs that ACL ran, as its CLTuner file shows them, with the prediction.
@@ -29,6 +30,7 @@ def verify_tuner(
         path: The tuner file that ACL saved.
         heuristic: The MLGO file that ACL was given, if there was one.
         release: The release of ACL that ran.
+        target: The GPU, for the ids of ACL 19.05 and earlier, which do not name it.
         **device_facts: As for `lab.decide`.
 
     Returns:
@@ -36,24 +38,42 @@ def verify_tuner(
         `differs` or `unsure`. `unsure` means that the two agree only under an assumption about
         what the id leaves out, which `note` states. `follows` says whose choice ACL ran:
         `heuristic`, `builtin`, `both` or `neither`. Only the first proves that a file took effect.
+        It is `unknown` for a row that the lab wrote, which ACL keeps whether it runs it or not.
     """
     release = normalise_release(getattr(heuristic, "release", None) or release)
     table = []
     for row, gemm in gemm_rows(as_path(path)):
+        if not (gemm.target or target):
+            raise ValueError(
+                f"{path}: line {row.line}: this id names no GPU, as in ACL 19.05 and earlier, "
+                "whose rules the lab lacks. To compare it with a later release's, give --target"
+            )
+        gemm = replace(gemm, target=gemm.target or str(target))
         try:
             resolve_target(gemm.target, release)
         except ValueError as error:
             raise ValueError(f"{path}: line {row.line}: {error}") from None
         cells = _compared(gemm, heuristic, release, device_facts)
+        cells |= {"follows": "unknown"} if row.by_lab else {}
         table.append({"line": row.line, **cells, "lws": format_value(row.lws), "id": row.id})
     return pd.DataFrame(table)
 
 
 def _readings(gemm: GemmId) -> Iterator[tuple[str, Problem, dict[str, int]]]:
     """Each problem that could have left this id, the likeliest first."""
-    shapes = {"": gemm.problem()}
-    if gemm.ambiguous and gemm.d1 * gemm.d2 < 2**31:
-        shapes[f"M is {gemm.d1} x {gemm.d2} of a convolution"] = gemm.problem(as_planes=True)
+    first, *others = gemm.readings()
+    shapes = {"": first}
+    for other in others:
+        as_image = f"M is {gemm.d1} x {gemm.d2} of a convolution"
+        shapes[as_image if other.conv_form else f"{gemm.d2} is the batch"] = other
+    if "{dtype}" not in gemm.form.template:
+        shapes |= {
+            " and ".join(filter(None, [note, "the type is signed"])): replace(p, dtype="s8")
+            for note, p in shapes.items()
+        }
+    if gemm.config.uses_mmul or gemm.config.op == "matmul":
+        yield "", first, {}
+        return
     for shape, problem in shapes.items():
         yield shape, problem, {}
     varies = "the right operand is not constant"
@@ -83,7 +103,7 @@ def _compared(
         verdict, follows = "differs", "builtin"  # the built-in rules need no assumption
     else:
         follows = "both" if builtin_fits else "heuristic"
-    problem, predicted = gemm.problem(), asked[0][1]
+    problem, predicted = gemm.readings()[0], asked[0][1]
     return {
         **{name: getattr(problem, name) for name in ("m", "n", "k", "batch", "dtype")},
         "target": gemm.target,
@@ -102,10 +122,14 @@ def _compared(
 def _predict(
     problem: Problem, gemm: GemmId, release: str, rules: Heuristic | None, facts: dict[str, int]
 ) -> Config | None:
+    if "{has_dot8}" in gemm.form.template:
+        facts = {"dot8": int(gemm.has_dot8)} | facts
     try:
-        config = without_lws(decide(problem, gemm.target, release, rules, **facts).config)
+        config = as_in_id(decide(problem, gemm.target, release, rules, **facts).config, problem)
     except Unsupported:
         return None
+    if config.family == gemm.config.family and not gemm.names_blocks:
+        return gemm.config
     if config.family == gemm.config.family and "mixed_precision" in config.declared():
         # The caller asks for mixed precision; no rule and no file chooses it.
         return replace(config, mixed_precision=gemm.config.parameters()["mixed_precision"])  # type: ignore[call-arg]

@@ -1,12 +1,9 @@
 """Write tuned local sizes as a CLTuner file, under the ids that ACL will look up."""
 
-import math
 import re
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import pandas as pd
@@ -17,33 +14,27 @@ from mali_gemm_lab.analysis.choices import match_choices
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.paths import PathLike, as_path
-from mali_gemm_lab.core.plan import Sizes
+from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import as_int_between
-from mali_gemm_lab.families.launches.grid import default_local_size
-from mali_gemm_lab.formats.cltuner.ids import GemmId, without_lws
+from mali_gemm_lab.families.support.planning import multiply_launch
+from mali_gemm_lab.formats.cltuner import authorship
+from mali_gemm_lab.formats.cltuner.expected_ids import expected_ids, is_guessed
 from mali_gemm_lab.formats.cltuner.reader import TunerRow, read_tuner_rows
+from mali_gemm_lab.formats.handing_over import tuner_steps
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, decide
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.heuristics.acl.tuner_ids import as_in_id
 
-HANDING_OVER = """\
-Wrote {path}. Its ids hold block sizes, so load it with the same MLGO file, or none:
-  ACL               tuner.load_from_file("{path}"); CLScheduler::get().default_init(&tuner)
-  graph examples    --enable-tuner --tuner-file={path}
-  Arm NN            the GpuAcc runtime options TuningFile="{path}" and TuningLevel=0
-  ExecuteNetwork    --tuning-path {path} --tuning-level 0
-  TFLite delegate   gpu-tuning-file={path}, gpu-tuning-level=0 (some releases ignore these)"""
-
-# An older driver calls the G610 "Mali-LODX", which ACL takes for a generic Valhall.
-_OTHER_TARGET = {"g610": "valhall"}
+_OLDER_NAMES = {"g610": "Mali-LODX"}  # an older driver's name, which ACL takes for another GPU
 
 
 class Tuned(NamedTuple):
     problem: Problem
     config: Config
-    target: str
+    acl: TargetRelease
     lws: Sizes
 
 
@@ -66,7 +57,8 @@ def write_tuner(
         frame, target, heuristic, compute_units=compute_units, base=base, release=release
     )
     write_text(file, text)
-    print(HANDING_OVER.format(path=file))
+    print(f"Wrote {file}. Its ids hold block sizes, so load it with the same MLGO file, or none:")
+    print(tuner_steps(str(file)))
 
 
 def tuner_text(
@@ -86,8 +78,8 @@ def tuner_text(
         heuristic: The MLGO file that ACL will load too, if there is one.
         compute_units: The Mali's number of cores, which is part of every id. Left out, it is read
             from `base` or from the device's name.
-        base: A tuner file that ACL saved for the same model. It supplies what a frame lacks: a
-            convolution's width and height, and the fused operations. Its other rows are kept.
+        base: A tuner file that ACL saved for the same model. Its other rows are kept. For bare
+            products, it supplies a convolution's width and height, and the fused operations.
         release: The release of ACL. It defaults to the frame's.
 
     Raises:
@@ -105,7 +97,7 @@ def tuner_text(
         chosen = _choices(problem, case.config, TargetRelease(target, release), heuristic)
         for name, config in chosen.items():
             if lws := _best_size(problem, config, timed):
-                tuned.append(Tuned(problem, config, name, lws))
+                tuned.append(Tuned(problem, config, TargetRelease(name, release), lws))
         if not any(item.problem == problem for item in tuned):
             left_out.append(f"\n  {problem}: {_why(chosen.get(target), case.reason)}")
     if not tuned:
@@ -113,11 +105,12 @@ def tuner_text(
     if left_out:
         warnings.warn(f"left out of the tuner file:{''.join(left_out)}", stacklevel=2)
     warn_if_foreign(device, target, release)
-    if base is None:
+    if base is None and any(is_guessed(item.problem) for item in tuned):
         warnings.warn(
             "ACL ignores a row unless bias, activation and a convolution's width and height are "
             "as in its id; these follow the frame, for plain products and square images. To be "
-            "sure, give a tuner file that ACL saved as base= (--tuner-base)",
+            "sure, tune the model itself with a target, or give a tuner file that ACL saved as "
+            "base= (--tuner-base)",
             stacklevel=2,
         )
     return _text(tuned, kept, units)
@@ -142,23 +135,23 @@ def _choices(
     """What ACL will run, by each name that it may give this GPU."""
     target = str(acl.target)
     chosen = {target: families.config(text)} if text else {}
-    if other := _OTHER_TARGET.get(target):
+    if older := _OLDER_NAMES.get(target):
         with suppress(Unsupported):
-            chosen[other] = decide(problem, other, acl.release, heuristic).config
+            decision = decide(problem, older, acl.release, heuristic)
+            chosen.setdefault(str(decision.target), decision.config)
     return chosen
 
 
 def _best_size(problem: Problem, config: Config, timed: pd.DataFrame) -> Sizes | None:
     """The fastest of several timed sizes. ACL's own stays unless the gain exceeds the noise."""
-    if config.tuner_id_form is None:
+    if not (config.tuner_id_form and config.tuner_id_form.tunable) or any(config.range_refusals()):
         return None
-    values = without_lws(config).parameters()
-    same = timed[(timed["family"] == config.family) & (timed["m0"] == values["m0"])]
-    default = default_local_size(problem, values["n0"])  # type: ignore[arg-type]
+    same = timed[timed["family"] == config.family]
+    default = multiply_launch(replace(config, lws=None), problem).local_size
     times = {}
     for row in same.sort_values("time_us", ascending=False).itertuples():
         measured = families.config(row.config)
-        if without_lws(measured) == without_lws(config):
+        if as_in_id(measured, problem) == as_in_id(config, problem):
             times[measured.lws or default] = row
     if len(times) < 2:
         return None
@@ -174,20 +167,29 @@ def _best_size(problem: Problem, config: Config, timed: pd.DataFrame) -> Sizes |
 def _why(config: Config | None, reason: str) -> str:
     if config is None:
         return reason
+    if config.uses_mmul:
+        return "no tuner file changes the local size of an MMUL kernel"
     if config.tuner_id_form is None:
         return f"the lab does not know ACL's id for {config.family}"
-    return f"{without_lws(config)} has fewer than two timed local sizes: sweep it with several lws"
+    return f"{config} has fewer than two timed local sizes: sweep it with several lws"
 
 
 def _text(tuned: list[Tuned], kept: list[TunerRow], units: int) -> str:
+    seen = [row.gemm for row in kept if row.gemm]
+    ranked = [
+        (rank, str(replace(gemm, compute_units=units)), item.lws)
+        for item in tuned
+        for rank, gemm in expected_ids(item.problem, item.config, item.acl, seen)
+    ]
     sizes: dict[str, tuple[Sizes, int | None]] = {}
-    # Two problems may have one id. The surest ways to derive an id come first, and they win.
-    for ids_of in (_seen_exactly, _seen_with_other_epilogue, _plain, _square):
-        for item in tuned:
-            for gemm in ids_of(item, kept):
-                sizes.setdefault(str(replace(gemm, compute_units=units)), (item.lws, None))
+    for _, name, lws in sorted(ranked, key=lambda entry: entry[0]):
+        sizes.setdefault(name, (lws, None))
     for row in kept:
-        sizes.setdefault(row.id, (row.lws, row.wbsm))
+        # The lab's first release spelt its own rows' flags in a way that ACL passes over.
+        sizes.setdefault(str(row.gemm) if row.by_lab and row.gemm else row.id, (row.lws, row.wbsm))
+    own = sizes.keys() - {row.id for row in kept if not row.by_lab}
+    device = f"{tuned[0].acl.target}_MP{units}"
+    sizes |= dict.fromkeys(authorship.listings(own, device), (DRIVERS_CHOICE, None))
     with_wbsm = any(row.wbsm is not None for row in kept)
     lines = [
         ";".join(map(str, [name, *lws, *([wbsm or 0] if with_wbsm else [])]))
@@ -195,70 +197,3 @@ def _text(tuned: list[Tuned], kept: list[TunerRow], units: int) -> str:
     ]
     # ACL refuses a blank row, so the file ends with one line feed.
     return "\n".join(["lws wbsm" if with_wbsm else "lws", *lines, ""])
-
-
-def _id(item: Tuned, marks: set[str], d1: int, d2: int) -> GemmId:
-    problem = item.problem
-    return GemmId(
-        without_lws(item.config), frozenset(marks), problem.dtype,
-        d1, problem.n, problem.k, d2, item.target, 0,
-    )  # fmt: skip
-
-
-def _epilogues(problem: Problem) -> Iterator[set[str]]:
-    """`broadcast_bias` is the calling operator's setting, whether or not there is a bias."""
-    marks = {"no_pad_y"} | ({"add_bias"} if problem.bias else set())
-    marks |= {"fused_activation"} if problem.activation else set()
-    yield marks | {"broadcast_bias"}
-    yield marks
-
-
-def _plain(item: Tuned, kept: list[TunerRow]) -> Iterator[GemmId]:
-    for marks in _epilogues(item.problem):
-        yield _id(item, marks, item.problem.m, item.problem.batch)
-
-
-def _square(item: Tuned, kept: list[TunerRow]) -> Iterator[GemmId]:
-    side = math.isqrt(item.problem.m)
-    if not kept and item.problem.batch == 1 and side * side == item.problem.m:
-        marks = next(_epilogues(item.problem))
-        yield from _as_planes(item, marks, side, side)
-
-
-def _as_planes(item: Tuned, marks: set[str], width: int, height: int) -> Iterator[GemmId]:
-    flat = marks - {"3di", "3do"}
-    yield _id(item, flat | {"3do"}, width, height)
-    # With both sides 3-D, the native kernel takes the planes for batches and marks neither.
-    form = item.config.tuner_id_form
-    both = {"3di", "3do"} if form and form.marks_both_3d else set()
-    yield _id(item, flat | both, width, height)
-
-
-def _seen(item: Tuned, kept: list[TunerRow], exactly: bool) -> Iterator[GemmId]:
-    """The ids of `kept` for this shape, as they will read with the config that ACL now runs."""
-    problem = item.problem
-    for gemm, planes in product((row.gemm for row in kept if row.gemm), (False, True)):
-        if (gemm.n, gemm.k, gemm.dtype) != (problem.n, problem.k, problem.dtype):
-            continue
-        rows = (gemm.d1 * gemm.d2, 1) if planes else (gemm.d1, gemm.d2)
-        possible = "3do" in gemm.marks or gemm.ambiguous if planes else "3do" not in gemm.marks
-        epilogue = ("add_bias" in gemm.marks, "fused_activation" in gemm.marks)
-        if not possible or rows != (problem.m, problem.batch):
-            continue
-        if exactly and epilogue != (problem.bias, problem.activation is not None):
-            continue
-        marks = set(gemm.marks)
-        if gemm.config.family == item.config.family:
-            yield _id(item, marks, gemm.d1, gemm.d2)
-        elif planes:
-            yield from _as_planes(item, marks | {"no_pad_y"}, gemm.d1, gemm.d2)
-        else:
-            yield _id(item, marks | {"no_pad_y"}, gemm.d1, gemm.d2)
-
-
-def _seen_exactly(item: Tuned, kept: list[TunerRow]) -> Iterator[GemmId]:
-    return _seen(item, kept, exactly=True)
-
-
-def _seen_with_other_epilogue(item: Tuned, kept: list[TunerRow]) -> Iterator[GemmId]:
-    return _seen(item, kept, exactly=False)

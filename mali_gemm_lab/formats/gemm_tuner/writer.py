@@ -27,6 +27,7 @@ BINARIES set to the folder of ACL's benchmark_cl_gemm* programs, run:
 {commands}
 
 ACL times no reshape of the right operand, no bias and no activation, and checks no result.
+Its 8-bit reshaped_rhs_only program includes the output stage. Each run tunes its own local size.
 Read its times with lab.formats.read_gemm_tuner("results", device="the board's GPU").
 """
 # Without -t, the script gives its results a suffix that GemmTuner.py does not look for.

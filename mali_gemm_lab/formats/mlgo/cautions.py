@@ -69,7 +69,9 @@ def _left_out(heuristic: Heuristic, roots: dict[str, Node], release: str) -> Ite
         yield "ACL's MatMul does not consult an MLGO file: its configs are left out"
 
 
-def _mmul(heuristic: Heuristic, roots: dict[str, Node], acl: TargetRelease, target: str) -> Iterator[str]:
+def _mmul(
+    heuristic: Heuristic, roots: dict[str, Node], acl: TargetRelease, target: str
+) -> Iterator[str]:
     loaded = heuristic.rules.get(kinds.TYPE)
     for dtype in FLOAT_TYPES:
         if (above_m := acl.mmul_above_m(dtype)) is None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from mali_gemm_lab.core.paths import PathLike, as_path
+from mali_gemm_lab.formats.handing_over import mlgo_steps
 from mali_gemm_lab.formats.mlgo.cautions import cautions
 from mali_gemm_lab.formats.mlgo.grafting import RK3588, RK3588_MODELS, File, trees_for
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree
@@ -21,16 +21,6 @@ from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import model_name
 
 _HEADER = ("<header>", "gemm-version, [1,2,1]", "ip-type, gpu", "</header>")
-_HANDOVER = """\
-Wrote {path} for {targets}. To use it on the board:
-  ACL, C++         CLGEMMHeuristicsHandle handle; handle.reload_from_file("{name}");
-                   CLScheduler::get().default_init(&tuner, &handle);  // before any configure()
-  ACL graph        GraphConfig::mlgo_file, or --mlgo-file={quoted} for the examples
-  Arm NN           the GpuAcc option MLGOTuningFilePath in CreationOptions::m_BackendOptions,
-                   or ExecuteNetwork --MLGOTuningFilePath {quoted}
-  TFLite delegate  the option gpu-mlgo-tuning-file, which some Arm NN releases ignore
-Arm NN does not say whether the file took effect. To prove it, save a new tuner file there and run
-  mali-gemm-lab verify acl_tuner.csv --mlgo {quoted}"""
 
 
 def write_mlgo(
@@ -49,10 +39,8 @@ def write_mlgo(
     file = checked_path(path)
     text, names = _export(heuristic, target, release)
     write_text(file, text)
-    targets = " and ".join(names)
-    print(
-        _HANDOVER.format(path=file, targets=targets, name=file.name, quoted=shlex.quote(file.name))
-    )
+    print(f"Wrote {file} for {' and '.join(names)}. To use it on the board:")
+    print(mlgo_steps(file.name))
 
 
 def mlgo_text(

@@ -1,12 +1,12 @@
-"""The matrix products of ONNX and TFLite models. The packages that parse them load on first use."""
+"""The layers of ONNX and TFLite models. The packages that parse them load on first use."""
 
 import warnings
 from importlib import import_module
 from pathlib import Path
 
-from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.formats.models.dims import Dims
-from mali_gemm_lab.formats.models.products import ModelProducts
+from mali_gemm_lab.core.layers import Layer
+from mali_gemm_lab.formats.models.dims import RunSizes
+from mali_gemm_lab.formats.models.found_layers import FoundLayers
 
 _SUFFIXES = (".onnx", ".tflite")
 
@@ -15,8 +15,8 @@ def is_model_file(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
 
 
-def read_model(path: Path, dims: Dims) -> list[Problem]:
-    """The model's products in order, with one warning that lists the layers left out."""
+def read_model(path: Path, dtype: str | None, sizes: RunSizes) -> list[Layer]:
+    """The layers that multiply, in order. `dtype` replaces the type of each."""
     package = path.suffix.lower().lstrip(".")
     try:
         import_module(package)
@@ -24,15 +24,13 @@ def read_model(path: Path, dims: Dims) -> list[Problem]:
         raise ValueError(
             f"reading {path} needs the {package} package ({error}): run pip install {package}"
         ) from None
+    found = FoundLayers(dtype)
     try:
-        found: ModelProducts = import_module(f"{__name__}.{package}_layers").read(path, dims)
+        import_module(f"{__name__}.{package}_layers").read(path, sizes, found)
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror or error}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    if not found.problems:
-        why = found.left_out_text() or "it has no MatMul, fully connected or convolution layer"
-        raise ValueError(f"{path} gives no matrix products: {why}")
-    if found.left_out:
-        warnings.warn(f"{path}: {found.left_out_text()}", stacklevel=3)
-    return found.problems
+    if simplified := found.simplified():
+        warnings.warn(f"{path.name}: {simplified}", stacklevel=4)
+    return found.layers

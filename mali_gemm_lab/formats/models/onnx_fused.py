@@ -5,7 +5,7 @@ from typing import Any
 
 from onnx import NodeProto, TensorProto
 
-from mali_gemm_lab.formats.models.products import (
+from mali_gemm_lab.formats.models.tensor_shapes import (
     LeftOut,
     TensorShape,
     broadcast,
@@ -94,7 +94,8 @@ def convolution_operands(
     image, filters = shape(0), shape(CONVOLUTIONS[operator])
     if _channels_last(operator, attrs):
         image = _channels_first(image)
-    return image, _channels_first(filters) if operator.startswith("Nhwc") else filters
+    # NhwcFusedConv moves only the image's channels.
+    return image, _channels_first(filters) if operator == "NhwcConv" else filters
 
 
 def attention_widths(attrs: Attributes, shape: ShapeOf) -> Sequence[int]:

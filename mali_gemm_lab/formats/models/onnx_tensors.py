@@ -4,22 +4,35 @@ Exporters compute a Reshape's target from Shape nodes, where onnx's whole-graph 
 Here small tensors are evaluated on the way, so that each node's inference sees their values.
 """
 
-from collections.abc import Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, helper, numpy_helper
+from onnx import (
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    TensorProto,
+    TypeProto,
+    external_data_helper,
+    helper,
+    numpy_helper,
+)
 from onnx.reference import ReferenceEvaluator
 
 from mali_gemm_lab.formats.models import onnx_fused
-from mali_gemm_lab.formats.models.dims import Dims, resolve_dims
-from mali_gemm_lab.formats.models.products import MAX_EVALUATED_ELEMENTS, LeftOut, TensorShape
+from mali_gemm_lab.formats.models.dims import RunSizes, resolve_dims
+from mali_gemm_lab.formats.models.onnx_runs import NO_RUN, node_runs
+from mali_gemm_lab.formats.models.tensor_shapes import MAX_EVALUATED_ELEMENTS, LeftOut, TensorShape
 
 _KEEPS_QUANTIZATION = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity")
+_NEEDS_A_RUN = ": give --sample or --profile"
 _RANDOM = ("Random", "Bernoulli", "Multinomial")
 
 
@@ -29,6 +42,7 @@ class OnnxTensor:
     value: TensorProto | None = None
     constant: bool = False
     dequantized_from: int = 0  # the element type before a DequantizeLinear, if there was one
+    scales: int = 1  # how many that DequantizeLinear had
     why_unknown: str = "the model does not give its shape"
 
     @property
@@ -62,7 +76,8 @@ def node_name(node: NodeProto) -> str:
 
 
 class OnnxTensors:
-    def __init__(self, model: ModelProto, dims: Dims) -> None:
+    def __init__(self, model: ModelProto, folder: Path, sizes: RunSizes) -> None:
+        self._folder, self._runs = folder, node_runs(model, folder, sizes)
         self._opsets = {_domain(opset.domain): opset.version for opset in model.opset_import}
         self._known: dict[str, OnnxTensor] = {}
         self._declared: dict[str, TypeProto] = {}
@@ -75,12 +90,24 @@ class OnnxTensors:
                     anonymous = axis.dim_param in ("", "?", "None")
                     axis.dim_param = f"{item.name}_{number}" if anonymous else axis.dim_param
                     dynamic.append(axis.dim_param)
-        self._sizes = resolve_dims(dynamic, dims)
+        self._sizes = resolve_dims(dynamic, sizes.dims or {}, self._sizes_in_run(model.graph))
         for item in inputs:
             why_unknown = f"the model gives no shape for its input {item.name}"
             self._known[item.name] = OnnxTensor(
                 _with_sizes(item.type, self._sizes), why_unknown=why_unknown
             )
+
+    def _sizes_in_run(self, graph: GraphProto) -> dict[str, int]:
+        """Each input's dynamic dimensions, as a node that read it saw them."""
+        axes = {item.name: item.type.tensor_type.shape.dim for item in graph.input}
+        sizes: dict[str, int] = {}
+        for node in graph.node:
+            names, seen = list(filter(None, node.input)), self._runs.get(node.name, NO_RUN).inputs
+            # A profile leaves out the weights that a kernel has packed, which shifts later inputs.
+            for name, described in zip(names if len(names) == len(seen) else names[:1], seen):  # noqa: B905
+                pairs = zip(axes.get(name, ()), OnnxTensor(described).shape or (), strict=False)
+                sizes |= {axis.dim_param: size for axis, size in pairs if axis.dim_param}
+        return sizes
 
     def __getitem__(self, name: str) -> OnnxTensor:
         return self._known.get(name) or OnnxTensor()
@@ -88,7 +115,7 @@ class OnnxTensors:
     def walk(self, graph: GraphProto) -> Iterator[NodeProto]:
         """Yield each node once its outputs are known. A decided If yields its branch's nodes."""
         for weights in graph.initializer:
-            self._known[weights.name] = _stored(weights)
+            self._known[weights.name] = self._stored(weights)
         for sparse in graph.sparse_initializer:
             dense = helper.make_tensor_type_proto(sparse.values.data_type, sparse.dims)
             self._known[sparse.values.name] = OnnxTensor(dense, constant=True)
@@ -111,15 +138,15 @@ class OnnxTensors:
 
     def _visit(self, node: NodeProto) -> None:
         if node.op_type == "Constant" and "value" in (attrs := attributes(node)):
-            self._known[node.output[0]] = _stored(attrs["value"])
+            self._known[node.output[0]] = self._stored(attrs["value"])
             return
         inputs = [self[name] for name in node.input if name]
         where = f"{node_name(node)} ({node.op_type})"
         why_unknown = next(
             (tensor.why_unknown for tensor in inputs if tensor.shape is None),
-            f"sizes are not known after {where}",
+            f"sizes are not known after {where}" + _NEEDS_A_RUN * (not self._runs),
         )
-        declared = self._declared
+        declared: MutableMapping[str, TypeProto] = self._declared
         try:
             types = self._infer(node)
         except LeftOut:
@@ -133,9 +160,13 @@ class OnnxTensors:
         constant = repeatable and all(tensor.constant for tensor in inputs)
         if node.op_type == "CastLike":
             constant = inputs[0].constant
-        for name in filter(None, node.output):
+        names = list(filter(None, node.output))
+        seen = self._runs.get(node.name, NO_RUN).outputs
+        if len(seen) == len(names):
+            declared = ChainMap(dict(zip(names, seen, strict=True)), declared)
+        for name in names:
             tensor = OnnxTensor(
-                types.get(name), None, constant, self._dequantized_from(node), why_unknown
+                types.get(name), None, constant, *self._quantised(node), why_unknown
             )
             if tensor.shape is None and OnnxTensor(declared.get(name)).shape is not None:
                 tensor = replace(tensor, type=declared[name])
@@ -143,10 +174,25 @@ class OnnxTensors:
         if repeatable and not node.domain:
             self._evaluate(node)
 
-    def _dequantized_from(self, node: NodeProto) -> int:
+    def _quantised(self, node: NodeProto) -> tuple[int, int]:
+        """`dequantized_from` and `scales` for the node's outputs."""
         if node.op_type == "DequantizeLinear":
-            return self[node.input[0]].element
-        return self[node.input[0]].dequantized_from if node.op_type in _KEEPS_QUANTIZATION else 0
+            return self[node.input[0]].element, prod(self[node.input[1]].shape or ())
+        source = self[node.input[0]] if node.op_type in _KEEPS_QUANTIZATION else OnnxTensor()
+        return source.dequantized_from, source.scales
+
+    def _stored(self, tensor: TensorProto) -> OnnxTensor:
+        """A small tensor may hold a shape, so it is read even from a file of weights."""
+        described = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
+        if not _is_small(tuple(tensor.dims)):
+            return OnnxTensor(described, constant=True)
+        if tensor.data_location == TensorProto.EXTERNAL:
+            try:
+                external_data_helper.load_external_data_for_tensor(tensor, str(self._folder))
+            except (OSError, ValueError, onnx.checker.ValidationError):
+                return OnnxTensor(described, constant=True)  # the weights need not be present
+            tensor.data_location = TensorProto.DEFAULT
+        return OnnxTensor(described, tensor, constant=True)
 
     def _infer(self, node: NodeProto) -> dict[str, TypeProto]:
         if onnx_fused.is_known(node):
@@ -207,12 +253,6 @@ def _domain(name: str) -> str:
 
 def _is_small(shape: TensorShape | None) -> bool:
     return shape is not None and prod(shape) <= MAX_EVALUATED_ELEMENTS
-
-
-def _stored(tensor: TensorProto) -> OnnxTensor:
-    readable = _is_small(tuple(tensor.dims)) and tensor.data_location != TensorProto.EXTERNAL
-    described = helper.make_tensor_type_proto(tensor.data_type, tensor.dims)
-    return OnnxTensor(described, tensor if readable else None, constant=True)
 
 
 def _with_sizes(described: TypeProto, sizes: Mapping[str, int]) -> TypeProto:

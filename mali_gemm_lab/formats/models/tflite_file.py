@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import tflite
 
-from mali_gemm_lab.formats.models.products import MAX_EVALUATED_ELEMENTS, LeftOut, TensorShape
+from mali_gemm_lab.formats.models.tensor_shapes import MAX_EVALUATED_ELEMENTS, LeftOut, TensorShape
 
 _DAMAGED = "it is not a TFLite model, or is cut short: download or convert it again"
 _OPTION_FIELDS = (
     "Padding", "StrideD", "StrideH", "StrideW", "DilationDFactor", "DilationHFactor",
     "DilationWFactor", "FilterHeight", "FilterWidth", "AdjX", "AdjY", "KeepNumDims", "KeepDims",
     "Axis", "BatchDims", "BeginMask", "EndMask", "ShrinkAxisMask", "EllipsisMask", "NewAxisMask",
-    "Offset", "NewShapeAsNumpy", "SqueezeDimsAsNumpy",
+    "Offset", "NewShapeAsNumpy", "SqueezeDimsAsNumpy", "FusedActivationFunction", "Alpha",
 )  # fmt: skip
 
 
@@ -37,6 +37,8 @@ class TfliteTensor:
     constant: bool
     value: np.ndarray | None  # of small integer tensors, which may hold sizes
     shape: TensorShape | None  # None until a dynamic shape is worked out
+    stored_shape: TensorShape  # at which TFLite runs the model unless it is told otherwise
+    scales: int  # how many its quantisation has
     why_unknown: str = "the model does not give its shape"
 
     def known_shape(self) -> TensorShape:
@@ -61,6 +63,7 @@ class Operator:
 class Graph:
     inputs: list[TfliteTensor]
     operators: list[Operator]
+    outputs: list[TfliteTensor]
 
 
 def load(path: Path) -> list[Graph]:
@@ -112,7 +115,7 @@ def _graph(graph: Any, buffers: list[np.ndarray], kinds: list[str]) -> Graph:
         Operator(kinds[op.OpcodeIndex()], listed(op, "Inputs"), listed(op, "Outputs"), _options(op))
         for op in _items(graph, "Operators")
     ]
-    return Graph(listed(graph, "Inputs"), operators)
+    return Graph(listed(graph, "Inputs"), operators, listed(graph, "Outputs"))
 
 
 def _tensor(tensor: Any, buffers: list[np.ndarray]) -> TfliteTensor:
@@ -126,7 +129,9 @@ def _tensor(tensor: Any, buffers: list[np.ndarray]) -> TfliteTensor:
         value = contents.view(element).reshape(shape) if whole else None
     constant = contents.size > 0 and not tensor.IsVariable()
     known = None if -1 in signature else shape
-    return TfliteTensor(_text(tensor.Name()), element, signature, constant, value, known)
+    scales = quantisation.ScaleLength() if (quantisation := tensor.Quantization()) else 0
+    name = _text(tensor.Name())
+    return TfliteTensor(name, element, signature, constant, value, known, shape, scales)
 
 
 def _options(operator: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 import tflite
 
 from mali_gemm_lab.formats.models.dims import Dims, resolve_dims
-from mali_gemm_lab.formats.models.products import (
+from mali_gemm_lab.formats.models.tensor_shapes import (
     MAX_EVALUATED_ELEMENTS,
     LeftOut,
     TensorShape,
@@ -45,7 +45,15 @@ def set_dynamic_shapes(graph: Graph, dims: Dims) -> None:
          for axis, size in enumerate(tensor.signature)]
         for tensor in graph.inputs
     ]  # fmt: skip
-    sizes = resolve_dims((axis for shape in axes for axis in shape if isinstance(axis, str)), dims)
+    # A stored 1 is a real size for the batch. On another axis it is only a placeholder.
+    stored = {
+        axis: size
+        for tensor, shape in zip(graph.inputs, axes, strict=True)
+        for axis, size in zip(shape, tensor.stored_shape, strict=False)
+        if isinstance(axis, str) and size >= (1 if axis == "batch" else 2)
+    }
+    dynamic = (axis for shape in axes for axis in shape if isinstance(axis, str))
+    sizes = resolve_dims(dynamic, dims, stored)
     for tensor, shape in zip(graph.inputs, axes, strict=True):
         tensor.shape = tuple(sizes[axis] if isinstance(axis, str) else axis for axis in shape)
     for op in graph.operators:

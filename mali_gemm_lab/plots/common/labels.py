@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import emulated_in
-from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 
 _AXES = {

@@ -15,11 +15,16 @@ from mali_gemm_lab import formats
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_problems
 from mali_gemm_lab.formats.cltuner.reader import is_tuner_file
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
 from mali_gemm_lab.widgets.controls.uploads import on_disk, upload_button, warnings_into
 
+_AS_RECORDED = (
+    "A recording holds each layer as a bare product, with every convolution in im2col form. ACL "
+    "runs some layers in other ways: choose a device to time those."
+)
 _ASKED = re.compile(r"dynamic dimensions need a size: .*dims=(\{.*\})$", re.DOTALL)
 
 
@@ -41,11 +46,14 @@ class WorkloadPicker(ipywidgets.VBox):
         self.menu = dropdown("Workload", list(self._models), name)
         self.upload, self.dims, self.notes = upload_button(upload), DimsPicker(), ipywidgets.HTML()
         self.dtype = dropdown("Type", ["as listed", *NUMPY_TYPES])
-        super().__init__([self.menu, self.upload, layout.hint(hint), self.dims, self.dtype])
+        self.fast_math = layout.checkbox("ACL's fast math", False)
+        super().__init__(
+            [self.menu, self.upload, layout.hint(hint), self.dims, self.dtype, self.fast_math]
+        )
         self.is_tuner_file = False  # of the file that was last read
         self.menu.observe(self._another_model, "value")
         self.upload.observe(self._uploaded, "value")
-        for control in (self.dims, self.dtype):
+        for control in (self.dims, self.dtype, self.fast_math):
             control.observe(self._changed, "value")
         self._changed()
 
@@ -54,9 +62,9 @@ class WorkloadPicker(ipywidgets.VBox):
         name, held, *_ = self.value
         return on_disk(name, held, notes) if isinstance(held, bytes) else nullcontext(name)
 
-    def read(self) -> tuple[list[Problem], str]:
-        """The layers, and Python that gives them."""
-        name, held, dtype, _ = self.value
+    def read(self, acl: TargetRelease | None = None) -> tuple[list[Problem], str]:
+        """The products that ACL runs or, without `acl`, the plain ones; and Python for them."""
+        name, held, dtype, _, fast_math = self.value
         self.notes.value, self.is_tuner_file = "", False
         given: dict[str, Any] = {"dtype": dtype} if dtype in NUMPY_TYPES else {}
         if isinstance(held, list):
@@ -65,6 +73,9 @@ class WorkloadPicker(ipywidgets.VBox):
         notes: list[str] = []
         if sizes := self.dims.sizes():
             given["dims"] = sizes
+        if acl:
+            given |= {"target": acl.target, "release": acl.release}
+            given |= {"fast_math": True} if fast_math else {}
         try:
             with self.file(notes) as path, warnings_into(notes):
                 problems = formats.workload(path, **given)
@@ -76,6 +87,8 @@ class WorkloadPicker(ipywidgets.VBox):
             raise ValueError(
                 f"{name} has dynamic dimensions: under Model, give a size to {', '.join(missing)}"
             ) from None
+        if acl is None and any(problem.mac_share for problem in problems):
+            notes.append(_AS_RECORDED)
         self.notes.value = "".join(html.paragraph(note, "note") for note in notes)
         if isinstance(held, bytes):  # a script could not find an upload
             return problems, calls.problems_line(problems)
@@ -83,7 +96,13 @@ class WorkloadPicker(ipywidgets.VBox):
 
     def _changed(self, _change: object = None) -> None:
         name = self.menu.value
-        self.value = (name, self._models[name], self.dtype.value, self.dims.value)
+        self.value = (
+            name,
+            self._models[name],
+            self.dtype.value,
+            self.dims.value,
+            self.fast_math.value,
+        )
 
     def _another_model(self, _change: object = None) -> None:
         self.dims.forget()

@@ -8,8 +8,7 @@ import pandas as pd
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.analysis import learn
-from mali_gemm_lab.formats.cltuner.writer import HANDING_OVER
-from mali_gemm_lab.formats.mlgo.writer import _HANDOVER
+from mali_gemm_lab.formats.handing_over import mlgo_steps, tuner_steps
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.plots import html
@@ -87,15 +86,11 @@ class Exports(ipywidgets.VBox):
         for name, button in self.buttons.items():
             button.disabled = name not in self._makers
         page = "".join(html.paragraph(note, "note") for note in dict.fromkeys(self.notes))
-        steps = {
-            MLGO: _HANDOVER.format(path=MLGO, targets="", name=MLGO, quoted=MLGO),
-            TUNER: HANDING_OVER.format(path=TUNER),
-        }
+        steps = {MLGO: mlgo_steps(MLGO), TUNER: tuner_steps(TUNER)}
         leads = {MLGO: "", TUNER: ", together with this MLGO file"}
         for name in filter(self._makers.__contains__, steps):
             lead = f"Hand over {name}{leads[name] * (MLGO in self._makers)}"
-            ways = steps[name].partition("\n")[2]  # its first line says that a file was written
-            page += html.paragraph(lead, "heading") + html.preformatted(ways)
+            page += html.paragraph(lead, "heading") + html.preformatted(steps[name])
         if self.learned:
             page += html.folded("What was learned", html.preformatted(self.learned))
         self._words.value = page

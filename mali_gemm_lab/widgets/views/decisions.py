@@ -9,8 +9,10 @@ from matplotlib.axes import Axes
 from mali_gemm_lab import heuristics
 from mali_gemm_lab.analysis.thresholds import SIZES
 from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.layers import Conv
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.heuristics.acl.lowering.lower import Lowered, lower
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.decisions import drawing
@@ -27,6 +29,7 @@ from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.dropdown import dropdown
+from mali_gemm_lab.widgets.controls.layer_picker import LayerPicker
 from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 from mali_gemm_lab.widgets.panes.layered_pane import LayeredPane
@@ -51,7 +54,7 @@ _OPERATOR_FIELDS = ("op", "rhs_constant", "adj_lhs", "adj_rhs")
 
 
 def decisions(
-    problem: Problem = _FIRST_PROBLEM,
+    problem: Problem | Conv = _FIRST_PROBLEM,
     target: str | None = None,
     x: str = "n",
     y: str = "m",
@@ -65,12 +68,15 @@ def decisions(
     """A live `lab.plots.decision_map`, with the path through the rules for the point clicked.
 
     The arguments are the controls' first values. `target` defaults to the heuristic's, or g610.
+    For a `Conv`, the view says which method ACL takes and why, and marks the product that results.
     """
+    layer = problem if isinstance(problem, Conv) else None
+    if isinstance(problem, Conv):
+        problem = replace(_FIRST_PROBLEM, dtype=problem.dtype)
     target = target or getattr(heuristic, "target", None) or "g610"
     deciders = deciders_of(Decider(target, release, heuristic), versus)
-    return DecisionsView(
-        RegionMaps(as_problems([problem])[0], deciders, x, y, detail, largest), deciders
-    )
+    maps = RegionMaps(as_problems([problem])[0], deciders, x, y, detail, largest)
+    return DecisionsView(maps, deciders, layer)
 
 
 class DeciderPicker(ipywidgets.VBox):
@@ -90,7 +96,7 @@ class DeciderPicker(ipywidgets.VBox):
 class DecisionsView(View):
     pane: LayeredPane
 
-    def __init__(self, maps: RegionMaps, deciders: list[Decider]) -> None:
+    def __init__(self, maps: RegionMaps, deciders: list[Decider], layer: Conv | None) -> None:
         super().__init__("decisions", LayeredPane(drawing.SIZE, _DPI))
         problem, self._maps = maps.problem, maps
         given = list(dict.fromkeys(decider.heuristic for decider in deciders if decider.heuristic))
@@ -123,8 +129,10 @@ class DecisionsView(View):
             for size in sorted({*_LARGEST, maps.x.largest})
         ]
         self.largest = dropdown("Sizes up to", ranges, maps.x.largest)
+        self.layers = LayerPicker(layer)
         self.arrange(
             ["Problem (the orange point)", self.shape, self.dtype, self.operator, self.activation,
+             "Or a convolution, as ACL runs it", self.layers,
              "Map", self.x, self.y, self.detail, self.largest,
              "Rules", self.first, self.compare, self.second],
             below=[self.details], measures=False,
@@ -134,11 +142,37 @@ class DecisionsView(View):
         self.pane.on_click(self._clicked)
         for axis in (self.x, self.y):
             axis.observe(self._axis_chosen, "value")
-        self.watch(self.shape, self.dtype, self.operator, self.activation, self.detail)
+        for control in (self.layers, self.dtype, self.first.acl, self.first.trees):
+            control.observe(self._follow_layer, "value")
+        for control in (self.shape, self.operator):
+            control.observe(self._leave_layer, "value")
+        self._following = False
+        self._follow_layer()
+        self.watch(self.layers, self.shape, self.dtype, self.operator, self.activation, self.detail)
         self.watch(self.largest, self.compare)
         for picker in (self.first, self.second):
             self.watch(picker.acl, picker.trees)
         self.refresh()
+
+    def _lowered(self, decider: Decider) -> Lowered | None:
+        layer, fast_math = self.layers.value
+        return layer and lower(
+            replace(layer, dtype=self.dtype.value), *decider, fast_math=fast_math
+        )
+
+    def _follow_layer(self, _change: Any = None) -> None:
+        """Move the point to the product that the first rules give the layer, if there is one."""
+        lowered = self._lowered(self.first.decider)
+        if lowered and lowered.problem:
+            self._following = True
+            with self.changing():
+                self.operator.index, self.activation.value = 0, bool(lowered.problem.activation)
+                self.shape.value = lowered.problem
+            self._following = False
+
+    def _leave_layer(self, _change: Any) -> None:
+        if not self._following:
+            self.layers.clear()
 
     @property
     def problem(self) -> Problem:
@@ -167,7 +201,12 @@ class DecisionsView(View):
         self._maps = maps
         choices, paths = zip(*(_explained(problem, decider) for decider in deciders), strict=True)
         lines = [f"{title}: {choice}" for title, choice in zip(maps.titles, choices, strict=True)]
-        headline = "\n".join([f"At {problem}. Click the map to move the point.", *lines])
+        methods = [
+            f"{title}: {lowered.layer}. {lowered.sentences()}"
+            for title, lowered in zip(maps.titles, map(self._lowered, deciders), strict=True)
+            if lowered
+        ]
+        headline = "\n".join([*methods, f"At {problem}. Click the map to move the point.", *lines])
         self.publish(maps.frame(), self._code(maps, deciders), headline=headline)
         self.details.value = "".join(
             html.paragraph(f"The path through the {title}", "heading") + html.preformatted(path)
@@ -208,7 +247,7 @@ class DecisionsView(View):
         values: dict[str, Any] = {s.name: int(s.values[s.cell(place)]) for s, place in places}
         with self.changing():
             self.activation.value = bool(values.pop("activation", self.activation.value))
-            self.shape.value = replace(self.shape.value, **values, name=None)
+            self.shape.value = self.shape.value.resized(**values)
 
 
 def _explained(problem: Problem, decider: Decider) -> tuple[str, str]:

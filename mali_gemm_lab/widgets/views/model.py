@@ -18,6 +18,7 @@ from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.common.labels import duration
 from mali_gemm_lab.plots.layer_times import draw_layer_times, height_in, layer_label, with_own_bars
 from mali_gemm_lab.sweeps.settings import StoreChoice
+from mali_gemm_lab.sweeps.sources.recording import Recording
 from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.rivals_view import Configs, RivalsView
@@ -87,7 +88,10 @@ class ModelView(RivalsView):
 
     def update(self, work: Work) -> None:
         name = self.workload.menu.value
-        problems, listing = self.workload.read()
+        source = self.chosen_source(work)
+        problems, listing = self.workload.read(
+            None if isinstance(source, Recording) else self.acl.value
+        )
         if (distinct := len(set(problems))) > MOST_SHAPES:
             raise ValueError(
                 f"{name} has {distinct:,} different shapes, and this view's limit is "
@@ -106,7 +110,7 @@ class ModelView(RivalsView):
             )
             self._bars, self.worth.value = with_own_bars(layers), _worth_table(layers)
 
-        self.time_rivals(work, self.chosen_source(work), problems, show)
+        self.time_rivals(work, source, problems, show)
 
     def clear(self) -> None:
         super().clear()
