@@ -10,9 +10,9 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
-from mali_gemm_lab.compiler.mesa import apt as debian
 from mali_gemm_lab.compiler.mesa.installation import default_place, folder, installed
 from mali_gemm_lab.compiler.mesa.installer import install
+from mali_gemm_lab.core import private_apt as debian
 from tests.support import runtimes
 from tests.support.mesa_stand_in import PROBLEM, VERSION, replayed, running
 

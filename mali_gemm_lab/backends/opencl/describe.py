@@ -50,7 +50,9 @@ def _kind(handle: cl.Device) -> str:
 
 
 def _shares_host_memory(handle: cl.Device) -> bool:
-    return _kind(handle) != "gpu" or names_a_mali(handle.name) or bool(_query(handle, _UNIFIED_MEMORY))
+    return (
+        _kind(handle) != "gpu" or names_a_mali(handle.name) or bool(_query(handle, _UNIFIED_MEMORY))
+    )
 
 
 def describe(handle: cl.Device) -> DeviceInfo:

@@ -78,3 +78,16 @@ def _load(pocl: InstalledPocl) -> Platforms:
 def installed_platforms() -> Platforms:
     pocl = installed_pocl()
     return _load(pocl) if pocl.complete else {}
+
+
+def loader_for(platform: cl.Platform) -> tuple[Path, dict[str, str]]:
+    """The OpenCL library through which another program finds this platform, and its variables."""
+    variables = {"POCL_CACHE_DIR": str(build_folder())}
+    if platform in installed_platforms():
+        pocl = installed_pocl()
+        return pocl.loader, variables | {"OCL_ICD_VENDORS": str(pocl.vendors)}
+    # pyopencl's wheel brings a loader under a name of its own, so find it by a function's address.
+    function = ctypes.CDLL(cl._cl.__file__).clGetPlatformIDs
+    found = (ctypes.c_char_p * 4)()  # a Dl_info, whose first field is the file
+    ctypes.CDLL(None).dladdr(ctypes.cast(function, ctypes.c_void_p), found)
+    return Path(os.fsdecode(found[0] or b"")), variables

@@ -1,70 +1,57 @@
-"""Compare the configs in ACL's CLTuner file with the prediction; prove that an MLGO file works."""
-
-from __future__ import annotations
+"""Prove that ACL does as predicted and takes up your files, from its tuner file or by a run."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
-import mali_gemm_lab as lab
-from mali_gemm_lab.cli.options import rules
-
-if TYPE_CHECKING:
-    import pandas as pd
+from mali_gemm_lab.cli.options import measuring, rules, workload
 
 NOT_CONFIRMED = 1
+_ONLY_FOR_A_RUN = (
+    "tuner", "acl", "out", "device", "timeout_s", "fast_math", "dtype", "dim", "sample", "profile",
+    "op", "activation", "bias", "adj_lhs", "adj_rhs",
+)  # fmt: skip
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="TUNER_FILE", help="the tuner file that ACL saved, such as acl_tuner.csv"
+        "shapes",
+        metavar="SOURCE",
+        help=f"the tuner file that ACL saved; or with --run, {workload.SHAPES}",
     )
-    parser.add_argument("--mlgo", metavar="FILE", help="the MLGO file that ACL was given")
-    rules.add_release(parser)
+    parser.add_argument(
+        "--run",
+        action="store_true",
+        help="run each layer in an installed ACL, without and with the files",
+    )
+    parser.add_argument("--mlgo", metavar="FILE", help="the MLGO file that ACL is given")
+    parser.add_argument(
+        "--tuner", metavar="FILE", help="for --run: the tuner file that ACL is given"
+    )
+    parser.add_argument("--target", help="the Mali that ACL is to assume (default: the device)")
+    parser.add_argument(
+        "--release", help="the release of ACL (default: the installed one's, or for a file 24.04)"
+    )
     rules.add_facts(parser)
+    parser.add_argument(
+        "--acl", metavar="PREFIX", help="for --run: the folder of your own build of ACL"
+    )
+    parser.add_argument("--out", metavar="CSV", help="for --run: write a row for each layer")
+    parser.add_argument(
+        "--timeout", dest="timeout_s", type=float, metavar="SECONDS",
+        help="for --run: the time limit for building or timing one layer (default: 600)",
+    )  # fmt: skip
+    measuring.add_device(parser)
+    workload.add_options(parser)
+    workload.add_fast_math(parser)
 
 
 def run(arguments: Namespace) -> int:
-    facts = rules.facts(arguments)
-    heuristic = lab.formats.read_mlgo(arguments.mlgo) if arguments.mlgo else None
-    table = lab.formats.verify_tuner(arguments.file, heuristic, release=arguments.release, **facts)
-    for row in table.itertuples():
-        shape = lab.Problem(row.m, row.n, row.k, row.batch, dtype=row.dtype)
-        detail = row.note or row.differences
-        print(f"line {row.line}: {shape} on {row.target}: {row.verdict}", end="")
-        print(f" ({detail})" if detail else "")
-        print(f"  ACL ran    {row.acl_config}")
-        if row.verdict != "same":
-            print(f"  predicted  {row.predicted_config or 'nothing'}")
-        if heuristic is not None and row.builtin_config != row.predicted_config:
-            print(f"  built in   {row.builtin_config or 'nothing'}")
-    counts = ", ".join(f"{n} {verdict}" for verdict, n in table["verdict"].value_counts().items())
-    confirmed, conclusion = _of_file(table, arguments.mlgo) if arguments.mlgo else _of_rules(table)
-    print(f"\nGEMMs: {counts}. {conclusion}")
-    return 0 if confirmed else NOT_CONFIRMED
+    if arguments.run:
+        from mali_gemm_lab.cli.verify_run import confirmed_by_run
 
+        return 0 if confirmed_by_run(arguments) else NOT_CONFIRMED
+    from mali_gemm_lab.cli.verify_file import confirmed_by_file
 
-def _of_rules(table: pd.DataFrame) -> tuple[bool, str]:
-    if (table["verdict"] != "differs").all():
-        return True, "ACL's built-in rules can explain every one."
-    return False, (
-        "If ACL loaded an MLGO file, give it as --mlgo; otherwise check --release and --fact."
-    )
-
-
-def _of_file(table: pd.DataFrame, name: str) -> tuple[bool, str]:
-    follows = table["follows"]
-    proofs = ((follows == "heuristic") & (table["verdict"] == "same")).sum()
-    against = (table["verdict"] == "differs").sum()
-    stale = "ACL keeps old rows in a tuner file: delete it and run the model again"
-    if proofs and not against:
-        return True, f"{name} took effect: {proofs} ran a config that only it chooses."
-    if proofs:
-        return False, f"{name} took effect for {proofs}, but {against} did not follow it. {stale}."
-    if (follows == "builtin").any():
-        return False, (
-            f"{name} did NOT take effect: ACL followed its built-in rules. {stale}; if nothing "
-            "changes, check how the file is handed over."
-        )
-    if against:
-        return False, f"Neither {name} nor the built-in rules explain them all: check --release."
-    return False, f"Nothing is proved: no row clearly separates {name} from ACL's built-in rules."
+    if given := [name for name in _ONLY_FOR_A_RUN if getattr(arguments, name)]:
+        option = given[0].removesuffix("_s").replace("_", "-")
+        raise ValueError(f"--{option} is for running layers in ACL: give --run too")
+    return 0 if confirmed_by_file(arguments) else NOT_CONFIRMED

@@ -1,35 +1,46 @@
 """Unpack Debian's arm64 Mesa and an emulator into the lab's own folder, with no root."""
 
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from mali_gemm_lab.compiler.mesa.apt import Apt, ReportProgress, check_machine, find_mirror
 from mali_gemm_lab.compiler.mesa.installation import Installation, default_place, folder, installed
 from mali_gemm_lab.compiler.mesa.process import CompilerProcess, NotStarted
-from mali_gemm_lab.core.file_locks import try_lock
-from mali_gemm_lab.core.progress import progress_bar
+from mali_gemm_lab.core.installing import in_steps, scratch_in
+from mali_gemm_lab.core.private_apt import (
+    BACKPORTS,
+    PrivateApt,
+    ReportProgress,
+    check_machine,
+    command_output,
+    find_mirror,
+    host_architecture,
+)
 
 _NEEDED_BYTES = 900 * 2**20
 _FIRST_TARGET = "g610"
-_SCRATCH = "installing-"
+_PACKAGES = ("mesa-opencl-icd", "mesa-drm-shim", "python3-minimal", "libpython3-stdlib")
+_32_BIT = ("armel", "armhf", "i386")  # Debian's qemu for these runs no 64-bit program
 
 
 def install(mirror: str | None = None) -> Installation:
     """Keeps an installation that works. A failed or interrupted one leaves nothing behind."""
     if (present := installed()) and _starts(present):
         return present
-    check_machine()
+    check_machine("the compiler", "The recorded figures need neither")
+    if (host := host_architecture()) in _32_BIT:
+        raise ValueError(
+            f"the compiler needs a 64-bit system, and this is {host}: use another machine, "
+            "or the recorded figures"
+        )
     address = find_mirror(mirror)
-    with _scratch() as scratch:
-        apt, staged = Apt(scratch, address), Installation(scratch / "root")
-        _in_steps(
+    with scratch_in(folder(), "the compiler", _NEEDED_BYTES) as scratch:
+        apt, staged = PrivateApt(scratch, address, "arm64"), Installation(scratch / "root")
+        in_steps(
             ("Reading Debian's package lists", 15, apt.update),
-            ("Downloading Mesa", 40, apt.download_mesa),
-            ("Downloading qemu", 15, apt.download_emulator),
-            ("Unpacking", 15, lambda report: apt.unpack(staged.root, report)),
+            ("Downloading Mesa", 40, partial(apt.download, ["-t", BACKPORTS, *_PACKAGES])),
+            ("Downloading qemu", 15, partial(_download_emulator, apt)),
+            ("Unpacking", 15, partial(_unpack, apt, staged.root)),
             ("Starting the compiler", 15, lambda _: _finish(staged)),
         )
         place = default_place()
@@ -38,44 +49,16 @@ def install(mirror: str | None = None) -> Installation:
     return place
 
 
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    """A folder beside the installation, for one installer at a time."""
-    try:
-        folder().mkdir(parents=True, exist_ok=True)
-        lock = (folder() / "install.lock").open("w")
-    except OSError as error:
-        raise ValueError(
-            f"cannot install in {folder()} ({error.strerror}): "
-            "set MALI_GEMM_LAB_HOME to a folder that you may write"
-        ) from None
-    with lock:
-        if not try_lock(lock.fileno()):
-            raise ValueError("another program is installing the compiler: wait for it")
-        for left_by_a_killed_installer in folder().glob(f"{_SCRATCH}*"):
-            shutil.rmtree(left_by_a_killed_installer, ignore_errors=True)
-        if (free := shutil.disk_usage(folder()).free) < _NEEDED_BYTES:
-            raise ValueError(
-                f"the compiler needs {_NEEDED_BYTES >> 20} MB in {folder()}, which has "
-                f"{free >> 20}: make room, or set MALI_GEMM_LAB_HOME to another disk"
-            )
-        with tempfile.TemporaryDirectory(dir=folder(), prefix=_SCRATCH) as scratch:
-            yield Path(scratch)
+def _download_emulator(apt: PrivateApt, report: ReportProgress) -> None:
+    apt.run(["download", f"qemu-user:{host_architecture()}"], report)
 
 
-def _in_steps(*steps: tuple[str, int, Callable[[ReportProgress], object]]) -> None:
-    """Each step has a name and its share of the bar."""
-    shape = "{desc:<31}{percentage:3.0f}%|{bar}| {elapsed}"
-    with progress_bar(sum(share for _, share, _ in steps), bar_format=shape) as bar:
-        for name, share, step in steps:
-            bar.set_description_str(name)
-            begun = bar.n
-
-            def report(fraction: float, begun: float = begun, share: int = share) -> None:
-                bar.update(max(begun + share * min(fraction, 1) - bar.n, 0))
-
-            step(report)
-            report(1)
+def _unpack(apt: PrivateApt, root: Path, report: ReportProgress) -> None:
+    apt.unpack(root, lambda fraction: report(fraction / 2))
+    # The package holds an emulator for each of some thirty processors.
+    [emulators] = apt.work.glob("qemu-user_*.deb")
+    wanted = 'dpkg --fsys-tarfile "$1" | tar -x -C "$2" ./usr/bin/qemu-aarch64'
+    command_output("sh", "-c", wanted, "sh", emulators, root)
 
 
 def _version(installation: Installation) -> str:

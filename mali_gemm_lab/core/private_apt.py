@@ -7,10 +7,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 _SUITE = "trixie"
-_BACKPORTS = f"{_SUITE}-backports"
-_PACKAGES = ("mesa-opencl-icd", "mesa-drm-shim", "python3-minimal", "libpython3-stdlib")
+BACKPORTS = f"{_SUITE}-backports"
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
-_32_BIT = ("armel", "armhf", "i386")  # Debian's qemu for these runs no 64-bit program
 # The machine's settings stay in force for its proxy. Its hooks and pins are for its own packages.
 _CLEARED = (
     "APT::Update::Pre-Invoke", "APT::Update::Post-Invoke", "APT::Update::Post-Invoke-Success",
@@ -23,16 +21,12 @@ _CLEARED = (
 ReportProgress = Callable[[float], object]  # takes the fraction of a step that is done
 
 
-def check_machine() -> None:
+def check_machine(wanted: str, otherwise: str) -> None:
+    """`wanted` names what is to be installed, and `otherwise` is a sentence with another way."""
     if not all(map(shutil.which, ("apt-get", "dpkg"))):
         raise ValueError(
-            "installing the compiler takes apt-get and dpkg: use Debian, Ubuntu or a container of "
-            "one. The recorded figures need neither"
-        )
-    if (host := _host()) in _32_BIT:
-        raise ValueError(
-            f"the compiler needs a 64-bit system, and this is {host}: use another machine, "
-            "or the recorded figures"
+            f"installing {wanted} takes apt-get and dpkg: use Debian, Ubuntu or a container of "
+            f"one. {otherwise}"
         )
     if not _KEYRING.is_file():
         raise ValueError(
@@ -60,29 +54,28 @@ def find_mirror(given: str | None) -> str:
 
 
 def _index_targets(shape: str, *options: str) -> list[str]:
-    return _output("apt-get", "indextargets", *options, "--format", shape).splitlines()
+    return command_output("apt-get", "indextargets", *options, "--format", shape).splitlines()
 
 
-def _host() -> str:
-    return _output("dpkg", "--print-architecture").strip()
+def host_architecture() -> str:
+    return command_output("dpkg", "--print-architecture").strip()
 
 
-def _output(*command: str | Path) -> str:
+def command_output(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         raise ValueError(f"{command[0]} failed: {done.stderr.strip()}")
     return done.stdout
 
 
-class Apt:
+class PrivateApt:
     """An apt with its own sources, lists and downloads, all in `work`."""
 
-    def __init__(self, work: Path, mirror: str) -> None:
-        self._work, self._mirror = work, mirror
-        self._host = _host()
+    def __init__(self, work: Path, mirror: str, architecture: str) -> None:
+        self.work, self._mirror = work, mirror
         # From a file: address apt reads packages where they lie, and would download none.
         source = re.sub("^file:", "copy:", mirror)
-        architectures = sorted({"arm64", self._host})
+        architectures = sorted({architecture, host_architecture()})
         for name in ("lists", "archives"):
             (work / name / "partial").mkdir(parents=True)
         (work / "status").touch()
@@ -90,7 +83,7 @@ class Apt:
         (work / "sources.list").write_text(
             "".join(
                 f"deb [arch={','.join(architectures)} signed-by={_KEYRING}] {source} {suite} main\n"
-                for suite in (_SUITE, _BACKPORTS)
+                for suite in (_SUITE, BACKPORTS)
             )
         )
         settings = {
@@ -99,7 +92,7 @@ class Apt:
             "Dir::Cache::archives": work / "archives", "Dir::Log": work,
             "Dir::Etc::SourceList": work / "sources.list", "Dir::Etc::SourceParts": "/dev/null",
             "Dir::Etc::Preferences": "/dev/null", "Dir::Etc::PreferencesParts": "/dev/null",
-            "APT::Architecture": "arm64", "APT::Architectures": ",".join(architectures),
+            "APT::Architecture": architecture, "APT::Architectures": ",".join(architectures),
             "APT::Update::Error-Mode": "any", "APT::Status-Fd": 1, "Acquire::Languages": "none",
             "Acquire::Retries": 2,
         }  # fmt: skip
@@ -107,30 +100,25 @@ class Apt:
         self._command += [f"-o{name}={value}" for name, value in settings.items()]
 
     def update(self, report: ReportProgress) -> None:
-        self._run(["update"], report)
+        self.run(["update"], report)
 
-    def download_mesa(self, report: ReportProgress) -> None:
-        options = ["--yes", "--download-only", "--no-install-recommends", "-t", _BACKPORTS]
-        self._run(["install", *options, *_PACKAGES], report)
-
-    def download_emulator(self, report: ReportProgress) -> None:
-        self._run(["download", f"qemu-user:{self._host}"], report)
+    def download(self, packages: Sequence[str], report: ReportProgress) -> None:
+        """With all that they depend on. `packages` may begin with apt's own options."""
+        self.run(
+            ["install", "--yes", "--download-only", "--no-install-recommends", *packages], report
+        )
 
     def unpack(self, root: Path, report: ReportProgress) -> None:
-        packages = sorted((self._work / "archives").glob("*.deb"))
+        packages = sorted((self.work / "archives").glob("*.deb"))
         for done, package in enumerate(packages):
-            _output("dpkg", "--extract", package, root)
-            report(done / len(packages) / 2)
+            command_output("dpkg", "--extract", package, root)
+            report(done / len(packages))
         (root / "lib").symlink_to("usr/lib")
-        # The package holds an emulator for each of some thirty processors.
-        [emulators] = self._work.glob("qemu-user_*.deb")
-        wanted = 'dpkg --fsys-tarfile "$1" | tar -x -C "$2" ./usr/bin/qemu-aarch64'
-        _output("sh", "-c", wanted, "sh", emulators, root)
 
-    def _run(self, arguments: Sequence[str], report: ReportProgress) -> None:
+    def run(self, arguments: Sequence[str], report: ReportProgress) -> None:
         errors = []
         with subprocess.Popen(
-            [*self._command, *arguments], cwd=self._work, stdin=subprocess.DEVNULL,
+            [*self._command, *arguments], cwd=self.work, stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
         ) as apt:  # fmt: skip
             try:
