@@ -71,8 +71,22 @@ acl::GPUTarget find_target(const std::string &name) {
     throw std::runtime_error("this release has no target " + name);
 }
 
+// ACL refuses to build for a device without non-uniform work-groups. The launch log stands in.
+void claim_non_uniform_groups() {
+    constexpr cl_device_info non_uniform_work_group_support = 0x1065;
+    auto &get_info = acl::CLSymbols::get().clGetDeviceInfo_ptr;
+    get_info = [real = get_info](cl_device_id handle, cl_device_info name, size_t size, void *value,
+                                 size_t *returned) {
+        const cl_int status = real(handle, name, size, value, returned);
+        if (name == non_uniform_work_group_support && value)
+            *static_cast<cl_bool *>(value) = CL_TRUE;
+        return status;
+    };
+}
+
 std::string open_device(const Request &request) {
     if (!acl::opencl_is_available()) throw std::runtime_error("it cannot load OpenCL");
+    if (!request.number("non_uniform_groups")) claim_non_uniform_groups();
     device.handle = find_device(request);
     device.context = cl::Context(device.handle);
     device.queue = cl::CommandQueue(device.context, device.handle, CL_QUEUE_PROFILING_ENABLE);
