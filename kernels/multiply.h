@@ -24,7 +24,15 @@ INLINE SUM add_product(SUM sum, REAL a, REAL b) {
             *sum = fma((half2)A(i, q), (half2)(even.s[q], odd.s[q]), *sum);                \
         }                                                                                  \
     }
+#elif !POINTER_LOADS && !MESA
+/* As in ACL, the whole block is loaded first, and the sums go row by row. */
+#define ADD_DOT_PRODUCTS(depth, COLUMN)                                                    \
+    ROW(REAL, depth) columns[N0];                                                          \
+    EACH(j, N0) columns[j].v = COLUMN(j);                                                  \
+    EACH(i, M0) EACH(j, N0) EACH(q, depth)                                                 \
+        sums[i].s[j] = add_product(sums[i].s[j], A(i, q), columns[j].s[q]);
 #else
+/* A CPU has too few vector registers for that, and Mesa does not move the loads down again. */
 #define ADD_DOT_PRODUCTS(depth, COLUMN)                                                    \
     EACH(j, N0) {                                                                          \
         const ROW(REAL, depth) column = {COLUMN(j)};                                       \

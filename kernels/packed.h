@@ -15,3 +15,6 @@
 #define RHS_STEP (H0 * N0 * K0)
 #define RHS_AT(strip, vector) \
     PACKED_AT(RHS_INTERLEAVE, H0, RHS_TRANSPOSE ? N0 : K0, RHS_TRANSPOSE ? K0 : N0, strip, vector)
+/* The packed row that holds block column x, and its strip in that row. */
+#define STRIP_ROW(x) ((int)((uint)(x) / H0))
+#define STRIP(x) ((int)((uint)(x) % H0))

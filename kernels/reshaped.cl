@@ -4,26 +4,34 @@
  * Launch  at least (ceil(n / N0), ceil(m / M0), batches).
  * Edges   packing pads with zeros, so K has no tail; the partial blocks are the last. */
 #include "multiply.h"
+#include "cursors.h"
 #include "packed.h"
 
 #define A(i, q) a[i].s[q]
-#define COLUMN(j) LOAD_RHS_ALONG_K(rhs_y, rhs_x + RHS_AT(0, j))
+#define COLUMN(j) LOAD_COLUMN_PAST(RHS_STEPS(RHS_AT(0, j)))
 
-kernel void gemm_mm_reshaped(OPERAND_PARAMS, EPILOGUE_PARAMS) {
+kernel void gemm_mm_reshaped(OPERAND_PARAMS, EPILOGUE_PARAMS, STRIDE_PARAMS) {
     const int x = get_global_id(0), y = get_global_id(1), z = get_global_id(2);
     if (OUTSIDE_GRID(x, y, z)) return;
-    const int rhs_y = RHS_ROW(z, x / H0);
-    int rhs_x = RHS_AT(x % H0, 0);
+#if RHS_IMAGE
+    START_RHS(RHS_ROW(z, STRIP_ROW(x)), RHS_AT(STRIP(x), 0))
+#define RHS_WALKER rhs_at
+#else
+    /* In this kernel ACL moves the pointers themselves. */
+    START_RHS(0, 0)
+    rhs += RHS_ROW(z, STRIP_ROW(x)) * rhs_pitch + RHS_AT(STRIP(x), 0);
+#define RHS_WALKER rhs
+#endif
     lhs += PACKED_LHS_ROW(z, y) + LHS_AT(y % V0, 0);
 
     Sums sums[M0];
     EACH(i, M0) sums[i].v = 0;
 
-    for (int p = 0; p < k; p += K0, lhs += LHS_STEP, rhs_x += RHS_STEP) {
+    for (int p = 0; p < k; p += K0, lhs += LHS_STEP, RHS_WALKER += RHS_STEP) {
 #if LHS_TRANSPOSE
         EACH(q, K0) {
             const ROW(REAL, M0) a = {LOAD_LHS(M0, LHS_AT(0, q))};
-            const VECTOR(REAL, N0) b = LOAD_RHS(N0, rhs_y, rhs_x + RHS_AT(0, q));
+            const VECTOR(REAL, N0) b = LOAD_RHS_PAST(N0, RHS_STEPS(RHS_AT(0, q)));
             EACH(i, M0) add_scaled_row(&sums[i], a.s[i], b);
         }
 #else

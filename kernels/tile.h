@@ -35,13 +35,15 @@ INLINE Span span_back(int index, int block, int extent) {
 
 /* Global sizes are rounded up, so some work-items own nothing. */
 #define OUTSIDE_GRID(x, y, z) \
-    ((x) >= (n + N0 - 1) / N0 || (y) >= (m + M0 - 1) / M0 || (z) >= batches)
+    ((uint)(x) * N0 >= (uint)n || ((uint)(y) * M0 >= (uint)m) | ((z) >= batches))
+
+#define DST_AT(z, first, i, col) AT(dst, DST_ROW(z, (first) + (i)) + (col))
 
 /* Store the part of `tile` that the spans own. */
 #define STORE_TILE(tile, z, rows, cols)                                                       \
     if (ALIGNED_N || cols.count == N0) {                                                      \
         EACH(i, M0) if (i < rows.count)                                                       \
-            STORE_RESULT(tile[i].v, AT(dst, DST_ROW(z, rows.start + i) + cols.start));        \
+            STORE_RESULT(tile[i].v, DST_AT(z, rows.start, i, cols.start));                    \
     } else {                                                                                  \
         /* Shifting lanes down keeps indices constant without a branch per cell. */           \
         for (int col = cols.start; col < cols.start + cols.count; ++col) {                    \

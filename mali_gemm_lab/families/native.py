@@ -10,7 +10,7 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.core.tuner_forms import FLOAT_MARKS, GemmTunerStrategy, TunerIdForm
 from mali_gemm_lab.families.bases.blocked import BlockedConfig
-from mali_gemm_lab.families.launches.float_plan import float_plan
+from mali_gemm_lab.families.launches.float_plan import float_plan, with_strides
 from mali_gemm_lab.families.launches.grid import WIDTHS
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
@@ -40,4 +40,5 @@ class Native(BlockedConfig):
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         operands = Operands(job, device).pad_rhs_rows(self.n0)
-        return float_plan(operands, self.multiply("native.cl", "gemm_mm_native", job.problem))
+        multiply = self.multiply("native.cl", "gemm_mm_native", job.problem)
+        return float_plan(operands, with_strides(operands, multiply))

@@ -10,7 +10,7 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.core.tuner_forms import GemmTunerStrategy, TunerIdForm
 from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
-from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_plan
+from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_plan, with_strides
 from mali_gemm_lab.families.launches.grid import ANY_STRIPS, VECTOR_WIDTHS
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.launches.packing import LhsPacking
@@ -101,4 +101,5 @@ class Reshaped(TexturedRhsConfig):
         lhs = LhsPacking(self.m0, self.k0, self.v0, self.lhs_interleave, self.lhs_transpose)
         operands = Operands(job, device).pack_lhs(lhs).pack_rhs(self.rhs_packing(), self.rhs_image)
         multiply = self.multiply("reshaped.cl", "gemm_mm_reshaped", job.problem)
-        return float_plan(operands, multiply, FLOAT_ACTIVATION if self.mixed_precision else 0)
+        stages = FLOAT_ACTIVATION if self.mixed_precision else 0
+        return float_plan(operands, with_strides(operands, multiply), stages)

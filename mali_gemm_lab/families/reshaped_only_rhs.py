@@ -10,7 +10,7 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.core.tuner_forms import FLOAT_MARKS, GemmTunerStrategy, TunerIdForm
 from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
-from mali_gemm_lab.families.launches.float_plan import float_plan
+from mali_gemm_lab.families.launches.float_plan import float_plan, with_strides
 from mali_gemm_lab.families.launches.grid import ANY_STRIPS, VECTOR_WIDTHS
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
@@ -66,4 +66,4 @@ class ReshapedOnlyRhs(TexturedRhsConfig):
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         operands = Operands(job, device).pack_rhs(self.rhs_packing(), self.rhs_image)
         multiply = self.multiply("reshaped_only_rhs.cl", "gemm_mm_reshaped_only_rhs", job.problem)
-        return float_plan(operands, multiply)
+        return float_plan(operands, with_strides(operands, multiply))

@@ -24,6 +24,7 @@ MODES = {
     f"{RESHAPED_V1}_bifrost)": set(),
     f"{RESHAPED_V1}_acc32)": ACC32,
     "reshaped_only_rhs_mmul()": {"products", "sums"},
+    "reshaped_only_rhs_mmul_f16()": set(),
 }
 # Half has 11 bits, so 2048 + 1 is 2048. Each probe gives the first answer if its stage is in
 # float, and the second if in half.
@@ -69,6 +70,7 @@ def test_matmul_sums_in_float_only_with_mmul(intel, family, total):
         "reshaped(m0=3,n0=8,k0=2,v0=2,lhs_transpose=1,mixed_precision=1)",
         "reshaped_only_rhs(m0=2,n0=2,k0=16,h0=3,rhs_transpose=1,rhs_image=1)",
         "reshaped_only_rhs_mmul(m0=2,n0=4,rhs_image=1)",
+        "reshaped_only_rhs_mmul_f16(m0=3,n0=8,rhs_image=1)",
         f"{NATIVE_V1}_f16_bifrost_acc32,m0=4)",
         f"{RESHAPED_V1}_bifrost,h0=4)",
         "matmul_native(m0=2,n0=4,k0=3,rhs_image=1)",

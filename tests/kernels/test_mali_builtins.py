@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import mali_gemm_lab as lab
-from tests.support.acl_limits import ALLOWED, example_problem
+from tests.support.acl_limits import ALLOWED, F16_MMUL, example_problem
 from tests.support.malis import ARM_DOT, ARM_DOT_ACC, KHRONOS_DOT, MMUL, NEWEST, mali, plan_for
 from tests.support.runtimes import tool
 
@@ -15,6 +15,7 @@ DECLARATIONS = {
     MMUL: [
         "float arm_matrix_multiply(float, float, float)",
         "float arm_matrix_multiply(half, half, float)",
+        "half2 arm_matrix_multiply_af0(half2, half2, half2)",
         "int arm_matrix_multiply(char4, char4, int)",
         "int arm_matrix_multiply(uchar4, uchar4, int)",
     ],
@@ -75,11 +76,18 @@ def multiply_calls(*arguments, **fields):
 
 
 @each_type
-@pytest.mark.parametrize("family", [name for name in ALLOWED if "mmul" in name])
+@pytest.mark.parametrize("family", [name for name in ALLOWED if name.endswith("mmul")])
 def test_mmul(family, second_type):
     operands = (("Dv4_hS_i", "Dv4_cS_i") if "lowp" in family else ("fff", "DhDhf"))[second_type]
     calls = multiply_calls(f"{family}(m0=2,n0=4)", second_type, bias=True)
     assert f"arm_matrix_multiply{operands}" in calls
+    assert "barrier" not in calls
+
+
+@pytest.mark.parametrize("image", [0, 1])
+def test_mmul_that_sums_in_f16(image):
+    calls = multiply_calls(f"{F16_MMUL}(m0=2,n0=4,rhs_image={image})", True, bias=True)
+    assert "arm_matrix_multiply_af0Dv2_DhS_S_" in calls
     assert "barrier" not in calls
 
 

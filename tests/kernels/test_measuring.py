@@ -24,6 +24,24 @@ def test_every_launch_is_timed_and_every_stand_in_named(quick_device, family):
 
 
 @pytest.mark.parametrize(
+    ("config", "problem"),
+    [
+        ("reshaped_only_rhs(m0=4)", lab.Problem(21, 9, 11, 2, conv_form="im2col(width=7)")),
+        ("reshaped(m0=4)", lab.Problem(21, 9, 11, 2, conv_form="pointwise(width=7)")),
+        ("native(m0=4)", lab.Problem(9, 5, 7, 16, conv_form="winograd(images=3)")),
+        *(
+            (config, lab.Problem(21, 9, 11, 2, dtype="s8", conv_form="pointwise(width=7)"))
+            for config in ("lowp_native(m0=4)", "lowp_reshaped_only_rhs(m0=4)")
+        ),
+    ],
+    ids=str,
+)
+def test_the_products_of_convolutions_pass_their_check(quick_device, config, problem):
+    [row] = lab.sweep(problem, config, device=quick_device.platform, samples=3).itertuples()
+    assert (row.status, row.conv_form) == ("ok", str(problem.conv_form)), row.reason
+
+
+@pytest.mark.parametrize(
     ("config", "dtype", "emulated"),
     [
         ("native", "f16", ("f16",)),

@@ -36,10 +36,10 @@ def test_the_labs_own_gpu_families_match_numpy(quick_device, family):
     check_product(OWN_CONFIGS[family][0], AWKWARD_PROBLEMS[0], with_mesas_spellings(quick_device))
 
 
-def test_only_mesa_gets_a_build_for_whole_blocks():
+def test_builds_for_whole_blocks_are_made_only_where_they_pay(pocl):
     def programs(device):
         shapes = [(64, 64, 64), (64, 64, 63), (64, 63, 64), (63, 128, 32)]
         plans = [plan_for("native(m0=4,n0=4,k0=4)", lab.Problem(*s), device) for s in shapes]
         return len({plan.programs for plan in plans})
 
-    assert (programs(NEWEST), programs(mock_device("g610"))) == (1, 3)
+    assert [programs(info) for info in (pocl.info, NEWEST, mock_device("g610"))] == [1, 2, 3]

@@ -25,11 +25,14 @@ RESHAPED_V1 = [
     for suffix in ("f32", "f32_bifrost", "f16", "f16_acc32", "f16_bifrost")
 ]
 
+F16_MMUL = "reshaped_only_rhs_mmul_f16"
 ALLOWED = {
     "native": {"m0": ROWS, "n0": V1, "k0": V1},
     "reshaped": {"m0": ROWS[1:], "n0": V, "k0": V, "lhs_transpose": FLAG} | _FLOAT_RHS | _LHS,
     "reshaped_only_rhs": {"m0": ROWS, "n0": V, "k0": V} | _FLOAT_RHS,
     "reshaped_only_rhs_mmul": {"m0": ANY, "n0": V1, "k0": (1,), "h0": (4,)}
+    | {"rhs_interleave": (True,), "rhs_transpose": (False,), "rhs_image": FLAG},
+    F16_MMUL: {"m0": ANY, "n0": (2, 4, 8, 16), "k0": (1,), "h0": (4,)}
     | {"rhs_interleave": (True,), "rhs_transpose": (False,), "rhs_image": FLAG},
     "native_v1": {"kernel": NATIVE_V1, "m0": (1, 2, 3, 4)},
     "reshaped_v1": {"kernel": RESHAPED_V1, "v0": ANY, "h0": ANY},
@@ -50,6 +53,7 @@ ALLOWED = {
 def example_problem(family, m, n, k, batch=1, *, second_type=False, **fields):
     """A problem of the family's op, in f32 or u8, or with `second_type` in f16 or s8."""
     dtype = (("u8", "s8") if "lowp" in family else ("f32", "f16"))[second_type]
+    dtype = "f16" if family == F16_MMUL else dtype
     op = "matmul" if family.startswith("matmul") else "gemm"
     return lab.Problem(m, n, k, batch, dtype=dtype, op=op, **fields)
 

@@ -26,11 +26,18 @@ def mali(*extensions, **facts):
     return DeviceInfo(**usual | facts)
 
 
-NEWEST = mali(MMUL, KHRONOS_DOT, ARM_DOT_ACC, ARM_DOT)
+NEWEST = mali(MMUL, KHRONOS_DOT, ARM_DOT_ACC, ARM_DOT, has_mmul_f16=True)
 
 
 def plan_for(config, problem, device=NEWEST):
     return families.plan(families.as_configs(config)[0], Job.measuring(problem), device)
+
+
+def with_gpu_spellings(device):
+    """The same real device, which the families take for a GPU under its maker's driver."""
+    disguised = copy.copy(device)
+    disguised.info = replace(device.info, kind="gpu")
+    return disguised
 
 
 def with_mesas_spellings(device):

@@ -17,7 +17,7 @@ from tests.support.acl_limits import (
     objections,
     random_config,
 )
-from tests.support.malis import with_mesas_spellings
+from tests.support.malis import with_gpu_spellings, with_mesas_spellings
 from tests.support.operands import assert_same, operands
 from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS
 from tests.support.products import check_product
@@ -114,6 +114,10 @@ if __name__ == "__main__":
     elif name == "mesa":
         for family in ALLOWED:
             run_as_for_mesa(family, simulator)
+    elif name == "gpu":
+        for family in ("native", "reshaped", "reshaped_only_rhs"):
+            run_family(family, with_gpu_spellings(simulator))
+        run_addressing(with_gpu_spellings(simulator))
     elif name == "addressing":
         run_addressing(simulator)
     else:

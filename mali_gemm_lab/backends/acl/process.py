@@ -13,7 +13,7 @@ import numpy as np
 from mali_gemm_lab.backends.acl.compiling import compiled_program
 from mali_gemm_lab.backends.acl.installation import InstalledAcl
 from mali_gemm_lab.backends.opencl import Device
-from mali_gemm_lab.backends.opencl.platforms import loader_for
+from mali_gemm_lab.backends.opencl.platforms import EMBEDDED, loader_for
 from mali_gemm_lab.processes.child import Child
 from mali_gemm_lab.processes.failures import Failed
 
@@ -51,7 +51,7 @@ class AclProcess:
         self.folder = Path(self._scratch.name)  # for operands too
         loader, variables = loader_for(device.handle.platform)
         (self.folder / "libOpenCL.so").symlink_to(loader.absolute())  # the name that ACL looks for
-        paths = filter(None, [str(self.folder), os.environ.get("LD_LIBRARY_PATH")])
+        paths = filter(None, [str(self.folder), str(EMBEDDED), os.environ.get("LD_LIBRARY_PATH")])
         self._environment = {**os.environ, **variables, "LD_LIBRARY_PATH": ":".join(paths)}
         try:
             found = re.search(r"arm_compute_version=(\S+)", self._start())

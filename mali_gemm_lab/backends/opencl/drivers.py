@@ -9,17 +9,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import pyopencl as cl
-
-from mali_gemm_lab.backends.opencl.platforms import registered_platforms
+from mali_gemm_lab.backends.opencl.platforms import EMBEDDED, registered_platforms
 from mali_gemm_lab.backends.opencl.pocl.installed_pocl import installed_pocl
 from mali_gemm_lab.processes.failures import Died, Failed
 from mali_gemm_lab.processes.python_child import PythonChild
 
 SYSTEM_FOLDER = "/etc/OpenCL/vendors"
 _LOAD_LIMIT_S = 60.0
-# The loader in pyopencl's wheel also looks here, where the embedded PoCL is installed.
-_EMBEDDED = Path(cl.__file__).parent / ".libs"
 
 
 @dataclass(frozen=True)
@@ -82,7 +78,7 @@ def places() -> Iterator[Place]:
         return
     origin = "OCL_ICD_VENDORS" if chosen else "OPENCL_VENDOR_PATH" if moved else "the default"
     yield _folder(Path(chosen or default), origin)
-    if (embedded := _folder(_EMBEDDED, "embedded in pyopencl")).drivers:
+    if (embedded := _folder(EMBEDDED, "embedded in pyopencl")).drivers:
         yield embedded
 
 
@@ -111,9 +107,7 @@ def _platforms() -> tuple[tuple[str, tuple[str, ...]], ...]:
 def _why_no_platform(library: str) -> str:
     """The loader skips a driver in silence; loading it by hand gets the linker's reason."""
     try:
-        loaded = ctypes.CDLL(
-            str(_EMBEDDED / library) if (_EMBEDDED / library).exists() else library
-        )
+        loaded = ctypes.CDLL(str(EMBEDDED / library) if (EMBEDDED / library).exists() else library)
     except OSError as error:
         return f"does not load: {error}"
     if not any(hasattr(loaded, n) for n in ("clIcdGetPlatformIDsKHR", "clGetPlatformIDs")):

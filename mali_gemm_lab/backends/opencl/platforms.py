@@ -13,6 +13,8 @@ from mali_gemm_lab.backends.opencl.build_folder import build_folder
 from mali_gemm_lab.backends.opencl.pocl.installed_pocl import InstalledPocl, installed_pocl
 
 Platforms = dict[cl.Platform, list[cl.Device]]
+# The loader in pyopencl's wheel also looks here, where the embedded PoCL is installed.
+EMBEDDED = Path(cl.__file__).parent / ".libs"
 
 
 def _set_for_libraries(name: str, value: str | None) -> None:

@@ -1,5 +1,7 @@
 """The plan of a float product: its element type, epilogue and multiply launch."""
 
+from dataclasses import replace
+
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Plan
@@ -22,6 +24,19 @@ def _bias_mode(job: Job) -> int:
 
 def emulates_half(job: Job, device: DeviceInfo) -> bool:
     return job.problem.dtype == "f16" and not device.has_f16
+
+
+def with_strides(operands: Operands, multiply: Multiply) -> Multiply:
+    """For a kernel that takes the STRIDE_PARAMS of kernels/cursors.h.
+
+    As in ACL, a GPU gets a build with no partial columns where it can. That code takes registers,
+    and so changes how the main loop is compiled.
+    """
+    job, n0 = operands.job, int((operands.macros | multiply.macros)["N0"])
+    rows = (job.problem.k, operands.rhs.padded_shape[-1], job.problem.n)
+    whole: Macros = {} if operands.device.kind == "cpu" else {"ALIGNED_N": job.problem.n % n0 == 0}
+    strides = tuple(elements * job.element.itemsize for elements in rows)
+    return replace(multiply, macros=multiply.macros | whole, extra_arguments=strides)
 
 
 def _macros(job: Job, device: DeviceInfo) -> Macros:

@@ -163,8 +163,10 @@ private:
         const bool quantized = request_.has("multiplier");
         if (quantized) {
             stage.type = acl::GEMMLowpOutputStageType::QUANTIZE_DOWN_FIXEDPOINT;
-            stage.gemmlowp_multipliers = {stage.gemmlowp_multiplier = request_.number("multiplier")};
-            stage.gemmlowp_shifts = {stage.gemmlowp_shift = request_.number("shift")};
+            stage.gemmlowp_multiplier = request_.number("multiplier");
+            stage.gemmlowp_multipliers = {stage.gemmlowp_multiplier};
+            stage.gemmlowp_shift = request_.number("shift");
+            stage.gemmlowp_shifts = {stage.gemmlowp_shift};
             stage.gemmlowp_offset = request_.number("dst_offset");
             stage.gemmlowp_min_bound = request_.number("lowest");
             stage.gemmlowp_max_bound = request_.number("highest");
