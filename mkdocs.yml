@@ -51,6 +51,7 @@ nav:
       - reference/mlgo.md
       - reference/tuner-files.md
   - Explanation:
+      - explanation/lowering.md
       - explanation/measuring.md
       - explanation/tuning.md
       - explanation/learning.md

@@ -98,3 +98,12 @@ def test_unreadable_results_are_listed(tmp_path):
         assert len(lab.formats.read_gemm_tuner(tmp_path, MALI)) == 1
     with pytest.raises(ValueError, match="name no device"):
         lab.formats.read_gemm_tuner(tmp_path, "")
+
+
+def test_each_local_size_that_acl_tuned_is_reported(tmp_path):
+    names = [f"gemm_mm_native GWS[64,16,1] LWS[{lws}] #0" for lws in ("8,4,1", "2,16,1")]
+    for number, (name, raw) in enumerate(zip(names, ([1], [3]), strict=True)):
+        file = f"{number}.mlgo_benchmark"
+        benchmark(tmp_path, "benchmark_cl_gemm_native", "64,256,8,1,4,4,4", file, **{name: raw})
+    [row] = lab.formats.read_gemm_tuner(tmp_path, "a board").itertuples()
+    assert (row.time_us, json.loads(row.launches)) == (2000, {names[0]: 1000, names[1]: 3000})

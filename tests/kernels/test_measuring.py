@@ -28,6 +28,7 @@ def test_every_launch_is_timed_and_every_stand_in_named(quick_device, family):
     [
         ("reshaped_only_rhs(m0=4)", lab.Problem(21, 9, 11, 2, conv_form="im2col(width=7)")),
         ("reshaped(m0=4)", lab.Problem(21, 9, 11, 2, conv_form="pointwise(width=7)")),
+        ("native(m0=4,n0=4)", lab.Problem(400, 200, 3, 3, conv_form="im2col(width=20)")),
         ("native(m0=4)", lab.Problem(9, 5, 7, 16, conv_form="winograd(images=3)")),
         *(
             (config, lab.Problem(21, 9, 11, 2, dtype="s8", conv_form="pointwise(width=7)"))

@@ -5,6 +5,7 @@ import math
 import re
 import warnings
 from collections import defaultdict
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -174,7 +175,7 @@ def _times(repeats: list[Samples]) -> dict[str, Any]:
     low, median, high = np.percentile(calls, [20, 50, 80])
     launches = {
         name: float(np.median([time for run in timed for time in run.get(name, [])]))
-        for name in timed[0]
+        for name in dict.fromkeys(chain(*timed))  # a name holds the local size, which runs tune anew
     }
     return {
         "status": "ok",

@@ -86,7 +86,11 @@ def _sums(job: Job, inputs: Mapping[str, np.ndarray], block: Block) -> np.ndarra
     step = _OPERAND_CELLS // (depth * max(height, width))
     for start in range(0, problem.k, step):
         lhs = a[batches, rows, start : start + step].astype(np.float64)
-        rhs = b[batches, start : start + step, cols].astype(np.float64)
+        if len(b) == problem.batch:
+            rhs = b[batches, start : start + step, cols].astype(np.float64)
+        else:  # the batches take the matrices of B in turn
+            parts = [b[z % len(b)][start : start + step, cols] for z in block.batches]
+            rhs = np.stack(parts, dtype=np.float64)
         if problem.quantized:
             lhs += job.a_offset
             rhs += job.b_offset
