@@ -4,6 +4,8 @@ import atexit
 import os
 import shutil
 import tempfile
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -20,12 +22,14 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # The tests use the PoCL that `mali-gemm-lab setup` installed, if any, and download none unasked.
 os.environ.setdefault("MALI_GEMM_LAB_POCL_HOME", str(home()))
+USERS_HOME = home()  # where `setup --acl` has put ACL
 os.environ["MALI_GEMM_LAB_AUTO_SETUP"] = "0"
 # With a temporary folder of its own, a test process does not wait for another's turn on the CPU.
 tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="mgl-")
 atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
 os.environ["MALI_GEMM_LAB_HOME"] = tempfile.mkdtemp(prefix="home-")
 
+from mali_gemm_lab.backends.acl.installation import find_acl  # noqa: E402
 from tests.support import runtimes  # noqa: E402
 
 settings.register_profile(
@@ -58,6 +62,18 @@ def quick_device():
 def intel():
     """The one runtime here with real half, images from buffers and dot8."""
     return runtimes.required(runtimes.find("intel"), "Intel's CPU runtime")
+
+
+@pytest.fixture(scope="session")
+def acl():
+    """The folder of a real ACL."""
+    places = [USERS_HOME / "acl" / "debian", Path("/usr/local"), Path("/usr")]
+    runtimes.tool("g++")
+    for place in places:
+        with suppress(ValueError):
+            find_acl(place)
+            return place
+    return runtimes.required(None, "Arm Compute Library")
 
 
 @pytest.fixture(scope="session")

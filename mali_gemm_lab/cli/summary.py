@@ -28,7 +28,7 @@ def print_summary(frame: pd.DataFrame) -> None:
         print(f"Measured on {device} ({driver}): {statuses}")
         tables.print_reasons(rows[rows.status != "ok"], _REASONS_SHOWN)
         if stand_ins := emulated_in(rows.emulated):
-            print(f"  Some rows ran on stand-ins for: {', '.join(stand_ins)}")
+            print(f"  Some rows emulate features that the device lacks: {', '.join(stand_ins)}")
         if throttled := rows.throttled.sum():
             print(
                 f"  {throttled:,} rows were timed while the device was throttled. "
@@ -44,13 +44,16 @@ def _print_unconfirmed(rows: pd.DataFrame) -> None:
     owed, undecided = unconfirmed_winners(rows)
     if owed:
         if rows.protocol.iloc[0].endswith("-auto"):
-            remedy = "Run the same command again to hold those finals."
+            remedy = "Run the same command again to do that."
         else:
-            remedy = "With --samples, only `mali-gemm-lab tune` holds finals."
-        print(f"Close winners that were not measured again in a final: {owed:,}. {remedy}")
+            remedy = "With --samples, only `mali-gemm-lab tune` does that."
+        print(
+            f"Problems whose fastest configs are close, and were not measured again: {owed:,}. "
+            f"{remedy}"
+        )
     if undecided:
         print(
-            f"Problems whose finals found no clear winner: {undecided:,}. "
+            f"Problems with no clear winner, even when measured again: {undecided:,}. "
             "Treat their fastest configs as equally good."
         )
 

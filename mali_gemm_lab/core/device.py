@@ -69,11 +69,6 @@ class DeviceInfo:
         return "cl_khr_image2d_from_buffer" in self.extensions and self.pitch_align > 0
 
     @property
-    def dot8_extension(self) -> str | None:
-        """The form that ACL would use."""
-        return next((name for name in DOT8_EXTENSIONS if name in self.extensions), None)
-
-    @property
     def has_mmul(self) -> bool:
         return "cl_arm_matrix_multiply" in self.extensions
 

@@ -16,6 +16,14 @@ class ConfigRefused(ValueError):
         self.reasons = tuple(reasons)
 
 
+class MissingDimensions(ValueError):
+    """A model has dynamic dimensions that were given no size. `names` lists them."""
+
+    def __init__(self, message: str, names: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.names = list(names)
+
+
 class NoDevice(RuntimeError):
     """No usable OpenCL device was found."""
 

@@ -10,7 +10,7 @@ from mali_gemm_lab.backends.opencl.pocl.installed_pocl import installed_pocl
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice, NoWorkingDevice
 from mali_gemm_lab.doctor import peaks, probes
-from mali_gemm_lab.measuring.machine.turns import is_taken
+from mali_gemm_lab.measuring.machine.device_turns import is_taken
 from mali_gemm_lab.processes.failures import Failed
 from mali_gemm_lab.processes.python_child import PythonChild
 

@@ -8,7 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan
 from mali_gemm_lab.core.values import ceil_div, round_up
-from mali_gemm_lab.families.bases.own import OwnConfig
+from mali_gemm_lab.families.bases.own_config import OwnConfig
 from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_plan
 from mali_gemm_lab.families.launches.operands import Multiply, Operands
 from mali_gemm_lab.families.launches.packing import MOVED_AS, rhs_phase

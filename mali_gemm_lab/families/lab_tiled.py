@@ -7,7 +7,7 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.families.bases.own import OwnConfig, group_refusals, split_plan
+from mali_gemm_lab.families.bases.own_config import OwnConfig, group_refusals, split_plan
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.source import Macros

@@ -81,13 +81,14 @@ class Coverage:
         covered = sum(layer.multiply_adds or 0 for layer, problem, _ in self.outcomes if problem)
         share = percent(covered / self._total)
         if unknown := self._unknown:
-            layers = f"{unknown:,} layers are" if unknown > 1 else "1 layer is"
-            share = f"at most {share} of its multiply-adds, as {layers} of unknown size"
+            share = (
+                f"an unknown share of its multiply-adds, as the sizes of {unknown:,} of its "
+                f"{len(self.outcomes):,} layers are unknown. Of the others, they cover {share}"
+            )
         else:
             share += " of its multiply-adds"
-        return f"the products cover {share}." + f" Left out: {self.left_out()}." * (
-            not self.complete
-        )
+        left_out = "" if self.complete else f" Left out: {self.left_out()}."
+        return f"the products cover {share}.{left_out}"
 
     def left_out(self) -> str:
         groups = defaultdict(list)

@@ -31,7 +31,11 @@ _OTHER_TITLES = {
 # A quote that is not closed draws the rows below it into its cell.
 _SWALLOWED_ROW = re.compile(r"[\r\n][^\r\n]*?\d *[,;\t|] *\d+ *[,;\t|] *\d")
 _WRITTEN_SHAPE = re.compile(r"\s*\d+(?:\s*[x×]\s*\d+){2,3}\s*")
-_ROW_LABEL = re.compile(r"id|index|idx|^no\b|^nr\b|line|row|layer|^#", re.IGNORECASE)
+# Titles of labels, measurements and block sizes, whose numbers are no batch and no count.
+_OTHER_NUMBERS = re.compile(
+    r"id|index|idx|^no\b|^nr\b|line|row|layer|^#|note|time\b|time_|[_ (][mun]?s\b|flop|mac|byte|\d",
+    re.IGNORECASE,
+)
 _SMALL_DIGITS = 4
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
@@ -196,7 +200,7 @@ def _advice(title: str, present: Sequence[str | None], cells: set[str]) -> str:
         return f"for {field}, rename {title!r}"
     absent = [name for name in ("batch", "count") if name not in present]
     small = all(text.isdecimal() and len(text) <= _SMALL_DIGITS for text in texts)
-    if absent and small and texts - {"0", "1"} and not _ROW_LABEL.search(title):
+    if absent and small and texts - {"0", "1"} and not _OTHER_NUMBERS.search(title):
         return f"if {title!r} is the {' or the '.join(absent)}, rename it so"
     return ""
 

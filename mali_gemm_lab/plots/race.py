@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from mali_gemm_lab.plots.common.colours import ACCENT, BLUE
 from mali_gemm_lab.plots.common.headings import write_above
 from mali_gemm_lab.plots.common.labels import number
+from mali_gemm_lab.plots.common.new_figure import new_figure
 from mali_gemm_lab.plots.heatmap import wording
 from mali_gemm_lab.plots.heatmap.cells import timed_cells
 
@@ -21,9 +22,7 @@ def race(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ranked = ranked.reset_index(drop=True)
     rows = ranked[(ranked.index < _MOST_BARS) | ranked["acl_choice"]]
     if ax is None:
-        from matplotlib import pyplot  # only here: callers with their own Axes need no backend
-
-        _, ax = pyplot.subplots(figsize=(7.6, 2.2 + 0.3 * len(rows)), layout="constrained")
+        ax = new_figure((7.6, 2.2 + 0.3 * len(rows))).subplots()
     ax.clear()
     labels = []
     for place, row in enumerate(rows.itertuples()):

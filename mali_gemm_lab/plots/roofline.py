@@ -66,7 +66,9 @@ def roofline(
     ax.set_ylabel(unit, fontsize=TEXT_PT)
     types = ", ".join(layers["dtype"].unique())
     gain_series.write_gain_heading(ax, layers, f"Roofline: {len(layers)} shapes, {types}", entries)
-    notes = ["Shapes that stay in a cache can pass the memory's roof."] * bool(bandwidth_gbs)
+    notes = ["A shape whose data stays in a cache can lie above the sloping line."] * bool(
+        bandwidth_gbs
+    )
     notes += [f"No {types} peak is known for this device."] * (not peak_gflops)
     notes += ["Its bandwidth is not known."] * (not bandwidth_gbs)
     write_caption(ax, [" ".join(notes)])

@@ -25,7 +25,7 @@ from mali_gemm_lab.heuristics.acl.lowering.lower import lower
 from mali_gemm_lab.heuristics.acl.releases import release_name
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.tuner_ids import as_in_id, parse_id
-from mali_gemm_lab.measuring.machine.turns import turn_on
+from mali_gemm_lab.measuring.machine.device_turns import turn_on
 from mali_gemm_lab.processes.failures import Failed
 
 _TIMING_US, _FEWEST_ROUNDS, _MOST_ROUNDS = 400_000, 6, 60

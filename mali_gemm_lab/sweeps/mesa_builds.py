@@ -7,7 +7,7 @@ from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.builds import Build, Request
 from mali_gemm_lab.compiler.points import PlannedPoint
 from mali_gemm_lab.core.stop import Stop
-from mali_gemm_lab.sweeps.activity import device_is_busy
+from mali_gemm_lab.sweeps.device_in_use import device_is_busy
 
 _POLL_S = 0.1
 

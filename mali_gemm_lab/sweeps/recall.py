@@ -51,7 +51,7 @@ class Known:
     found: list[Point]
     missing: list[Point]
     throttled: list[Point]
-    finals: list[Problem]  # owed among the points found; new times may call for more
+    finals: list[Problem]  # those whose stored leaders still need a final
 
     @cached_property
     def frame(self) -> pd.DataFrame:

@@ -120,5 +120,5 @@ def test_a_misspelt_column_is_pointed_out(read, title, field):
 
 @pytest.mark.filterwarnings("error")
 def test_other_columns_are_ignored_quietly(read):
-    text = "m,n,k,batch,batch2,m0,time_us,notes,count,gflops\n1,2,3,4,5,6,7,8,9,10\n"
+    text = "m,n,k,batch,batch2,m0,time_us,notes,latency (ms),gflops\n1,2,3,4,5,6,7,8,9,10\n"
     assert read(text) == [lab.Problem(1, 2, 3, 4)]

@@ -15,17 +15,16 @@ from mali_gemm_lab.heuristics.acl.tuner_ids import parse_id
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 MALI = "Mali-G610 r0p0"
-RHS = "gemm_mm_reshaped_only_rhs_t_no_pad_y_f32_49_320_960_1_4_4_4_2_1_g610_MP4"
+RHS = "gemm_mm_reshaped_only_rhs_t_no_pad_y_f32_49_320_960_1_4_4_4_2_true_g610_MP4"
 CONV = (
     "gemm_mm_reshaped_only_rhs_nt_texture_no_pad_y_add_bias_broadcast_bias_3di_3do_"
-    "fused_activation_f16_14_96_384_7_5_4_8_2_0_g610_MP4"
+    "fused_activation_f16_14_96_384_7_5_4_8_2_false_g610_MP4"
 )
-BOTH = "gemm_mm_reshaped_lhs_t_rhs_nt_f16_mixed_precision_64_32_16_12_4_8_2_3_5_0_1_g76_MP10"
+BOTH = "gemm_mm_reshaped_lhs_t_rhs_nt_f16_mixed_precision_64_32_16_12_4_8_2_3_5_false_true_g76_MP10"
 NATIVE = "gemm_mm_native_f32_1_1000_1280_1_1_4_8_g610_MP4"
 OTHERS = [
     "gemm_reshape_lhs_matrix_3d_f16_64_4_12_4_2_3_0_1_g76_MP10",
     "pooling_layer_f32_nhwc_7_7_g610_MP4",
-    "gemm_mm_reshaped_only_rhs_nt_mmul_f32_128_64_64_1_4_4_1_g715_MP7",
 ]
 CLEAN = "lws\n" + "".join(f"{name};8;2;1\n" for name in [RHS, CONV, BOTH, NATIVE, *OTHERS])
 PROBLEMS = [
@@ -94,6 +93,7 @@ def test_any_marks_survive(present):
         lambda text: "My board, Tuesday\n" + text.replace(";", ",").replace("lws", "LWS,,,"),
         lambda text: text.replace(";", "\t").upper(),
         lambda text: text + text,
+        lambda text: text.replace("_true", "_1").replace("_false", "_0"),
         lambda text: text.replace("lws\n", "lws\nMy board\n"),
     ],
 )
@@ -103,10 +103,10 @@ def test_a_tuner_file_is_a_workload_however_it_was_saved(saved, change):
 
 def test_what_is_left_out_or_guessed_is_said(saved):
     with pytest.warns(UserWarning, match="left out|read as") as caught:
-        lab.workload(saved(CLEAN))
+        lab.workload(saved(CLEAN.replace("_1_1000_1280_1_", "_64_1000_1280_12_")))
     left_out, guessed = (str(warning.message) for warning in caught)
     assert all(f"line {line}: {name}" in left_out for line, name in enumerate(OTHERS, 6))
-    assert "read as M and batch: line 4 (64 by 12)." in guessed
+    assert "read as M and batch: line 5 (64 by 12)." in guessed
 
 
 def test_a_shape_file_named_after_ids_is_still_a_shape_file(saved):
@@ -119,10 +119,13 @@ def test_a_shape_file_named_after_ids_is_still_a_shape_file(saved):
         (f"lws\n{RHS};8;2;1\n{NATIVE};8;2\n", "line 3: expected id;x;y;z"),
         (f"lws wbsm\n{RHS};8;2;1\n", "line 2: expected id;x;y;z;wbsm"),
         (f"lws\n{RHS};8;two;1\n", "line 2: 'two'"),
-        (f"{RHS[:-9]};8;2;1\n{NATIVE};8;2;1\n", "line 1: the id of a reshaped_only_rhs"),
+        (
+            f"{RHS.replace('_4_4_4_', '_4_4_')};8;2;1\n{NATIVE};8;2;1\n",
+            "line 1: the id of a reshaped_only_rhs",
+        ),
         (f"{RHS.replace('_49_', '_0_')};8;2;1\n", "line 1: the id has a size of 0"),
-        (f"lws\n{OTHERS[1]};8;2;1\n", "without a float GEMM"),
-        ("lws\n", "without a float GEMM"),
+        (f"lws\n{OTHERS[1]};8;2;1\n", "without a matrix product"),
+        ("lws\n", "without a matrix product"),
     ],
 )
 def test_faults_are_named(saved, text, message):
@@ -147,7 +150,9 @@ def test_verify_tells_a_loaded_file_from_the_built_in_rules(saved):
 
 
 def test_verify_is_unsure_where_only_the_convolution_reading_fits(saved):
-    path = saved(f"{builtin_id(lab.Problem(49, 320, 960), d1=1, d2=49)};0;0;0\n")
+    # Only an id without this mark may have dropped those of a convolution.
+    name = builtin_id(lab.Problem(49, 320, 960), d1=1, d2=49).replace("no_pad_y_", "")
+    path = saved(f"{name};0;0;0\n")
     [row] = lab.formats.verify_tuner(path).itertuples()
     assert (row.verdict, row.note) == ("unsure", "the same if M is 1 x 49 of a convolution")
 
@@ -187,7 +192,7 @@ def test_the_file_tunes_what_acl_will_run_and_not_the_fastest(saved):
     loaded = lab.formats.read_mlgo(mlgo(saved))
     text = lab.formats.tuner_text(frame, heuristic=loaded, compute_units=4)
     assert f"\n{RHS};8;2;1\n" in text
-    assert "_broadcast_bias_3di_3do_f32_7_320_960_7_4_4_4_2_1_g610_MP4;8;2;1\n" in text
+    assert "_broadcast_bias_3di_3do_f32_7_320_960_7_4_4_4_2_true_g610_MP4;8;2;1\n" in text
     table = lab.formats.verify_tuner(saved(text), loaded)
     assert set(table.verdict) == {"same"}
 
@@ -198,7 +203,9 @@ def test_a_gain_within_noise_keeps_the_default():
 
 
 def test_a_base_gives_the_real_ids_and_keeps_its_rows(saved, tmp_path, capsys):
-    old = "gemm_mm_reshaped_only_rhs_nt_no_pad_y_add_bias_3do_f32_49_320_960_1_2_2_2_1_0_g610_MP6"
+    old = (
+        "gemm_mm_reshaped_only_rhs_nt_no_pad_y_add_bias_3do_f32_49_320_960_1_2_2_2_1_false_g610_MP6"
+    )
     base = saved(f"lws wbsm\n{old};1;2;1;1\npool_g610_MP6;2;2;2;-1\n")
     frame = timed(parse_id(RHS).config, {None: 50, "8x2x1": 40})
     loaded = lab.formats.read_mlgo(mlgo(saved))
@@ -206,9 +213,9 @@ def test_a_base_gives_the_real_ids_and_keeps_its_rows(saved, tmp_path, capsys):
         warnings.simplefilter("error")
         lab.formats.write_tuner(frame, tmp_path / "new.csv", heuristic=loaded, base=base)
     lines = (tmp_path / "new.csv").read_text().splitlines()
-    new = "gemm_mm_reshaped_only_rhs_t_no_pad_y_add_bias_3do_f32_49_320_960_1_4_4_4_2_1_g610_MP6"
+    new = "gemm_mm_reshaped_only_rhs_t_no_pad_y_add_bias_3do_f32_49_320_960_1_4_4_4_2_true_g610_MP6"
     assert lines[:2] == ["lws wbsm", f"{new};8;2;1;0"]
-    assert lines[-1] == "pool_g610_MP6;2;2;2;-1"
+    assert "pool_g610_MP6;2;2;2;-1" in lines
     assert "--tuning-path" in capsys.readouterr().out
 
 

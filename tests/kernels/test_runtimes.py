@@ -9,7 +9,7 @@ def test_intel_has_what_a_mali_has(intel):
     assert not intel.fault
     assert intel.info.has_f16
     assert intel.info.has_image_from_buffer
-    assert intel.info.dot8_extension
+    assert "cl_khr_integer_dot_product" in intel.info.extensions
     assert intel.info.non_uniform_groups
 
 

@@ -41,6 +41,19 @@ def test_a_version_1_store_opens_and_takes_more_rows(tmp_path):
         assert_frame_equal(store.frame(), results_frame([*GOLDEN_ROWS, row(m=99)]))
 
 
+def test_reading_a_version_1_store_leaves_it_as_it_was(tmp_path):
+    copy = Path(shutil.copy(GOLDEN, tmp_path))
+    assert len(results(copy)) == len(GOLDEN_ROWS)
+    assert copy.read_bytes() == GOLDEN.read_bytes()
+
+
+def test_an_upgraded_store_tells_a_convolution_from_the_bare_product(tmp_path):
+    layer = row(Problem(8, 16, 32, conv_form="im2col(width=4)"), mac_share=0.5, mac_share_of="net")
+    with Store(copy := shutil.copy(GOLDEN, tmp_path)) as store:
+        store.add(layer)
+    assert_frame_equal(results(copy), results_frame([*GOLDEN_ROWS, layer]))
+
+
 def test_files_are_told_apart_by_content(tmp_path):
     first, *others = GOLDEN_ROWS
     merged = results(stored(tmp_path / "a.csv", first), written(tmp_path / "b.db", *others))

@@ -59,6 +59,7 @@ def test_the_same_key_replaces_result_and_labels_in_place(store):
 def test_every_part_of_the_key_tells_rows_apart(store, column):
     value = row()[column]
     other = {str: "other()", bool: not value, int: 99}[type(value)]
+    other = "winograd" if column == "conv_form" else other
     store.add_many([row(), row(result=FAILED, **{column: other})])
 
     assert len(store.frame()) == 2

@@ -12,7 +12,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.stop import Stop
-from mali_gemm_lab.sweeps.grid import run_sweep
+from mali_gemm_lab.sweeps.grid_sweep import run_sweep
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.settings import SweepSettings
 from tests.support.commands import alive, until

@@ -11,7 +11,7 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.errors import MachineFault
 from mali_gemm_lab.core.stop import Stop
-from mali_gemm_lab.measuring.machine.turns import turn_on
+from mali_gemm_lab.measuring.machine.device_turns import turn_on
 from mali_gemm_lab.sweeps.local import service
 from mali_gemm_lab.sweeps.local.runner import local_runner
 from mali_gemm_lab.sweeps.progress import Progress

@@ -12,7 +12,7 @@ from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.store import Store
-from mali_gemm_lab.sweeps.grid import _fill
+from mali_gemm_lab.sweeps.grid_sweep import _fill
 from mali_gemm_lab.sweeps.progress import ProgressBar
 from mali_gemm_lab.sweeps.recall import recall
 from mali_gemm_lab.sweeps.session import Session

@@ -56,7 +56,7 @@ def shown(view):
 def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatch):
     record(monkeypatch)
     view = lab.widgets.explore(device=RECORDING)
-    assert "12 cells with figures: half occupancy in 9; spills in 3" in shown(view)
+    assert "figures cover 12 cells: half occupancy in 9; spills in 3" in shown(view)
     assert "<td>52</td><td>half</td>" in click(view, 16, 1)
 
     view.overlay.colour.value = "registers"

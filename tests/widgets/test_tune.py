@@ -1,10 +1,10 @@
-import time
 from datetime import datetime, timezone
 
 from onnx import TensorProto, helper
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
+from tests.support.commands import until
 
 
 def upload(view, name, content):
@@ -53,8 +53,7 @@ def test_dimensions_are_asked_for_and_a_recording_gives_files(no_opencl, tmp_pat
 def test_stop_ends_a_long_search_and_keeps_its_results(opencl, quick_device, tmp_path):
     where = {"device": quick_device.platform, "store": tmp_path / "store.db"}
     view = lab.widgets.tune([lab.Problem(12, 32, 16, name="$x^$")], budget_s=3600, **where)
-    while view.frame.empty and not view.error:
-        time.sleep(0.05)
+    until(lambda: not view.frame.empty or view.error)
     view.stop()
     frame = view.wait(120)
     assert not view.error

@@ -36,7 +36,7 @@ _LENGTH_SCALES = (
 _SHAPE_NOISES = (0.03, 0.2)
 _KEPT_FITS = 4
 _SHARED = 10.0
-# Against 1 for a measurement on a like shape: a search measures a config mostly where it is good.
+# A time from a similar shape weighs 1. It flatters, as a search times configs where they do well.
 _GUESS_WEIGHT = 2.0
 
 

@@ -48,7 +48,8 @@ class Learned(Heuristic):
 
     def __repr__(self) -> str:
         use = f"for an MLGO file for {self.target}" if self.target else "for the lab's own use"
-        lines = [f"Trees learned on {self.device} ({self.driver}), {use}"]
+        driver = f" ({self.driver})" if self.driver else ""
+        lines = [f"Trees learned on {self.device}{driver}, {use}"]
         for op, by_type in self.general.items():
             for dtype, tree in by_type.items():
                 whole = self.rules[_DECISIONS[op]].trees[dtype]
@@ -56,7 +57,10 @@ class Learned(Heuristic):
                     len({config_of(leaf) for leaf in leaves(root)} - {None})
                     for root in (tree, whole)
                 )
-                lines.append(f"  {dtype} {op}: {every} configs, {usual} of them for unseen shapes")
+                chosen = (
+                    f"configs in the tree: {every}, of which {usual} also serve unmeasured shapes"
+                )
+                lines.append(f"  {dtype} {op}: " + (chosen if every else "ACL's choices are kept"))
         return "\n".join([*lines, str(self.validation)])
 
 

@@ -36,7 +36,7 @@ class Validation:
     learned: Score | None = None
     single_config: Score | None = None
     acl: Score | None = None
-    near: Score | None = None  # `learned`, less the shapes that it left to ACL as too far
+    near: Score | None = None  # `learned`, without the far shapes that ACL's rules answered
 
     def __str__(self) -> str:
         if self.learned is None:
@@ -46,12 +46,17 @@ class Validation:
             "single best config": self.single_config,
             "ACL's rules": self.acl or "not measured",
         }
+        title = (
+            f"How much slower than the fastest usable config, on {self.learned.shapes} shapes that "
+            "were kept out of the learning:"
+        )
+        text = [title, *(f"  {name:<20}{score}" for name, score in lines.items())]
         if self.near and (far := self.learned.shapes - self.near.shapes):
-            lines["learned trees"] = (
-                f"{self.learned}; {str(self.near).strip()} without the {far} left to ACL as too far"
+            text.append(
+                f"ACL's rules answered for {far} of them, which lie far from the rest. On the "
+                f"others, the trees score {str(self.near).strip()}."
             )
-        title = f"Time lost to the best usable config, on {self.learned.shapes} held-out shapes:"
-        return "\n".join([title, *(f"  {name:<20}{score}" for name, score in lines.items())])
+        return "\n".join(text)
 
 
 def base_tree(evidence: Evidence) -> Node:

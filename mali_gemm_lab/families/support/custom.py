@@ -17,7 +17,7 @@ from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.values import as_int_between
 from mali_gemm_lab.families.launches.grid import exact_grid
 from mali_gemm_lab.families.support.hashes import code_hash
-from mali_gemm_lab.families.support.pinned import pinned
+from mali_gemm_lab.families.support.pinned_function import pinned
 from mali_gemm_lab.families.support.registry import all_families, register
 from mali_gemm_lab.families.support.source import Macros, build_options
 

@@ -175,7 +175,9 @@ def _times(repeats: list[Samples]) -> dict[str, Any]:
     low, median, high = np.percentile(calls, [20, 50, 80])
     launches = {
         name: float(np.median([time for run in timed for time in run.get(name, [])]))
-        for name in dict.fromkeys(chain(*timed))  # a name holds the local size, which runs tune anew
+        for name in dict.fromkeys(
+            chain(*timed)
+        )  # a name holds the local size, which runs tune anew
     }
     return {
         "status": "ok",

@@ -10,7 +10,7 @@ import numpy as np
 
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.formats.handing_over import mlgo_steps
-from mali_gemm_lab.formats.mlgo.cautions import cautions
+from mali_gemm_lab.formats.mlgo.file_warnings import file_warnings
 from mali_gemm_lab.formats.mlgo.grafting import RK3588, RK3588_MODELS, File, trees_for
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree
 from mali_gemm_lab.formats.mlgo.reader import MAX_NODES
@@ -72,7 +72,7 @@ def _export(
     names = _target_names(target, heuristic.device, release)
     file = trees_for(heuristic, names, release)
     text = _text(file)
-    for caution in cautions(heuristic, file, names, release):
+    for caution in file_warnings(heuristic, file, names, release):
         warnings.warn(caution, stacklevel=3)
     return text, names
 

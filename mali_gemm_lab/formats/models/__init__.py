@@ -4,6 +4,7 @@ import warnings
 from importlib import import_module
 from pathlib import Path
 
+from mali_gemm_lab.core.errors import MissingDimensions
 from mali_gemm_lab.core.layers import Layer
 from mali_gemm_lab.formats.models.dims import RunSizes
 from mali_gemm_lab.formats.models.found_layers import FoundLayers
@@ -29,6 +30,8 @@ def read_model(path: Path, dtype: str | None, sizes: RunSizes) -> list[Layer]:
         import_module(f"{__name__}.{package}_layers").read(path, sizes, found)
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror or error}") from None
+    except MissingDimensions as error:
+        raise MissingDimensions(f"{path}: {error}", error.names) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     if simplified := found.simplified():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from shlex import quote
 from typing import Any, NamedTuple
 
-from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.errors import MissingDimensions, unknown_name
 from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import MAX_DIMENSION
 from mali_gemm_lab.core.values import as_int_between
@@ -37,6 +37,7 @@ def resolve_dims(dynamic: Iterable[str], dims: Dims, defaults: Dims) -> dict[str
     if missing := [name for name in names if name not in dims]:
         options = " ".join(f"--dim {quote(f'{name}=SIZE')}" for name in missing)
         items = ", ".join(f"{name!r}: SIZE" for name in missing)
-        raise ValueError(f"dynamic dimensions need a size: add {options}, or dims={{{items}}}")
+        message = f"dynamic dimensions need a size: add {options}, or dims={{{items}}}"
+        raise MissingDimensions(message, missing)
     # 0 is the length of a decoder's cache before its first token.
     return {name: as_int_between(name, dims[name], 0, MAX_DIMENSION) for name in names}

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from mali_gemm_lab.plots.common.colours import ACCENT, BLUE, GREEN, GREY
 from mali_gemm_lab.plots.common.headings import TEXT_PT, write_heading
 from mali_gemm_lab.plots.common.labels import caveat
+from mali_gemm_lab.plots.common.new_figure import new_figure
 
 
 class Series(NamedTuple):
@@ -49,7 +50,5 @@ def tidy_axes(ax: Axes, grid: str = "y") -> None:
 
 
 def new_axes(width: float, height: float, heights: tuple[float, ...] = (1,)) -> list[Axes]:
-    from matplotlib import pyplot  # only here: callers with their own Axes need no backend
-
-    figure = pyplot.figure(figsize=(width, height), layout="constrained")
+    figure = new_figure((width, height))
     return list(figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0])

@@ -16,8 +16,8 @@ _AXES = {
     "m0": "M0 (rows per work-item)",
     "n0": "N0 (columns per work-item)",
     "k0": "K0 (terms per step)",
-    "h0": "H0 (right blocks per packed row)",
-    "v0": "V0 (left blocks per packed row)",
+    "h0": "H0 (strips of B per packed row)",
+    "v0": "V0 (strips of A per packed row)",
     "lws": "local work size",
 }
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure, SubFigure
 
 from mali_gemm_lab.plots.common.colours import GREY
 from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT, TITLE_PT, wrapped, write_above
+from mali_gemm_lab.plots.common.new_figure import new_figure
 
 
 def sheet(
@@ -20,9 +21,7 @@ def sheet(
 ) -> SubFigure:
     """Write the text, and return the room that is left for panels. `size` is a new figure's."""
     if figure is None:
-        from matplotlib import pyplot  # only here: callers with their own Figure need no backend
-
-        figure = pyplot.figure(figsize=size)
+        figure = new_figure(size)
     figure.clear()
     figure.set_layout_engine("constrained")
     width_pt, height_pt = figure.get_size_inches() * 72 - (12, 0)

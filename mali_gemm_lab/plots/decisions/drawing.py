@@ -22,6 +22,7 @@ from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots.common.colours import ACCENT
 from mali_gemm_lab.plots.common.labels import axis_label
 from mali_gemm_lab.plots.common.lettering import moved, outline
+from mali_gemm_lab.plots.common.new_figure import new_figure
 from mali_gemm_lab.plots.decisions.regions import (
     Decider,
     Region,
@@ -66,9 +67,7 @@ def decision_map(
     deciders = deciders_of(Decider(target, release, heuristic), versus)
     maps = RegionMaps(problem, deciders, x, y, detail, largest)
     if figure is None:
-        from matplotlib import pyplot  # only here: callers with their own Figure need no backend
-
-        figure = pyplot.figure(figsize=SIZE)
+        figure = new_figure(SIZE, constrained=False)
     draw_axes(maps, figure)
     draw_contents(maps, figure)
     return figure.axes

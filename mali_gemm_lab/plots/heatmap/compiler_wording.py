@@ -118,9 +118,9 @@ def _side_lines(cells: CompiledCells) -> list[str]:
         if not mixed and count in (0, known):
             parts.append(f"{beyond if count else within} in all")
         else:
-            both = f" (and in part of {mixed}, with no border)" if mixed else ""
+            both = f" (and for some of the kernels in {mixed} more)" if mixed else ""
             parts.append(f"{beyond} in {count}{both}")
-    return [f"{_cells(known)} with figures: {'; '.join(parts)}."]
+    return [f"The compiler's figures cover {_cells(known)}: {'; '.join(parts)}."]
 
 
 def _gap_lines(cells: CompiledCells) -> list[str]:

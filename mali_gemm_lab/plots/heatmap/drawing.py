@@ -22,6 +22,7 @@ from mali_gemm_lab.plots.common.headings import (
     write_caption,
 )
 from mali_gemm_lab.plots.common.labels import axis_label
+from mali_gemm_lab.plots.common.new_figure import new_figure
 from mali_gemm_lab.plots.heatmap import compiler_wording, marks, wording
 from mali_gemm_lab.plots.heatmap.cells import Cells, lower_is_better
 from mali_gemm_lab.plots.heatmap.compiler_cells import CompiledCells, by_figure, heatmap_cells
@@ -63,11 +64,9 @@ def draw_heatmap(cells: Cells, ax: Axes | None = None) -> Axes:
     words: Any = compiler_wording if isinstance(cells, CompiledCells) else wording
     caption = words.caption(cells)
     if ax is None:
-        from matplotlib import pyplot  # only here: callers with their own Axes need no backend
-
         width = float(np.clip(3 + 0.55 * len(cells.xs), 7.5, 12))
         height = float(np.clip(2.4 + 0.42 * len(cells.ys), 4.8, 9)) + 0.16 * len(caption)
-        _, ax = pyplot.subplots(figsize=(width, height), layout="constrained")
+        ax = new_figure((width, height)).subplots()
     ax.clear()
     width_pt, height_pt = room_pt(ax)
     heading = wrapped(words.title(cells), width_pt, TITLE_PT)

@@ -25,13 +25,17 @@ class _Limit(NamedTuple):
 _LIMITS = (
     _Limit(
         "occupancy",
-        "toothed side: over 32 registers, so half the threads run",
+        "where the arrows point: over 32 registers, so half the threads run",
         "white",
         "solid",
         (-0.3, 0.3),
     ),
     _Limit(
-        "spills", "toothed side: registers spill to memory", "#FF9BE0", (0, (2, 1.4)), (-0.12, 0.12)
+        "spills",
+        "where the arrows point: registers spill to memory",
+        "#FF9BE0",
+        (0, (2, 1.4)),
+        (-0.12, 0.12),
     ),
 )
 _TEETH: dict[tuple[int, int], Any] = {

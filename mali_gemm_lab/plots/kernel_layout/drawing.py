@@ -17,6 +17,7 @@ from mali_gemm_lab.families.bases.mmul import SIDE
 from mali_gemm_lab.families.launches.packing import Packing
 from mali_gemm_lab.plots.common.colours import ACCENT
 from mali_gemm_lab.plots.common.lettering import moved, outline
+from mali_gemm_lab.plots.common.new_figure import new_figure
 from mali_gemm_lab.plots.kernel_layout.work_items import (
     PADDING,
     UNWRITTEN,
@@ -45,9 +46,7 @@ def kernel_layout(
     """
     layout = KernelLayout(problem, config)
     if figure is None:
-        from matplotlib import pyplot  # only here: callers with their own Figure need no backend
-
-        figure = pyplot.figure(layout="constrained")
+        figure = new_figure()
     return draw_kernel_layout(layout, layout.owner(*cell), figure)
 
 

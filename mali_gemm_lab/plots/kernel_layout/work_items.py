@@ -102,10 +102,11 @@ def layout_summary(layout: KernelLayout, lit: WorkItem) -> str:
     """The picture in words, for the work-item that is lit."""
     problem, (width, height, _) = layout.problem, layout.launch.global_size
     idle = sum(not item.rows for item in layout.items)
-    fate = "only feed their window's other lanes" if layout.mmul else "return at once"
+    fate = "only pass data to their neighbours" if layout.mmul else "return at once"
     lines = [
         f"Work-item {lit.x},{lit.y} stores rows {lit.row} to {lit.row + lit.rows - 1} and columns "
-        f"{lit.col} to {lit.col + lit.cols - 1}, from the lit cells. Click C to follow another.",
+        f"{lit.col} to {lit.col + lit.cols - 1}, and reads the highlighted cells.",
+        "Click a block of C to follow another work-item.",
         f"{width}×{height} work-items are launched, with {layout.m0}×{layout.n0} sums each"
         + (f"; {idle} lie beyond the edge and {fate}." if idle else "."),
     ]
@@ -116,7 +117,7 @@ def layout_summary(layout: KernelLayout, lit: WorkItem) -> str:
         if extent % block:
             lines.append(f"{name}={extent} is no multiple of {block}: {_EDGES[rule]}.")
     if layout.mmul:
-        lines.append("Each lane loads a quarter of its lit cells, and gets the rest through MMUL.")
+        lines.append("It loads a quarter of those cells itself, and MMUL brings it the rest.")
     return "\n".join(lines)
 
 

@@ -14,8 +14,8 @@ from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.task import Task
+from mali_gemm_lab.measuring.machine.device_turns import turn_on
 from mali_gemm_lab.measuring.machine.memory_limits import with_current_limits
-from mali_gemm_lab.measuring.machine.turns import turn_on
 from mali_gemm_lab.sweeps.local.runner import LocalRunner, local_runner
 
 # Results go back this often, so a lost board or client costs no more than this and one point.

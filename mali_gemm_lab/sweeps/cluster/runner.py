@@ -20,7 +20,7 @@ from mali_gemm_lab.sweeps.cluster import fleet as cluster_fleet
 from mali_gemm_lab.sweeps.cluster.fleet import Fleet, Pending, answer
 
 LARGEST_SHARE = 64
-# A kernel can take a whole board down. One loss may be chance, so it takes this many to convict.
+# A board may go down by chance, so a kernel is blamed only after this many boards were lost.
 MOST_LOSSES = 3
 
 Outcome = tuple[Task, list[Result]]

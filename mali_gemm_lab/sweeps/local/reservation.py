@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from mali_gemm_lab.backends.opencl.pocl.setup import with_automatic_setup
 from mali_gemm_lab.core.stop import Stop
-from mali_gemm_lab.measuring.machine.turns import turn_on
+from mali_gemm_lab.measuring.machine.device_turns import turn_on
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice, LocalRunner, local_runner
 
 

@@ -21,7 +21,7 @@ from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.measuring.bench import FINAL_ROUNDS, WARM_UP_S
 from mali_gemm_lab.processes.child import POLL_S, Child
 from mali_gemm_lab.processes.failures import Crashed, Failed, TimedOut
-from mali_gemm_lab.sweeps.activity import holding_a_device
+from mali_gemm_lab.sweeps.device_in_use import holding_a_device
 from mali_gemm_lab.sweeps.local import service
 from mali_gemm_lab.sweeps.local.builders import Builders
 from mali_gemm_lab.sweeps.local.launch_log import LaunchLog
@@ -134,7 +134,7 @@ class LocalRunner:
         results = self._attempt(task, stop, conclusive=fresh)
         # An earlier kernel may have damaged this process, so only a crash in a fresh one counts.
         if results[0].status == "crashed" and not fresh:
-            # A crash that took the device along stands, so that a resumed sweep gets past it.
+            # If the device is gone too, the crash is stored, so that a resumed sweep gets past it.
             with suppress(NoDevice):
                 results = self._attempt(task, stop, conclusive=True)
         if results[0].build_s is not None:

@@ -17,7 +17,7 @@ from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.ops import accuracy
 from mali_gemm_lab.processes.failures import Failed
 from mali_gemm_lab.store import Store
-from mali_gemm_lab.sweeps.grid import run_sweep
+from mali_gemm_lab.sweeps.grid_sweep import run_sweep
 from mali_gemm_lab.sweeps.local.reservation import reserved_runner
 from mali_gemm_lab.sweeps.local.worker import Worker
 from mali_gemm_lab.sweeps.local_sizes import local_size_sweeps

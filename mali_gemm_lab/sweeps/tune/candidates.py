@@ -15,7 +15,7 @@ from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace, with_local
 
 Searched = Family | Config
 FamilyChoice = str | Searched | Iterable[str | Searched] | None
-# A problem's type needs the other stand-ins whatever the config.
+# A search can avoid these by its choice of config. Emulated f16 follows from the problem's type.
 _AVOIDABLE_STAND_INS = frozenset({"image", "mmul"})
 
 

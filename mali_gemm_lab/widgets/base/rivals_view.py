@@ -26,7 +26,7 @@ Configs = Config | str | Iterable[Config | str] | None
 Show = Callable[[pd.DataFrame, pd.DataFrame, list[str]], object]
 
 _GIVEN = "the configs given"
-_PER_FAMILY = {"4 block sizes": 0} | {f"4 block sizes and {n} per family": n for n in (8, 48)}
+_PER_FAMILY = {"4 block sizes": 0} | {f"those, and {n} configs of each family": n for n in (8, 48)}
 
 
 class RivalsView(SourceView):

@@ -1,8 +1,6 @@
 """The controls for a model: a built-in workload, a file or an upload, its type and its sizes."""
 
-import ast
 import os
-import re
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -12,6 +10,7 @@ import ipywidgets
 import traitlets
 
 from mali_gemm_lab import formats
+from mali_gemm_lab.core.errors import MissingDimensions
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_problems
 from mali_gemm_lab.formats.cltuner.reader import is_tuner_file
@@ -25,7 +24,6 @@ _AS_RECORDED = (
     "A recording holds each layer as a bare product, with every convolution in im2col form. ACL "
     "runs some layers in other ways: choose a device to time those."
 )
-_ASKED = re.compile(r"dynamic dimensions need a size: .*dims=(\{.*\})$", re.DOTALL)
 
 
 class WorkloadPicker(ipywidgets.VBox):
@@ -80,10 +78,8 @@ class WorkloadPicker(ipywidgets.VBox):
             with self.file(notes) as path, warnings_into(notes):
                 problems = formats.workload(path, **given)
                 self.is_tuner_file = is_tuner_file(as_path(path))
-        except ValueError as error:
-            if not (missing := missing_dims(error)):
-                raise
-            self.dims.ask(missing)
+        except MissingDimensions as error:
+            self.dims.ask(missing := error.names)
             raise ValueError(
                 f"{name} has dynamic dimensions: under Model, give a size to {', '.join(missing)}"
             ) from None
@@ -116,12 +112,6 @@ class WorkloadPicker(ipywidgets.VBox):
                 set_options(self.menu, list(self._models))
                 self.menu.value = name
                 self._another_model()  # a new file may have the old one's name
-
-
-def missing_dims(error: ValueError) -> list[str]:
-    """The dimensions that `lab.workload` asked for, if that is why it failed."""
-    found = _ASKED.search(str(error))
-    return list(ast.literal_eval(found[1].replace(": SIZE", ": 0"))) if found else []
 
 
 class DimsPicker(ipywidgets.VBox):

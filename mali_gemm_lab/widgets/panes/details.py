@@ -41,7 +41,8 @@ def row_details(row: Any, device: DeviceInfo | None, compiled: str = "") -> str:
     page += html.table(_launches(row, plan), ["Launch", "µs", "Share", "Global size", "Local"])
     if device is None:
         page += html.paragraph(
-            "A recording keeps no sizes, options or source. These are today's, for a plain GPU."
+            "A recording keeps only times. The sizes, options and source below are those that "
+            "the lab would use today, on a GPU with no extensions."
         )
     for launch in plan.launches:
         options = html.preformatted(" ".join(launch.program.options))

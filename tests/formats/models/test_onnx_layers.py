@@ -1,8 +1,10 @@
 import sys
 import warnings
+from contextlib import nullcontext
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
@@ -117,7 +119,9 @@ def test_quantized_forms(save, last, dtype):
         last,
     ]
     path = save(nodes, {"x": (3, 5)}, {"w": ones(5, 7, dtype="i1"), **SCALES})
-    assert lab.workload(path) == [Problem(3, 7, 5, dtype=dtype)]
+    widened = pytest.warns(UserWarning, match="[48]-bit weights, which the lab times as floats")
+    with widened if dtype == "f32" else nullcontext():
+        assert lab.workload(path) == [Problem(3, 7, 5, dtype=dtype)]
 
 
 def test_sizes_pass_through_a_quantized_network(save):
@@ -168,9 +172,86 @@ def test_layers_left_out_are_listed(save):
         node("MatMul", "either w"),
     ]
     path = save(nodes, {"x": (1, 4, 5), "flag": ()}, {"w": ones(5, 5), "f": ones(4, 1, 3)})
-    listed = r"(?s)5 layers.*depthwise \(Conv\).*after secret \(Secret\): late.*subgraph.*inner"
+    listed = r"4 of its 6 layers.*subgraph.*inner.*depthwise.*after secret \(Secret\).*\(late\)"
     with pytest.warns(UserWarning, match=listed):
         assert lab.workload(path) == [Problem(4, 5, 5)]
+
+
+@pytest.mark.parametrize(
+    ("after", "bias", "activation"),
+    [
+        ([], False, None),
+        ([node("Add", "c b", "d"), node("Relu", "d")], True, "relu"),
+        (
+            [node("BatchNormalization", "c v v v v", "d"), node("Clip", "d lo hi")],
+            True,
+            "brelu(a=6)",
+        ),
+        ([node("LeakyRelu", "c", alpha=0.25)], False, "lrelu(a=0.25)"),
+        ([node("Sigmoid", "c", "d"), node("Mul", "c d")], False, None),  # c has two readers
+    ],
+)
+def test_a_layer_keeps_the_bias_and_activation_that_follow_it(save, after, bias, activation):
+    weights = {"w": ones(16, 4, 1, 1), "b": ones(16, 1, 1), "v": ones(16)}
+    weights |= {"lo": np.float32(0), "hi": np.float32(6)}
+    path = save([node("Conv", "x w", "c"), *after], {"x": (2, 4, 5, 3)}, weights)
+    assert lab.workload(path, target="g610") == [
+        Problem(15, 16, 4, 2, bias=bias, activation=activation, conv_form="pointwise(width=3)")
+    ]
+
+
+def test_a_channels_last_convolution_keeps_its_filters_channels_first(save):
+    conv = node("ms:NhwcFusedConv", "x w", activation="Relu")
+    path = save([conv], {"x": (1, 9, 8, 4)}, {"w": ones(6, 4, 3, 2)})
+    assert lab.workload(path) == [Problem(7 * 7, 6, 24)]
+
+
+def test_a_reshape_is_followed_when_its_shape_is_in_an_external_file(save):
+    nodes = [node("Reshape", "x shape", "r"), node("MatMul", "r w")]
+    path = save(nodes, {"x": (2, 3, 10)}, {"shape": np.array([-1, 5]), "w": ones(5, 7)})
+    onnx.save(onnx.load(path), path, save_as_external_data=True, size_threshold=0)
+    assert lab.workload(path) == [Problem(12, 7, 5)]
+
+
+@pytest.fixture
+def sized_by_its_data(save):
+    """The second product has a row for each cell of x that is not zero."""
+    nodes = [
+        node("MatMul", "x w", "early"),
+        node("NonZero", "x", "places"),
+        node("Cast", "places", "floats", to=TensorProto.FLOAT),
+        node("Transpose", "floats", "rows"),
+        node("MatMul", "rows v", "late"),
+    ]
+    for item in nodes:
+        item.name = item.output[0]
+    path = save(nodes, {"x": (3, 5)}, {"w": ones(5, 7), "v": ones(2, 4)})
+    model = onnx.load(path)
+    model.ir_version = 9  # which every ONNX Runtime in use reads
+    onnx.save(model, path)
+    return path
+
+
+def test_a_sample_gives_the_sizes_that_depend_on_data(sized_by_its_data, tmp_path, capsys):
+    with pytest.warns(UserWarning, match="1 of its 2 layers.*give --sample or --profile"):
+        assert lab.workload(sized_by_its_data) == [Problem(3, 7, 5)]
+    np.savez(tmp_path / "sample.npz", x=np.eye(3, 5))
+    assert main(["shapes", str(sized_by_its_data), "--sample", str(tmp_path / "sample.npz")]) == 0
+    assert capsys.readouterr() == ("name,m,n,k,batch\nearly,3,7,5,1\nlate,3,4,2,1\n", "")
+    with pytest.raises(ValueError, match="x"):
+        lab.workload(sized_by_its_data, sample={"y": ones(3, 5)})
+
+
+def test_so_does_a_profile(sized_by_its_data, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "run")
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(sized_by_its_data, options)
+    session.run(None, {"x": ones(3, 5)})
+    assert lab.workload(sized_by_its_data, profile=session.end_profiling())[1] == Problem(15, 4, 2)
+    (other := tmp_path / "other.json").write_text('{"m": 1}')
+    with pytest.raises(ValueError, match="not a profile of ONNX Runtime"):
+        lab.workload(sized_by_its_data, profile=other)
 
 
 def test_functions_and_decided_branches_are_followed(save):

@@ -10,7 +10,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 import mali_gemm_lab as lab
 from tests.formats.models.encoder import HEADS, INNER, LAYERS, WIDTH, write_encoder
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*a scale for each channel")
 SENTENCES, TOKENS = 2, 50
 DIMS = {"batch_size": SENTENCES, "sequence_length": TOKENS}
 
@@ -43,6 +43,13 @@ def test_an_encoder(models, dtype):
     problems = lab.workload(models[dtype], dims=DIMS)
     assert problems == implied_layers(dtype)
     assert problems[0].name.startswith("/encoder/layer.0/attention/self/query/MatMul")
+
+
+def test_with_a_target_attention_is_matmul_and_layers_keep_their_bias(models):
+    problems = lab.workload(models["f32"], dims=DIMS, target="g610")
+    assert [p.op for p in problems[:6]] == ["gemm"] * 3 + ["matmul"] * 2 + ["gemm"]
+    assert all(p.bias for p in problems if p.op == "gemm")
+    assert sum(p.mac_share.fraction for p in problems) == pytest.approx(1)
 
 
 def test_an_encoder_after_onnx_runtime_has_fused_it(models, tmp_path):

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import flatbuffers
 import numpy as np
 import pytest
@@ -102,14 +104,33 @@ def save(tmp_path):
 )
 def test_fully_connected_flattens_its_input(save, element, weights, dtype):
     tensors = {"x": (2, 3, 4), "w": ones(7, 12, dtype=weights), "fc": (2, 7)}
-    (found,) = lab.workload(save(tensors, [("FULLY_CONNECTED", "x w fc")], element=element))
+    widened = pytest.warns(UserWarning, match="8-bit weights, which the lab times as floats")
+    with widened if (element, weights) == ("float32", "i1") else nullcontext():
+        (found,) = lab.workload(save(tensors, [("FULLY_CONNECTED", "x w fc")], element=element))
     assert (found, found.name) == (Problem(2, 7, 12, dtype=dtype), "fc")
 
 
 def test_grouped_convolution_with_half_weights(save):
     tensors = {"x": (1, 9, 9, 4), "h": ones(6, 3, 3, 2, dtype="f2"), "w": (6, 3, 3, 2)}
-    path = save(tensors | {"y": (1, 7, 7, 6)}, [("DEQUANTIZE", "h w"), ("CONV_2D", "x w y")])
+    conv = ("CONV_2D", "x w y", "Conv2DOptions", UNIT_STRIDES | {"Padding": tflite.Padding.VALID})
+    path = save(tensors | {"y": (1, 7, 7, 6)}, [("DEQUANTIZE", "h w"), conv])
     assert lab.workload(path) == [Problem(49, 3, 18, 2)]
+
+
+def test_a_layer_keeps_its_bias_and_fused_activation(save):
+    tensors = {"x": (1, 9, 8, 4), "w": ones(16, 3, 3, 4), "b": ones(16), "y": (1, 9, 8, 16)}
+    options = UNIT_STRIDES | {"FusedActivationFunction": tflite.ActivationFunctionType.RELU6}
+    path = save(tensors, [("CONV_2D", "x w b y", "Conv2DOptions", options)])
+    assert lab.workload(path, target="g610") == [
+        Problem(72, 16, 36, bias=True, activation="brelu(a=6)", conv_form="im2col(width=8)")
+    ]
+
+
+def test_an_open_batch_defaults_to_the_stored_size(save):
+    tensors = {"x": (-1, 48), "w": ones(10, 48), "y": (-1, 10)}
+    path = save(tensors, [("FULLY_CONNECTED", "x w y")])
+    assert lab.workload(path) == [Problem(1, 10, 48)]
+    assert lab.workload(path, dims={"batch": 5}) == [Problem(5, 10, 48)]
 
 
 def test_dynamic_image(save):
@@ -127,7 +148,7 @@ def test_dynamic_image(save):
         ("FULLY_CONNECTED", "d u y"),
     ]
     path = save(tensors, operators)
-    with pytest.raises(ValueError, match="batch=SIZE --dim image_1=SIZE --dim image_2=SIZE"):
+    with pytest.raises(ValueError, match="add --dim image_1=SIZE --dim image_2=SIZE"):
         lab.workload(path)
     assert lab.workload(path, dims={"batch": 2, "image_1": 21, "image_2": 16}) == [
         Problem(2 * 11 * 6, 8, 27),
@@ -161,23 +182,24 @@ def test_attention_behind_a_computed_reshape(save):
 
 
 def test_layers_left_out_are_listed(save):
-    tensors = {"x": (1, 4), "w": ones(7, 4), "y": (1, 7), "dw": (1, 4), "some": (-1, 4)}
+    tensors = {"x": (1, 4), "w": ones(7, 4), "y": (1, 7), "some": (-1, 4)}
+    tensors |= {"image": (1, 3, 3, 2), "f": ones(1, 1, 1, 2), "dw": (1, 3, 3, 2)}
     operators = [
         ("FULLY_CONNECTED", "x w y"),
-        ("DEPTHWISE_CONV_2D", "x w dw"),
+        ("DEPTHWISE_CONV_2D", "image f dw"),
         ("WHERE", "x some"),
         ("FULLY_CONNECTED", "some w late"),
     ]
     inner = [("FULLY_CONNECTED", "x w inner")]
     path = save(tensors | {"late": (-1, 7), "inner": (1, 7)}, operators, inner)
-    listed = r"(?s)3 layers.*depthwise.*dw.*after some \(WHERE\): late.*subgraph.*inner"
+    listed = r"2 of its 4 layers.*depthwise.*dw.*after some \(WHERE\).*late.*subgraph.*inner"
     with pytest.warns(UserWarning, match=listed):
         assert lab.workload(path) == [Problem(1, 7, 4)]
 
 
 def test_unreadable_files(save):
     tensors, operators = {"x": (1, 4), "w": ones(7, 4), "y": (1, 7)}, [("FULLY_CONNECTED", "x w y")]
-    with pytest.raises(ValueError, match="no int16 kernels: y"):
+    with pytest.raises(ValueError, match=r"no int16 kernels \(100%, y\)"):
         lab.workload(save(tensors, operators, element="int16"))
     path = save(tensors, operators)
     whole = path.read_bytes()

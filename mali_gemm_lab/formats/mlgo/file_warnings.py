@@ -21,7 +21,7 @@ from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 _SHOWN = 3
 
 
-def cautions(
+def file_warnings(
     heuristic: Heuristic, file: File, names: tuple[str, ...], release: str
 ) -> Iterator[str]:
     acl = TargetRelease.named(names[0], release)
