@@ -21,7 +21,7 @@ _FUNCTIONS = {
     "lower": "heuristics.acl.lowering.lower",
     "regret": "analysis",
     "results": "store",
-    "sweep": "sweeps.grid",
+    "sweep": "sweeps.grid_sweep",
     "tune": "sweeps.tune.tune",
     "workload": "formats",
 }

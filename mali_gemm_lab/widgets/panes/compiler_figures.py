@@ -39,6 +39,6 @@ def cell_figures(points: pd.DataFrame, target: str) -> str:
     stats = compiler.stats_frame(first, compiler.known_builds(first, target), target)
     if installation.installed():
         unbuilt = stats["status"] == compiler.NOT_RECORDED
-        remedy = "to build it, tick Borders and press Run"
+        remedy = "to build it, tick the box for the borders and press Run"
         stats.loc[unbuilt, ["status", "reason"]] = "not built", remedy
     return figures_html(stats)
