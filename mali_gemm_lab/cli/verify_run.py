@@ -3,7 +3,8 @@
 import math
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,9 +13,11 @@ from mali_gemm_lab.cli.options import rules, workload
 from mali_gemm_lab.cli.output_files import check_outputs
 from mali_gemm_lab.core.layers import Layer
 from mali_gemm_lab.formats import write_results
+from mali_gemm_lab.formats.cltuner.reader import read_tuner_rows
 from mali_gemm_lab.formats.workloads import Workload
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
+from mali_gemm_lab.heuristics.acl.tuner_ids import has_digit_flags
 from mali_gemm_lab.plots.common.labels import duration
 from mali_gemm_lab.sweeps.acl_trial import Trial, Trials, TrialSettings, opened
 
@@ -35,29 +38,30 @@ def confirmed_by_run(arguments: Namespace) -> bool:
         fast_math=arguments.fast_math, facts=rules.facts(arguments),
         limit_s=arguments.timeout_s or _LIMIT_S,
     )  # fmt: skip
+    sides = _SIDES if arguments.mlgo or arguments.tuner else ("ACL ran",)
     counts, results = Counter(found.layers), {}
     with opened(settings) as trials:
         print(f"ACL {trials.process.version} on {trials.device.name}, as a {trials.acl.target}:")
         for layer, count in counts.items():
             if trial := trials.run(layer):
                 results[layer] = trial
-                print(*_layer_lines(layer, count, trial), sep="\n", flush=True)
+                print(*_layer_lines(layer, count, trial, sides), sep="\n", flush=True)
     if arguments.out:
         rows = [_row(layer, results.get(layer), trials) for layer in found.layers]
         write_results(pd.DataFrame(rows), arguments.out)
     verdicts = dict(_of_layers(results))
     verdicts.update([_of_mlgo(arguments.mlgo, results, trials.acl)] if arguments.mlgo else [])
     verdicts.update([_of_tuner(arguments.tuner, results)] if arguments.tuner else [])
-    print("", *_totals(found, results, trials), *verdicts, sep="\n")
+    print("", *_totals(found, results, trials, sides == _SIDES), *verdicts, sep="\n")
     if arguments.out:
         print(f"Wrote {len(found.layers):,} rows to {arguments.out}")
     return all(verdicts.values())
 
 
-def _layer_lines(layer: Layer, count: int, trial: Trial) -> Iterator[str]:
+def _layer_lines(layer: Layer, count: int, trial: Trial, sides: Sequence[str]) -> Iterator[str]:
     name = f"{layer.name}: " if layer.name else ""
     yield f"\n{name}{layer}" + f" ({count} such layers)" * (count > 1)
-    for side, run in zip(_SIDES, trial, strict=True):
+    for side, run in zip(sides, trial, strict=False):
         time = run.fault or duration(run.time_us)
         yield f"  {side:<18} {run.chosen}: {time}"
         if not run.as_predicted:
@@ -84,16 +88,21 @@ def _row(layer: Layer, trial: Trial | None, trials: Trials) -> dict[str, Any]:
     }
 
 
-def _totals(found: Workload, results: Mapping[Layer, Trial], trials: Trials) -> Iterator[str]:
+def _totals(
+    found: Workload, results: Mapping[Layer, Trial], trials: Trials, with_files: bool
+) -> Iterator[str]:
     timed = [results[one] for one in found.layers if one in results and results[one].timed]
     if not timed:
         return
     before = sum(trial.before.time_us for trial in timed)
     after = sum((t.after if t.differs_beyond_noise else t.before).time_us for t in timed)
+    gain = (
+        f" without the files and {duration(after)} with them ({before / after:.2f}x). A difference "
+        "within the noise counts as none"
+    )
     yield (
         f"{len(timed):,} of {len(found.layers):,} layers ran. With their transforms, they take "
-        f"{duration(before)} without the files and {duration(after)} with them "
-        f"({before / after:.2f}x). A difference within the noise counts as none."
+        f"{duration(before)}{gain * with_files}."
     )
     if found.model:
         ran = {layer for layer, trial in results.items() if trial.timed}
@@ -133,6 +142,12 @@ def _of_tuner(name: str, results: Mapping[Layer, Trial]) -> tuple[str, bool]:
             f"{name} took effect: ACL found a row for {used:,} of {len(launches):,} launches, and "
             f"{moved:,} of those got another local size than ACL's own."
         ), True
+    rows = read_tuner_rows(Path(name))
+    if any(row.gemm and has_digit_flags(row.id, row.gemm) for row in rows):
+        return (
+            f"{name} had NO effect: its ids spell flags as 1 and 0, where ACL needs true and "
+            "false. Export it again with this release of the lab."
+        ), False
     example = next((f", such as {i}" for side in sides for i in side.ids if "_mm_" in i), "")
     return (
         f"{name} had NO effect: it has none of the ids that ACL looked for{example}. Check its "

@@ -92,9 +92,11 @@ class Coverage:
 
     def left_out(self) -> str:
         groups = defaultdict(list)
+        first: dict[str, str] = {}
         for layer, problem, why_not in self.outcomes:
             if problem is None:
-                groups[why_not].append(layer)
+                # Sizes are lost "after" many nodes, and the first of those stands for all.
+                groups[first.setdefault(why_not.partition(" after ")[0], why_not)].append(layer)
         ranked = sorted(groups.items(), key=lambda item: -self._weight(item[1]))
         parts = [self._group(*item) for item in ranked[:_GROUPS_NAMED]]
         if rest := sum(len(layers) for _, layers in ranked[_GROUPS_NAMED:]):

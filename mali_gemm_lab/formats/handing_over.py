@@ -18,11 +18,16 @@ Arm NN does not say whether the file took effect. To prove it on the board, run 
   mali-gemm-lab verify acl_tuner.csv --mlgo {quoted}    # with a tuner file that ACL made anew"""
 
 
-def tuner_steps(name: str) -> str:
-    quoted = shlex.quote(name)
+def tuner_steps(name: str, mlgo: str | None) -> str:
+    """Its ids hold block sizes, so the steps also load the MLGO file that it was made for."""
+    quoted, other = shlex.quote(name), shlex.quote(mlgo or "")
+    handle, graph, option, flag = [""] * 4
+    if mlgo:
+        handle, graph, flag = ", &handle", f" --mlgo-file={other}", f" --MLGOTuningFilePath {other}"
+        option = f', beside MLGOTuningFilePath="{mlgo}"'
     return f"""\
-  ACL, C++         tuner.load_from_file("{name}"); CLScheduler::get().default_init(&tuner)
-  ACL graph        --enable-tuner --tuner-file={quoted} for the examples
-  Arm NN           the GpuAcc runtime options TuningFile="{name}" and TuningLevel=0
-  ExecuteNetwork   --tuning-path {quoted} --tuning-level 0
+  ACL, C++         tuner.load_from_file("{name}"); CLScheduler::get().default_init(&tuner{handle})
+  ACL graph        --enable-tuner --tuner-file={quoted}{graph} for the examples
+  Arm NN           the GpuAcc runtime options TuningFile="{name}" and TuningLevel=0{option}
+  ExecuteNetwork   --tuning-path {quoted} --tuning-level 0{flag}
   TFLite delegate  gpu-tuning-file={name} and gpu-tuning-level=0, which some releases ignore"""

@@ -30,13 +30,12 @@ _OTHER_TITLES = {
 }  # fmt: skip
 # A quote that is not closed draws the rows below it into its cell.
 _SWALLOWED_ROW = re.compile(r"[\r\n][^\r\n]*?\d *[,;\t|] *\d+ *[,;\t|] *\d")
-_WRITTEN_SHAPE = re.compile(r"\s*\d+(?:\s*[x×]\s*\d+){2,3}\s*")
-# Titles of labels, measurements and block sizes, whose numbers are no batch and no count.
+_WRITTEN_SHAPE = re.compile(r"\s*\d+(?:\s*[xX×]\s*\d+){2,3}\s*")
+# Words in the titles of labels, measurements and block sizes, which are no batch and no count.
 _OTHER_NUMBERS = re.compile(
-    r"id|index|idx|^no\b|^nr\b|line|row|layer|^#|note|time\b|time_|[_ (][mun]?s\b|flop|mac|byte|\d",
-    re.IGNORECASE,
+    r"id|index|idx|no|nr|line|row|layer|notes?|time|latency|[mun]?s|\w*flops?|macs?|bytes|\w+\d"
 )
-_SMALL_DIGITS = 4
+_SMALL_NUMBER = re.compile(r"[x×]?(\d{1,4})(?:[.,]0+|[x×])?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _NUMBER = re.compile(r"\s*[+-]?\d[\d.,]*\s*")
 
@@ -132,13 +131,24 @@ def _with_separators(text: str) -> str:
 
 
 def _tabbed(line: str) -> str:
-    words = re.split("[x×]", line.strip()) if _WRITTEN_SHAPE.fullmatch(line) else line.split()
-    is_table = _count_numbers(words) >= 2 or (_is_header(words) and all(map(_is_title, words)))
-    return "\t".join(words) if is_table and not line.lstrip().startswith("#") else line
+    if line.lstrip().startswith("#"):
+        return line
+    text = line.partition(" #")[0].strip()
+    words = re.split("[xX×]", text) if _WRITTEN_SHAPE.fullmatch(text) else text.split()
+    # Where columns stand further apart, a name can have spaces. Numbers never do.
+    wide = re.split(r"\s{2,}", text)
+    if _is_table_row(wide) and not any(re.search(r"\d \d", cell) for cell in wide):
+        return "\t".join(wide)
+    is_damaged_shape = _count_numbers(words) >= 2 and words[0][0].isdigit()
+    return "\t".join(words) if is_damaged_shape or _is_table_row(words) else line
+
+
+def _is_table_row(words: Sequence[str]) -> bool:
+    return _count_numbers(words) >= 3 or (_is_header(words) and all(map(_is_title, words)))
 
 
 def _is_title(word: str) -> bool:
-    return bool(re.fullmatch(r"\w+", word)) and word.lower() not in ("x", "by", "as", "and")
+    return bool(re.fullmatch(r"[\w ]+", word)) and word.lower() not in ("x", "by", "as", "and")
 
 
 def _parse(text: str, dtype: str | None) -> tuple[list[Problem], dict[str, str]]:
@@ -157,12 +167,17 @@ def _parse(text: str, dtype: str | None) -> tuple[list[Problem], dict[str, str]]
     if dtype:
         fields = ["replaced" if field == "dtype" else field for field in fields]
     # A file of results has a row for each config, and each of them gives the problem's count.
-    of_results = header_titles is not None and {"config", "status"} <= set(header_titles)
+    of_results = header_titles is not None and any(
+        {"config", other} <= set(header_titles) for other in ("status", "time_us")
+    )
+    names_are_remarks = header is None or _is_comment(header.row.cells)
     problems: list[Problem] = []
     body: list[CsvRow] = []
     seen: set[Problem] = set()
     k_above = 0
     for row in spreadsheet.rows(text, start.delimiter):
+        if names_are_remarks and _count_numbers(row.cells) < 2:
+            _check_order(row, fields)
         if _is_comment(row.cells, fields[0] in _SIZES) or _titles(row) == header_titles:
             continue
         if row.line < start.row.line:
@@ -191,7 +206,15 @@ def _parse(text: str, dtype: str | None) -> tuple[list[Problem], dict[str, str]]
 def _advice(title: str, present: Sequence[str | None], cells: set[str]) -> str:
     """What to do if this column was meant to count, or nothing if it looks like a mere note."""
     texts = {cell.strip() for cell in cells} - {""}
+    words = re.findall(r"[^\W_]+", title.lower())
     field = _intended_field(title, present)
+    with suppress(ValueError):
+        if "dtype" not in present and ("bits" in words or as_dtype(title)):
+            return f"if {title!r} gives the type, add a column dtype with f32, f16, u8 or s8"
+    small = [_SMALL_NUMBER.fullmatch(text) for text in texts]
+    has_amounts = all(small) and any(int(found[1]) > 1 for found in filter(None, small))
+    if has_amounts and field == "name":  # as in "layers"
+        field = None
     for name in ("dtype", "op", "activation"):
         with suppress(ValueError):
             if texts and name not in present and any(list(map(_READERS[name], texts))):
@@ -199,8 +222,7 @@ def _advice(title: str, present: Sequence[str | None], cells: set[str]) -> str:
     if field:
         return f"for {field}, rename {title!r}"
     absent = [name for name in ("batch", "count") if name not in present]
-    small = all(text.isdecimal() and len(text) <= _SMALL_DIGITS for text in texts)
-    if absent and small and texts - {"0", "1"} and not _OTHER_NUMBERS.search(title):
+    if absent and has_amounts and words and not any(map(_OTHER_NUMBERS.fullmatch, words)):
         return f"if {title!r} is the {' or the '.join(absent)}, rename it so"
     return ""
 
@@ -254,9 +276,24 @@ def _headerless_fields(text: str, start: Header) -> list[str | None]:
     return order or list(_SIZES)
 
 
+def _words(remark: str, pattern: str) -> list[str]:
+    return re.findall(pattern, re.sub(r"(?<=\b[mnkb])x|(?<=x[mnkb])x", " ", remark.lower()))
+
+
+def _check_order(remark: CsvRow, fields: Sequence[str | None]) -> None:
+    """A remark may name the sizes in a way that is not understood, or for later rows only."""
+    sizes = [field for field in fields if field in ("m", "n", "k")]
+    named = [w for w in dict.fromkeys(_words(" ".join(remark.cells), "[a-z]+")) if w in sizes]
+    if len(named) == len(sizes) and named != sizes:
+        raise ValueError(
+            f"line {remark.line} names the sizes in the order {','.join(named)}, and the rows "
+            f"would be read as {','.join(sizes)}: name the columns in one header, without a #"
+        )
+
+
 def _order_in(remark: str) -> list[str | None]:
     """The sizes that a title or a comment lists, as in "B x M x N x K", in that order."""
-    words = re.findall(r"[a-z_]+", re.sub(r"(?<=\b[mnkb])x|(?<=x[mnkb])x", " ", remark.lower()))
+    words = _words(remark, "[a-z_]+")
     runs = groupby((_field(w) for w in words if w not in ("x", "by", "and")), _SIZES.__contains__)
     lists = [list(run) for are_sizes, run in runs if are_sizes]
     lists += [
@@ -279,6 +316,8 @@ def _problem(row: CsvRow, fields: Sequence[str | None], delimiter: str) -> tuple
         try:
             if _SWALLOWED_ROW.search(text):
                 raise ValueError("a quote is not closed: close it")
+            if field in _SIZES:
+                text = re.sub(r"(?<=\d)\s+#.*", "", text)
             if field in _SIZES and delimiter == "," and _THOUSANDS.fullmatch(text):
                 text = text.replace(",", "")  # a comma-separated file has no decimal commas
             if field in _READERS and text:

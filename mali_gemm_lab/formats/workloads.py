@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from mali_gemm_lab.core.conv_form import WINOGRAD
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.layers import Layer, Product, changed
 from mali_gemm_lab.core.paths import PathLike, as_path
@@ -111,9 +112,19 @@ def read_workload(source: PathLike, dtype: str | None, sizes: RunSizes) -> Workl
     if sizes.dims:
         names = ", ".join(map(str, sizes.dims))
         raise ValueError(f"{source} has no dynamic dimensions: leave out {names}")
-    return (
-        replace(found, layers=[changed(x, dtype=dtype) for x in found.layers]) if dtype else found
-    )
+    if dtype:
+        found = replace(found, layers=[changed(layer, dtype=dtype) for layer in found.layers])
+    if any(map(_is_8_bit_winograd, found.layers)):
+        warnings.warn(
+            f"{source} has Winograd products, which ACL never runs in 8 bits: give the model",
+            stacklevel=3,
+        )
+    return found
+
+
+def _is_8_bit_winograd(layer: Layer) -> bool:
+    form = isinstance(layer, Product) and layer.problem.quantized and layer.problem.conv_form
+    return bool(form and form.kind == WINOGRAD)
 
 
 def workload_names() -> list[str]:

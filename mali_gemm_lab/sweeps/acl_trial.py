@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from mali_gemm_lab.backends.acl.process import AclProcess, Refused, Side
 from mali_gemm_lab.core.layers import Layer, OtherLayer, Product
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.progress import tell
-from mali_gemm_lab.formats.cltuner.reader import read_tuner_rows
+from mali_gemm_lab.formats.cltuner.reader import check_that_acl_reads
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.device_facts import device_target, facts_read_from
 from mali_gemm_lab.heuristics.acl.lowering.lower import lower
@@ -112,6 +113,12 @@ class Trials:
                 "" if settings.release else "The installed ACL is not one whose rules the lab has. "
             )
             raise ValueError(f"{hint}Give --release: {error}") from None
+        if settings.release and self.release not in process.version:
+            warnings.warn(
+                f"the predictions are for ACL {self.release}, but the ACL that runs is "
+                f"{process.version}",
+                stacklevel=2,
+            )
         target = settings.target or device_target(device.info, self.release)
         if target is None:
             raise ValueError(f"{device.name} is not a Mali: give a --target, such as g610")
@@ -196,7 +203,7 @@ def opened(settings: TrialSettings) -> Iterator[Trials]:
     if settings.mlgo:
         formats.read_mlgo(settings.mlgo)
     if settings.tuner:
-        read_tuner_rows(as_path(settings.tuner))
+        check_that_acl_reads(as_path(settings.tuner))
     acl, device = find_acl(settings.prefix), opencl.device(settings.device)
     waiting = partial(tell, f"Waiting for another sweep on {device.name}")
     with AclProcess(acl, device, settings.limit_s) as process, turn_on(device.info, waiting):

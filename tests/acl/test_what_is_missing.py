@@ -20,6 +20,12 @@ def test_no_compiler(tmp_path, monkeypatch, capsys):
     assert "apt install g++" in capsys.readouterr().err
 
 
+def test_a_tuner_file_that_only_the_lab_could_read(tmp_path, capsys):
+    (path := tmp_path / "sizes.csv").write_text("lws\n\npooling_layer_g610_MP4;1;1;1\n")
+    assert main([*RUN, str(tmp_path), "--tuner", str(path)]) == 2
+    assert "line 2: ACL would refuse this file" in capsys.readouterr().err
+
+
 def test_options_for_a_run_need_the_run(capsys):
     assert main(["verify", "acl_tuner.csv", "--tuner", "sizes.csv"]) == 2
     assert "give --run too" in capsys.readouterr().err

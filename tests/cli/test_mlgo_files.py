@@ -47,3 +47,17 @@ def test_tune_searches_only_what_the_file_can_name(tmp_path, monkeypatch):
     assert main(["tune", "32x32x32", "--budget", "4", "--target", "g610", *files]) == 0
     assert set(lab.results("s.csv").family) <= {"reshaped_only_rhs", "reshaped"}
     assert lab.formats.read_mlgo("h.mlgo").decide(lab.Problem(32, 32, 32), "g610").config.in_acl
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_with_local_sizes_the_terminal_and_the_files_share_their_rows(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    files = ["--mlgo", "h.mlgo", "--tuner", "t.csv", "--compute-units", "4"]
+    tune = ["tune", "32x32x32", "--budget", "2", "--target", "g610", "--store", ":memory:"]
+    assert main([*tune, "--out", "s.csv", *files]) == 0
+    [row] = lab.regret(lab.results("s.csv")).itertuples()
+    assert f" {row.best_us:.1f} " in capsys.readouterr().out
+    assert main(["export", "s.csv", "--mlgo", "again.mlgo"]) == 0
+    assert (tmp_path / "again.mlgo").read_text() == (tmp_path / "h.mlgo").read_text()

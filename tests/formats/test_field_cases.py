@@ -60,6 +60,13 @@ def test_a_file_gives_its_shapes(name, expected):
         ("Table 1\n\n| M | N | K |\n| :-: | :-: | :-: |\n| 3 | 4 | 5 |\n", ["3x4x5 f32"]),
         ("M | N | K\n--|--|--\n3 | 4 | 5\n", ["3x4x5 f32"]),
         ("m,n,k,bs,Repeats\n3,4,5,6,2\n1,1,1,1,0\n", ["3x4x5x6 f32"] * 2),
+        ("ResNet 50 batch 1\n3 4 5\n", ["3x4x5 f32"]),
+        ("Layer name   M   N   K\nfirst conv   3   4   5\n", ["3x4x5 f32"]),
+        ("1  64 128  32\n", ["1x64x128x32 f32"]),
+        ("3,4,5 # conv1\n", ["3x4x5 f32"]),
+        ("3X4X5\n", ["3x4x5 f32"]),
+        ("# C(MxN) = A(MxK) B(KxN)\n3,4,5\n", ["3x4x5 f32"]),
+        ("m,n,k,count,config,time_us\n3,4,5,1,a,9\n3,4,5,1,b,8\n", ["3x4x5 f32"]),
         ("id,m,n,k,note,flops\n2,3,4,5,first,120000\n", ["3x4x5 f32"]),
     ],
 )
@@ -73,6 +80,11 @@ def test_other_files_of_those_kinds(tmp_path, text, expected):
     [
         ("m,n,k,G\n3,4,5,12\n", "if 'G' is the batch or the count"),
         ("m,n,k,calls\n3,4,5,7\n", "if 'calls' is the batch or the count"),
+        ("# heads, M, N, K\n12,3,4,5\n", "heads' is the batch or the count"),
+        ("m,n,k,num_layers\n3,4,5,3\n", "if 'num_layers' is the batch or the count"),
+        ("m,n,k,layers\n3,4,5,x3\n", "if 'layers' is the batch or the count"),
+        ("m,n,k,fp16\n3,4,5,1\n", "if 'fp16' gives the type"),
+        ("m,n,k,bits\n3,4,5,16\n", "if 'bits' gives the type"),
         ("m,n,k,format\n3,4,5,fp16\n", "for dtype, rename 'format'"),
     ],
 )
@@ -87,6 +99,37 @@ def test_an_order_that_does_not_fit_is_refused(tmp_path, text):
     (path := tmp_path / "shapes.csv").write_text(text)
     with pytest.raises(ValueError, match="line 2 names other columns"):
         listed(path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# M (rows), K (depth), N (cols)\n3,4,5\n",
+        "# (M, K) x (K, N)\n3,4,5\n",
+        "# dim_m dim_k dim_n\n3,4,5\n",
+        "# M,N,K\n3,4,5\n# M,K,N\n6,7,8\n",
+        "3,4,5\n# those are M=pixels K=depth N=filters\n",
+    ],
+)
+def test_a_remark_that_casts_doubt_on_the_order_is_named(tmp_path, text):
+    (path := tmp_path / "shapes.csv").write_text(text)
+    with pytest.raises(ValueError, match=r"line \d names the sizes in the order m,k,n"):
+        listed(path)
+
+
+def test_a_tuner_file_may_have_remarks_below(tmp_path):
+    text = (CASES / "tuner_fenced.txt").read_text()
+    (path := tmp_path / "t.txt").write_text(f"{text}# mine\nThat is what my board saved.\n")
+    assert listed(path) == ["49x320x960 f32"]
+
+
+@pytest.mark.filterwarnings("ignore:MLGO cannot tell")
+@pytest.mark.parametrize(("target", "words"), [("g725", "for a G72"), ("g925", "does not know")])
+def test_an_export_says_when_acl_mistakes_the_gpu(target, words):
+    with pytest.warns(UserWarning, match="Mali-G[79]25") as caught:
+        lab.formats.mlgo_text(lab.heuristics.Heuristic.acl(), target)
+    assert words in str(caught[0].message)
+    assert "Newer GPU" in str(caught[1].message)
 
 
 def test_a_given_type_replaces_one_that_the_lab_lacks():
@@ -138,6 +181,7 @@ def test_the_labs_own_rows_prove_nothing_even_after_acl_saves_them(tmp_path, mon
     shutil.copy(CASES / "results.csv", tmp_path)
     export = "export results.csv --target g610 --mlgo own.mlgo --tuner own.csv --compute-units 4"
     assert main(export.split()) == 0
+    assert "--tuning-level 0 --MLGOTuningFilePath own.mlgo" in capsys.readouterr().out
     header, *rows = Path("own.csv").read_text().splitlines()
     ours = "gemm_mm_reshaped_only_rhs_nt_no_pad_y_f32_196_96_64_1_4_4_4_1_false_g610_MP4;8;2;1"
     assert ours in rows

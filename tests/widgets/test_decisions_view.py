@@ -18,6 +18,22 @@ def test_a_click_moves_the_point_and_explains_it():
         assert f"Choice:  {lab.decide(view.problem, target).config}" in view.details.value
 
 
+def test_a_convolution_moves_the_point_to_its_product_and_says_why():
+    view = lab.widgets.decisions(lab.Conv(56, 56, 64, 64, 3, padding=1), "g610")
+    view.wait()
+    assert (view.problem.m, view.problem.batch) == (196, 36)
+    assert "by Winograd" in view._headline.value
+
+    view.dtype.value = "qasymm8"
+    view.wait()
+    assert (view.problem.m, view.problem.k) == (3136, 576)
+    assert "as a GEMM, because" in view._headline.value
+
+    view.shape.sizes["k"].value = 8
+    view.wait()
+    assert "convolution" not in view._headline.value
+
+
 def test_a_redraw_leaves_nothing_of_the_picture_before():
     moved, fresh = (lab.widgets.decisions(lab.Problem(64, 64, k), versus="g76") for k in (8, 2048))
     moved.wait()

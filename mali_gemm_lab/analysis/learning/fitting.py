@@ -71,12 +71,14 @@ def evidence_in(
         if table := gather(own, kind, configs, TargetRelease(target, first["release"])):
             tables[str(op), str(dtype)] = table
     if not tables and (target is None or families is not None or not choices["row"].ge(0).any()):
+        if not (acl := TargetRelease(target, first["release"])).in_mlgo:
+            raise ValueError(acl.why_not_in_mlgo)
         remedy = "sweep the families asked for, and define any custom one before learning"
         if target is not None:
             in_mlgo = [family.family for family in with_traits(in_mlgo=True)]
             remedy = (
                 f"an MLGO file can name only {', '.join(in_mlgo)}, with no lws. "
-                "Sweep those, or pass target='' to learn over every family"
+                "Sweep those, or in Python pass target='' to learn over every family"
             )
         raise ValueError(f"no row that can be learned from has a time: {remedy}")
     facts = {name: first[name] for name in ("device", "driver")}

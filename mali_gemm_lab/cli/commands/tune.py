@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+import mali_gemm_lab as lab
 from mali_gemm_lab.cli import output_files
 from mali_gemm_lab.cli.options import configs, measuring, mlgo_file, tuner_files, workload
 from mali_gemm_lab.cli.summary import write_and_summarise
@@ -50,8 +51,13 @@ def _tune(arguments: Namespace) -> None:
     unfinished = stop.requested or arguments.tuner  # the local sizes are yet to be timed
     if out and unfinished and output_files.would_lose_rows(out, frame):
         out = None
+    if arguments.tuner and not stop.requested:
+        if out:
+            lab.formats.write_results(frame, out)  # in case the next step is interrupted
+        frame = tuner_files.with_local_sizes(frame, arguments, measuring.keywords(arguments))
+        out = arguments.out
     write_and_summarise(frame, out)
     if stop.requested:
         raise KeyboardInterrupt
     mlgo_file.write(frame, arguments)
-    tuner_files.finish(frame, arguments, measuring.keywords(arguments))
+    tuner_files.write(frame, arguments)

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.cli.options import mlgo_file
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.progress import tell
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mali_gemm_lab.heuristics import Heuristic
+_MOST_ROUNDS = 3
 
 
 def add_tuner(parser: ArgumentParser) -> None:
@@ -60,36 +65,28 @@ def prepare(arguments: Namespace) -> None:
     arguments.compute_units = compute_units_for("", arguments.compute_units, base)
 
 
-def finish(frame: pd.DataFrame, arguments: Namespace, keywords: dict[str, Any]) -> None:
-    """Time the local sizes and write the tuner file. Any MLGO file must be written first."""
-    if arguments.tuner:
-        frame = _with_local_sizes(frame, _loaded(arguments), keywords)
-        if arguments.out:
-            lab.formats.write_results(frame, arguments.out)
-            print(f"Wrote {len(frame):,} rows to {arguments.out}, with the local sizes")
-        write(frame, arguments)
-
-
-def _loaded(arguments: Namespace) -> Heuristic | None:
-    """What ACL will run follows from the file as written, not from the trees behind it."""
-    path = getattr(arguments, "mlgo", None)
-    return lab.formats.read_mlgo(path) if path else None
-
-
-def _with_local_sizes(
-    frame: pd.DataFrame, heuristic: Heuristic | None, keywords: dict[str, Any]
+def with_local_sizes(
+    frame: pd.DataFrame, arguments: Namespace, keywords: dict[str, Any]
 ) -> pd.DataFrame:
+    """The new times may change what the MLGO file will choose, and that is then timed too."""
     from mali_gemm_lab.analysis.frame import joined
     from mali_gemm_lab.sweeps.local_sizes import local_size_sweeps
 
-    sweeps = local_size_sweeps(frame, heuristic)
-    print(f"Timing the local sizes of the {len(sweeps)} configs that ACL will run")
-    return joined([frame, *(lab.sweep(listed, sizes, **keywords) for listed, sizes in sweeps)])
+    done: set[tuple[Problem, Config]] = set()
+    for _ in range(_MOST_ROUNDS):
+        for problems, sizes in local_size_sweeps(frame, mlgo_file.foreseen(frame, arguments)):
+            if new := [problem for problem in problems if (problem, sizes[0]) not in done]:
+                tell(f"Timing the local sizes of {replace(sizes[0], lws=None)}, which ACL will run")
+                done |= {(problem, sizes[0]) for problem in new}
+                frame = joined([frame, lab.sweep(new, sizes, **keywords)])
+    return frame
 
 
 def write(frame: pd.DataFrame, arguments: Namespace) -> None:
     """Call this once any MLGO file is written."""
-    target, release, heuristic = arguments.target, arguments.release, _loaded(arguments)
+    target, release = arguments.target, arguments.release
+    # What ACL will run follows from the file as written, not from the trees behind it.
+    heuristic = lab.formats.read_mlgo(arguments.mlgo) if arguments.mlgo else None
     if folder := getattr(arguments, "gemm_tuner", None):
         lab.formats.write_gemm_tuner(frame, folder, target, heuristic, release=release)
     if arguments.tuner:

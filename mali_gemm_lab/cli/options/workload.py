@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -68,7 +69,12 @@ def layers(arguments: Namespace) -> Workload:
     )
     found = read_workload(arguments.shapes, arguments.dtype, sizes)
     if changes := _given(arguments, _OF_PRODUCTS_ONLY):
-        # These ask for other products than the model's own, so there is nothing to lower.
+        if found.model and arguments.target:
+            warnings.warn(
+                "--op, --adj-lhs, --adj-rhs and --rhs-varies turn each layer into a bare product, "
+                f"so these are not the products that ACL runs for {found.model}",
+                stacklevel=2,
+            )
         bare = [replace(p, **changes, mac_share=None) for p in found.problems(None, "")]
         found = Workload([Product(problem, problem) for problem in bare])
     if changes := _given(arguments, ("bias", "activation")):

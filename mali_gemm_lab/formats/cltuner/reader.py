@@ -24,6 +24,7 @@ _ID = re.compile(
     r"[^\s,;|]+_(?:5th gen|[a-z0-9]+)_mp[0-9]+|(?:gemm|gemmlowp)_\w+(?:_[0-9]+){4}\w*",
     re.IGNORECASE,
 )
+_ACLS_ROW = re.compile(r"[^;]+(?:;-?[0-9]+){3,4}")
 _NUMBER = re.compile(r"[+-]?[0-9][0-9.,]*")
 _HEADERS = (["lws"], ["lws", "wbsm"])
 _SHOWN = 8
@@ -63,6 +64,17 @@ def read_tuner_rows(path: Path) -> list[TunerRow]:
         return _rows(text)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def check_that_acl_reads(path: Path) -> None:
+    """The lab forgives titles, blank rows and other separators. ACL does not."""
+    read_tuner_rows(path)
+    for number, line in enumerate(read_text(path, MAX_FILE_MIB).splitlines(), 1):
+        if not (_ACLS_ROW.fullmatch(line) or (number == 1 and _is_header([line]))):
+            raise ValueError(
+                f"{path}: line {number}: ACL would refuse this file. It takes only a header and "
+                "rows of id;x;y;z, with no blank lines: use the file as ACL or the lab wrote it"
+            )
 
 
 def gemm_rows(path: Path) -> list[tuple[TunerRow, GemmId]]:
@@ -124,7 +136,9 @@ def _rows(text: str) -> list[TunerRow]:
             texts.pop()
         if _is_header(texts):
             widths = (2 + len(" ".join(texts).split()),) * 2
-        elif line >= start.row.line or _is_damaged_row(texts):
+        elif texts[0].startswith("#"):
+            continue
+        elif _is_damaged_row(texts) or (line >= start.row.line and not _is_prose(texts)):
             try:
                 parsed = _row(line, texts, widths)
             except ValueError as error:
@@ -149,6 +163,10 @@ def _with_authors(rows: list[TunerRow]) -> list[TunerRow]:
         )
         for row in kernels
     ]
+
+
+def _is_prose(texts: Sequence[str]) -> bool:
+    return len(texts) == 1 and len(texts[0].split()) > 2 and "_" not in texts[0].split()[0]
 
 
 def _is_damaged_row(texts: Sequence[str]) -> bool:

@@ -23,6 +23,7 @@ from mali_gemm_lab.formats.cltuner.expected_ids import expected_ids, is_guessed
 from mali_gemm_lab.formats.cltuner.reader import TunerRow, read_tuner_rows
 from mali_gemm_lab.formats.handing_over import tuner_steps
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
+from mali_gemm_lab.formats.mlgo.reader import MlgoFile
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, decide
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
@@ -57,8 +58,10 @@ def write_tuner(
         frame, target, heuristic, compute_units=compute_units, base=base, release=release
     )
     write_text(file, text)
-    print(f"Wrote {file}. Its ids hold block sizes, so load it with the same MLGO file, or none:")
-    print(tuner_steps(str(file)))
+    mlgo = heuristic.name if isinstance(heuristic, MlgoFile) else "FILE.mlgo" if heuristic else None
+    company = "together with its MLGO file" if mlgo else "without an MLGO file"
+    print(f"Wrote {file}. Its ids hold block sizes, so load it {company}:")
+    print(tuner_steps(str(file), mlgo))
 
 
 def tuner_text(

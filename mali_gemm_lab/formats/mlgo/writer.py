@@ -16,9 +16,10 @@ from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree
 from mali_gemm_lab.formats.mlgo.reader import MAX_NODES
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, normalise_release, resolve_target
+from mali_gemm_lab.heuristics.acl.quirks import name_quirks
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.heuristics.acl.targets import model_name
+from mali_gemm_lab.heuristics.acl.targets import is_that_mali, model_name
 
 _HEADER = ("<header>", "gemm-version, [1,2,1]", "ip-type, gpu", "</header>")
 
@@ -72,14 +73,18 @@ def _export(
     names = _target_names(target, heuristic.device, release)
     file = trees_for(heuristic, names, release)
     text = _text(file)
-    for caution in file_warnings(heuristic, file, names, release):
+    measured_there = is_that_mali(heuristic.device or "", names[0], release)
+    gpu = heuristic.device if measured_there and target == names[0] else target
+    misread = () if names == RK3588 else name_quirks(str(gpu), TargetRelease(names[0], release))
+    for caution in (*misread, *file_warnings(heuristic, file, names, release)):
         warnings.warn(caution, stacklevel=3)
     return text, names
 
 
 def _target_names(target: str, device: str | None, release: str) -> tuple[str, ...]:
     name = resolve_target(target, release)
-    models = {model_name(target), model_name(device or "") if name == "valhall" else None}
+    generic = target.strip().lower() == "valhall"
+    models = {model_name(target), model_name(device or "") if generic else None}
     both = all(TargetRelease(target, release).in_mlgo for target in RK3588)
     return RK3588 if both and models & RK3588_MODELS else (name,)
 

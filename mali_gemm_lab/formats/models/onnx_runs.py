@@ -78,8 +78,9 @@ def _feeds(sample: Sample, model: ModelProto) -> dict[str, np.ndarray]:
             with np.load(as_path(sample)) as file:
                 arrays = dict(file)
         except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+            cause = getattr(error, "strerror", None) or "it is not an .npz file of arrays"
             raise ValueError(
-                f"cannot read the sample {sample} ({error}): save it with "
+                f"cannot read the sample {sample} ({cause}): save it with "
                 "numpy.savez('sample.npz', INPUT=array, ...)"
             ) from None
     weights = {tensor.name for tensor in model.graph.initializer}

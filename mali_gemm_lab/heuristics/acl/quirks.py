@@ -10,6 +10,7 @@ from mali_gemm_lab.heuristics.acl.chain import Choice
 from mali_gemm_lab.heuristics.acl.image_conditions import packed_row_length
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS, float_native
 from mali_gemm_lab.heuristics.acl.releases import CURRENT_RELEASE
+from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import architecture, model_name
 from mali_gemm_lab.heuristics.acl.validation import failures
 from mali_gemm_lab.heuristics.query import Query
@@ -33,7 +34,7 @@ _LIKELY_MEANT = {4196: 4096, 2548: 2048}
 def find_quirks(query: Query, choice: Choice) -> tuple[str, ...]:
     """The quirks behind `choice`, which is for a single shape."""
     builtin = [answer for answer in choice.answers if is_builtin(answer.rules, query.acl.release)]
-    found = list(_of_name(query))
+    found = list(name_quirks(query.target_text or "", query.acl))
     if choice.whole is None:
         matmul = query.problem.op == "matmul"
         found += _of_matmul(query, choice) if matmul else _of_gemm(query, choice, bool(builtin))
@@ -63,20 +64,21 @@ def doubts(query: Query) -> Iterator[str]:
         )
 
 
-def _of_name(query: Query) -> Iterator[str]:
-    model, target = model_name(query.target_text or ""), query.acl.target
+def name_quirks(name: str, acl: TargetRelease) -> Iterator[str]:
+    """What is odd about the target that ACL gives the GPU of this name."""
+    model, target = model_name(name), acl.target
     if model is None or target is None or model.lower() == target:
         return
-    generation = architecture(target, query.acl.release)
+    generation = architecture(target, acl.release)
     if target != generation:
         yield (
-            f"Name matched by substring: ACL {query.acl.release} takes a Mali-{model} for a "
+            f"Name matched by substring: ACL {acl.release} takes a Mali-{model} for a "
             f"{target.upper()}, and gives it that {generation.title()} "
             "GPU's rules."
         )
     elif target != "midgard":  # Every Midgard has the same rules, so nothing is lost there.
         yield (
-            f"Unknown name: ACL {query.acl.release} does not know a Mali-{model}, and gives it the "
+            f"Unknown name: ACL {acl.release} does not know a Mali-{model}, and gives it the "
             f"generic {target.title()} rules."
         )
     if model == "LODX":
@@ -84,7 +86,7 @@ def _of_name(query: Query) -> Iterator[str]:
             "Older driver: Mali-LODX is what the RK3588's older driver calls its Mali-G610. With "
             "a driver that says Mali-G610, ACL uses the rules of the target g610."
         )
-    elif model in _AFTER_24_11 and query.acl.release != CURRENT_RELEASE:
+    elif model in _AFTER_24_11 and acl.release != CURRENT_RELEASE:
         yield (
             f"Newer GPU: the Mali-{model} is handled differently by current ACL. To see how, use "
             f"the release {CURRENT_RELEASE}."

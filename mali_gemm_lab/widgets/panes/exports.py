@@ -86,7 +86,10 @@ class Exports(ipywidgets.VBox):
         for name, button in self.buttons.items():
             button.disabled = name not in self._makers
         page = "".join(html.paragraph(note, "note") for note in dict.fromkeys(self.notes))
-        steps = {MLGO: mlgo_steps(MLGO), TUNER: tuner_steps(TUNER)}
+        steps = {
+            MLGO: mlgo_steps(MLGO),
+            TUNER: tuner_steps(TUNER, MLGO if MLGO in self._makers else None),
+        }
         leads = {MLGO: "", TUNER: ", together with this MLGO file"}
         for name in filter(self._makers.__contains__, steps):
             lead = f"Hand over {name}{leads[name] * (MLGO in self._makers)}"

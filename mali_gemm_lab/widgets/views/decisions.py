@@ -168,6 +168,8 @@ class DecisionsView(View):
             with self.changing():
                 self.operator.index, self.activation.value = 0, bool(lowered.problem.activation)
                 self.shape.value = lowered.problem
+                if (needed := max(lowered.problem.m, lowered.problem.n)) > self.largest.value:
+                    self.largest.value = next((s for s in _LARGEST if s >= needed), _LARGEST[-1])
             self._following = False
 
     def _leave_layer(self, _change: Any) -> None:
