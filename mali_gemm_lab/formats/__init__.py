@@ -7,7 +7,7 @@ from mali_gemm_lab.formats.gemm_tuner.writer import gemm_tuner_texts, write_gemm
 from mali_gemm_lab.formats.mlgo import mlgo_text, read_mlgo, write_mlgo
 from mali_gemm_lab.formats.recordings import recorded, recorded_names, replay
 from mali_gemm_lab.formats.results import read_results, results_csv, write_results
-from mali_gemm_lab.formats.shapes import shapes_csv
+from mali_gemm_lab.formats.shapes.writer import shapes_csv
 from mali_gemm_lab.formats.workloads import workload, workload_names
 
 __all__ = [

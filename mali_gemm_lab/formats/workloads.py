@@ -19,7 +19,7 @@ from mali_gemm_lab.formats.coverage import Coverage, Outcome
 from mali_gemm_lab.formats.models import is_model_file, read_model
 from mali_gemm_lab.formats.models.dims import Dims, RunSizes, Sample
 from mali_gemm_lab.formats.networks import network_files, read_network
-from mali_gemm_lab.formats.shapes import read_shapes
+from mali_gemm_lab.formats.shapes.reader import read_shapes
 from mali_gemm_lab.heuristics.acl.lowering.lower import Lowered, lower
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 

@@ -1,7 +1,8 @@
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.formats import shapes, shapes_csv, workload_names
+from mali_gemm_lab.formats import shapes_csv, workload_names
+from mali_gemm_lab.formats.shapes import reader
 
 TWO = [lab.Problem(49, 320, 1960), lab.Problem(197, 196, 64, 12)]
 
@@ -65,7 +66,7 @@ def test_nothing_is_guessed_or_dropped(read, text, message):
 def test_limits(read, monkeypatch):
     with pytest.raises(ValueError, match="limit of 16 MiB"):
         read("1,2,3\n" * 3_000_000)
-    monkeypatch.setattr(shapes, "MAX_PROBLEMS", 2)
+    monkeypatch.setattr(reader, "MAX_PROBLEMS", 2)
     with pytest.raises(ValueError, match="limit of 2"):
         read("1,2,3\n" * 3)
 

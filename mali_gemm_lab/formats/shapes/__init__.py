@@ -1,0 +1,1 @@
+"""Shape files: a CSV row for each problem."""
