@@ -92,9 +92,10 @@ def test_no_driver_at_all_exits_with_1(doctor, tmp_path, monkeypatch):
     ],
 )
 def test_targets_are_shown_with_their_quirks(name, old, new):
-    (_, first), (_, second) = device_report.target_rows(DeviceInfo(name=name))
+    (_, first), (_, second), (_, current) = device_report.target_rows(DeviceInfo(name=name))
     assert first.startswith(f"target {old}")
     assert second.partition(":")[0] == f"target {new}"
+    assert current.partition(":")[0] == f"target {new.replace('valhall', 'fifthgen')}"
 
 
 def test_a_malis_report_has_mismatches_sensors_and_known_hardware(tmp_path, monkeypatch):

@@ -195,11 +195,11 @@ def test_a_mirror_is_one_address(machine, mirror):
 
 
 def test_a_machine_that_cannot_have_it_is_told_what_it_lacks(machine, monkeypatch):
-    debian._KEYRING.unlink()
-    with pytest.raises(ValueError, match="install the package debian-archive-keyring"):
-        install()
     machine.script("dpkg", "echo armhf")
     with pytest.raises(ValueError, match="64-bit system, and this is armhf"):
+        install()
+    debian._KEYRING.unlink()
+    with pytest.raises(ValueError, match="install the package debian-archive-keyring"):
         install()
     monkeypatch.setenv("PATH", str(machine.root / "bin"))
     with pytest.raises(ValueError, match="takes apt-get and dpkg"):

@@ -89,10 +89,10 @@ def test_a_problem_too_large_for_the_device_is_refused():
         plan(lab.config("native"), 65536, 65536, 1)
 
 
-def test_one_build_serves_every_shape_that_does_not_shrink_a_block():
+def test_one_build_serves_every_shape_with_whole_columns_that_shrinks_no_block():
     config = lab.config("reshaped_only_rhs", m0=4, n0=4, k0=4, h0=2)
     programs = plan(config, 64, 64, 64).programs
-    assert plan(config, 5, 3, 77, 9).programs == programs
+    assert plan(config, 5, 12, 77, 9).programs == programs
     assert plan(config, 3, 64, 64).programs != programs
 
 

@@ -14,7 +14,7 @@ from mali_gemm_lab.cli import main
 from mali_gemm_lab.core.config import size
 from mali_gemm_lab.core.problem import NUMPY_TYPES, OPS
 from mali_gemm_lab.families.bases.blocked import BlockedConfig
-from mali_gemm_lab.families.launches.float_plan import float_plan
+from mali_gemm_lab.families.launches.float_plan import float_plan, with_strides
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support import registry
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASE_NAMES
@@ -97,7 +97,8 @@ def test_no_two_families_claim_one_role():
     assert Counter((f.op, dtype) for f in usual for dtype in f.dtypes) == {
         (op, dtype): 1 for op in OPS for dtype in NUMPY_TYPES
     }
-    for family in families.with_traits(in_acl=True):
+    # The device, and not the rules, chooses the kernel that sums in f16.
+    for family in families.with_traits(in_acl=True, sums_in_f16=False):
         assert {families.acl_family(family.acl_kernel_type, t) for t in family.dtypes} == {family}
 
 
@@ -117,7 +118,8 @@ class Newcomer(BlockedConfig):
 
     def plan(self, job, device):
         operands = Operands(job, device).pad_rhs_rows(self.n0)
-        return float_plan(operands, self.multiply("native.cl", "gemm_mm_native", job.problem))
+        multiply = self.multiply("native.cl", "gemm_mm_native", job.problem)
+        return float_plan(operands, with_strides(operands, multiply))
 
 
 @pytest.fixture

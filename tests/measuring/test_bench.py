@@ -41,7 +41,7 @@ def edited(old, new):
 def test_one_dropped_term_in_a_deep_sum_gives_no_time(dtype):
     problem = lab.Problem(8, 8, 4609, dtype=dtype)
     assert measure(problem).status == "ok"
-    result = measure(problem, edited("for (; p < k; ++p)", "for (; p < 0; ++p)"))
+    result = measure(problem, edited("for (; p < k; ++p,", "for (; p < 0; ++p,"))
     assert (result.status, result.time_us) == ("wrong", None)
     assert "64 of 64 checked cells differ" in result.reason
 

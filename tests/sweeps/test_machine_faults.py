@@ -38,14 +38,16 @@ FILLING = """
 import psutil, mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
 
-pytestmark = pytest.mark.slow
 lab.sweep(lab.Problem(8, 8, 8), "native(m0=4,n0=4,k0=4)", store=":memory:")
 for process in (psutil.Process(), *psutil.Process().children()):
     process.rlimit(psutil.RLIMIT_FSIZE, (2**19, 2**19))
 raise SystemExit(main("sweep 8x8x8 --family native --set m0=1,2,3,5,6 --set k0=2".split()))
 """
 
-pytestmark = pytest.mark.skipif(lab.device().info.kind != "cpu", reason="these need a CPU device")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(lab.device().info.kind != "cpu", reason="these need a CPU device"),
+]
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="only Linux limits another process")

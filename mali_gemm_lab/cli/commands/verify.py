@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from mali_gemm_lab.cli.options import measuring, rules, workload
+from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 NOT_CONFIRMED = 1
 _ONLY_FOR_A_RUN = (
@@ -28,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--target", help="the Mali that ACL is to assume (default: the device)")
     parser.add_argument(
-        "--release", help="the release of ACL (default: the installed one's, or for a file 24.04)"
+        "--release", help=f"the release of ACL (default: the installed one's, or {DEFAULT_RELEASE})"
     )
     rules.add_facts(parser)
     parser.add_argument(

@@ -16,6 +16,7 @@ from mali_gemm_lab.core.conv_form import IM2COL, POINTWISE, WINOGRAD, ConvForm
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.tuner_forms import TunerIdForm
 from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules
+from mali_gemm_lab.heuristics.acl.releases import RELEASES
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.trees.nodes import leaves
 
@@ -36,7 +37,7 @@ _PATTERNS = {
 }
 # Up to 19.05, an id ends without these.
 _DEVICE = r"(?:_(?P<target>5th gen|[a-z][a-z0-9]*)_mp(?P<units>[0-9]{1,4}))?"
-_V1_RELEASE = "21.02"
+_V1_RELEASE = next(name for name, traits in RELEASES.items() if "v1_kernel" in traits.decisions)
 _V1_BLOCK_BYTES = 16
 
 

@@ -37,6 +37,7 @@ def on_disk(name: str, content: bytes, notes: list[str]) -> Iterator[Path]:
         try:
             yield path
         except ValueError as error:
-            raise ValueError(str(error).replace(str(path), name)) from None
+            error.args = (str(error).replace(str(path), name),)
+            raise
         finally:
             notes[:] = [note.replace(str(path), name) for note in notes]
