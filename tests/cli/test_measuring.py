@@ -29,7 +29,7 @@ def test_the_summary_tells_of_throttling_and_of_winners_without_a_final(capsys):
     assert "--remeasure" not in printed
     assert "measured again: 1. With --samples, only" in printed
     print_summary(frame.assign(protocol="v1-warm-auto"))
-    assert "in a final: 1. Run the same command again" in capsys.readouterr().out
+    assert "measured again: 1. Run the same command again" in capsys.readouterr().out
     beaten = frame.iloc[[1] * 9].assign(stopped_by="final", config=[f"x(a={a})" for a in range(9)])
     print_summary(pd.concat([frame[:1], beaten]))
     assert "no clear winner: 1." in capsys.readouterr().out
