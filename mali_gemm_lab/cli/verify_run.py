@@ -109,6 +109,11 @@ def _totals(
         yield f"The total covers {found.coverage().share_in(ran)}."
     if not is_that_mali(name := trials.device.name, str(trials.acl.target), trials.acl.release):
         yield f"These are times of {name}. They say nothing about a Mali {trials.acl.target}."
+        if not trials.device.info.has_image_from_buffer:
+            yield (
+                "This device cannot read a buffer as an image. Where a Mali would, ACL takes "
+                "another config here, so these times cannot be compared with those of a sweep."
+            )
 
 
 def _of_layers(results: Mapping[Layer, Trial]) -> Iterator[tuple[str, bool]]:
