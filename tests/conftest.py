@@ -22,7 +22,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # The tests use the PoCL that `mali-gemm-lab setup` installed, if any, and download none unasked.
 os.environ.setdefault("MALI_GEMM_LAB_POCL_HOME", str(home()))
-USERS_HOME = home()  # where `setup --acl` has put ACL
+# Where `setup --acl` has put ACL. Parallel workers start with the temporary home already set.
+USERS_HOME = Path(os.environ.setdefault("TESTS_USERS_HOME", str(home())))
 os.environ["MALI_GEMM_LAB_AUTO_SETUP"] = "0"
 # With a temporary folder of its own, a test process does not wait for another's turn on the CPU.
 tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="mgl-")

@@ -32,6 +32,6 @@ def test_the_summary_tells_of_throttling_and_of_winners_without_a_final(capsys):
     assert "measured again: 1. Run the same command again" in capsys.readouterr().out
     beaten = frame.iloc[[1] * 9].assign(stopped_by="final", config=[f"x(a={a})" for a in range(9)])
     print_summary(pd.concat([frame[:1], beaten]))
-    assert "no clear winner: 1." in capsys.readouterr().out
+    assert "even when measured again: 1." in capsys.readouterr().out
     print_summary(frame.assign(stopped_by="final", throttled=False))
     assert not {"throttled.", "final:", "winner:"} & set(capsys.readouterr().out.split())

@@ -92,7 +92,7 @@ def test_explore_builds_after_timing_and_can_be_stopped(opencl, mesa, tmp_path):
 
     mesa.may_build.set()
     view.run()
-    assert "5 cells with figures" in shown(view)
+    assert "figures cover 5 cells" in shown(view)
     assert "Done: 5 of 5" in view.bar.status.value
 
 
@@ -169,6 +169,6 @@ def test_the_views_first_settings_are_recorded(no_opencl, target):
     explore, inside = lab.widgets.explore(device=RECORDING, target=target), lab.widgets.inside()
     inside.target.value = target
     inside.wait()
-    assert "12 cells with figures" in shown(explore)
+    assert "figures cover 12 cells" in shown(explore)
     assert "Registers" in inside.compiled.figures.value
     assert "This is not the sliders" not in inside.compiled.figures.value
