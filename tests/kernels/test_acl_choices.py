@@ -12,6 +12,8 @@ from tests.support.acl_limits import objections
 from tests.support.malis import plan_for
 from tests.support.products import check_product
 
+pytestmark = pytest.mark.slow
+
 SHAPES = [
     (3, 5, 7, 1),
     (1, 300, 70, 1),

@@ -15,6 +15,8 @@ from mali_gemm_lab.widgets.base import view as views
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
 
+pytestmark = pytest.mark.slow
+
 PROBLEM = lab.Problem(12, 32, 16)
 LAYERS = [PROBLEM, PROBLEM, replace(PROBLEM, k=32)]
 CONFIGS = lab.space("native", m0=[1, 2], n0=4, k0=4)
