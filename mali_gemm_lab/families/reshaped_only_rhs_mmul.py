@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from mali_gemm_lab.core.config import Config, flag, size
 from mali_gemm_lab.core.device import DeviceInfo
@@ -22,7 +23,7 @@ from mali_gemm_lab.families.support.registry import register
 @dataclass(frozen=True, kw_only=True, repr=False)
 class ReshapedOnlyRhsMmul(MmulGemmConfig, TexturedRhsConfig):
     family = "reshaped_only_rhs_mmul"
-    dtypes = FLOAT_TYPES
+    dtypes: ClassVar[tuple[str, ...]] = FLOAT_TYPES
     kernel_files = ("reshape_rhs.cl", "reshaped_only_rhs_mmul.cl")
     acl_kernel_type = "reshaped_only_rhs_mmul"
     tuner_id_form = TunerIdForm(

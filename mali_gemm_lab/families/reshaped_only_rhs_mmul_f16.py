@@ -1,19 +1,15 @@
 """f16 GEMM on the form of Arm's matrix-multiply builtin that sums in f16, as on a Mali-G1."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mali_gemm_lab.core.config import Config, flag, size
+from mali_gemm_lab.core.config import size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.tuner_forms import TunerIdForm
-from mali_gemm_lab.families.bases.blocked import TexturedRhsConfig
-from mali_gemm_lab.families.bases.mmul import SIDE, MmulGemmConfig
 from mali_gemm_lab.families.launches.float_plan import float_plan
-from mali_gemm_lab.families.launches.grid import ANY_ROWS
 from mali_gemm_lab.families.launches.operands import Operands
-from mali_gemm_lab.families.support.configs import valid_product
+from mali_gemm_lab.families.reshaped_only_rhs_mmul import ReshapedOnlyRhsMmul
 from mali_gemm_lab.families.support.registry import register
 
 _FILE = "reshaped_only_rhs_mmul_f16.cl"
@@ -21,11 +17,10 @@ _FILE = "reshaped_only_rhs_mmul_f16.cl"
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class ReshapedOnlyRhsMmulF16(MmulGemmConfig, TexturedRhsConfig):
+class ReshapedOnlyRhsMmulF16(ReshapedOnlyRhsMmul):
     family = "reshaped_only_rhs_mmul_f16"
     dtypes = ("f16",)
     kernel_files = ("reshape_rhs.cl", _FILE)
-    acl_kernel_type = "reshaped_only_rhs_mmul"
     tuner_id_form = TunerIdForm(
         "_{texture}fp16_{marks}{dtype}_{m}_{n}_{k}_{m0}_{n0}",
         {"gemm_mm_reshaped_only_rhs_nt_mmul": {}},
@@ -34,17 +29,7 @@ class ReshapedOnlyRhsMmulF16(MmulGemmConfig, TexturedRhsConfig):
     )
     sums_in_f16 = True
 
-    m0: int = size(ANY_ROWS)
     n0: int = size((2, 4, 8, 16))
-    k0: int = size((1,))
-    h0: int = size((SIDE,))
-    rhs_interleave: bool = flag(must_be=True)
-    rhs_transpose: bool = flag(must_be=False)
-    rhs_image: bool = flag()
-
-    @classmethod
-    def search_space(cls) -> Iterator[Config]:
-        return valid_product(cls, m0=[1, 2, 4, 8], n0=[2, 4, 8, 16], rhs_image=[False, True])
 
     @classmethod
     def made_for(cls, device: DeviceInfo) -> bool:
