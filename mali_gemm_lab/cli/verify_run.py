@@ -3,7 +3,7 @@
 import math
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,30 +38,31 @@ def confirmed_by_run(arguments: Namespace) -> bool:
         fast_math=arguments.fast_math, facts=rules.facts(arguments),
         limit_s=arguments.timeout_s or _LIMIT_S,
     )  # fmt: skip
-    sides = _SIDES if arguments.mlgo or arguments.tuner else ("ACL ran",)
+    with_files = bool(arguments.mlgo or arguments.tuner)
     counts, results = Counter(found.layers), {}
     with opened(settings) as trials:
         print(f"ACL {trials.process.version} on {trials.device.name}, as a {trials.acl.target}:")
         for layer, count in counts.items():
             if trial := trials.run(layer):
                 results[layer] = trial
-                print(*_layer_lines(layer, count, trial, sides), sep="\n", flush=True)
+                print(*_layer_lines(layer, count, trial, with_files), sep="\n", flush=True)
     if arguments.out:
         rows = [_row(layer, results.get(layer), trials) for layer in found.layers]
         write_results(pd.DataFrame(rows), arguments.out)
     verdicts = dict(_of_layers(results))
     verdicts.update([_of_mlgo(arguments.mlgo, results, trials.acl)] if arguments.mlgo else [])
     verdicts.update([_of_tuner(arguments.tuner, results)] if arguments.tuner else [])
-    print("", *_totals(found, results, trials, sides == _SIDES), *verdicts, sep="\n")
+    print("", *_totals(found, results, trials, with_files), *verdicts, sep="\n")
     if arguments.out:
         print(f"Wrote {len(found.layers):,} rows to {arguments.out}")
     return all(verdicts.values())
 
 
-def _layer_lines(layer: Layer, count: int, trial: Trial, sides: Sequence[str]) -> Iterator[str]:
+def _layer_lines(layer: Layer, count: int, trial: Trial, with_files: bool) -> Iterator[str]:
     name = f"{layer.name}: " if layer.name else ""
     yield f"\n{name}{layer}" + f" ({count} such layers)" * (count > 1)
-    for side, run in zip(sides, trial, strict=False):
+    sides = zip(_SIDES, trial, strict=True) if with_files else [("ACL ran", trial.before)]
+    for side, run in sides:
         time = run.fault or duration(run.time_us)
         yield f"  {side:<18} {run.chosen}: {time}"
         if not run.as_predicted:

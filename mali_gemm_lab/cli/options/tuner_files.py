@@ -74,11 +74,14 @@ def with_local_sizes(
 
     done: set[tuple[Problem, Config]] = set()
     for _ in range(_MOST_ROUNDS):
+        timed_before = len(done)
         for problems, sizes in local_size_sweeps(frame, mlgo_file.foreseen(frame, arguments)):
             if new := [problem for problem in problems if (problem, sizes[0]) not in done]:
                 tell(f"Timing the local sizes of {replace(sizes[0], lws=None)}, which ACL will run")
                 done |= {(problem, sizes[0]) for problem in new}
                 frame = joined([frame, lab.sweep(new, sizes, **keywords)])
+        if len(done) == timed_before:
+            break
     return frame
 
 
