@@ -24,7 +24,8 @@ BLOCK = re.compile(r"^(<!-- not run: [^\n]*\n)?```(\w+)\n(.*?)^```", re.MULTILIN
 REST_NOT_RUN = re.compile(r"^<!-- not run: .*\n\n", re.MULTILINE)
 # Only these pages quote output. Elsewhere, a text block shows a file or a message.
 QUOTES_OUTPUT = {"tutorial.md", "see-what-acl-chooses.md", "check-register-use.md"}
-SHORT_BUDGET = "--budget 4"
+# Long enough for a slow machine to start a worker and build its first kernels.
+SHORT_BUDGET = "--budget 15"
 
 
 def run_shell(code):
