@@ -35,7 +35,7 @@ def noise_floor(frame, target):
 
     The recorded times stand in for the true ones, and the noise at M = 1 for that of every shape.
     """
-    table = evidence_in(frame, target)[0]["gemm", "f32"]
+    table = evidence_in(frame, target)[0]["gemm", "f32"][0]
     truth = np.where(table.measured, table.loss, np.inf)[:, 1:]
     again = truth + np.random.default_rng(0).choice(timing_errors(frame), (50, *truth.shape))
     chosen = again[:, np.arange(len(truth)), truth.argmin(axis=1)]

@@ -56,9 +56,15 @@ def main() -> None:
     parser.add_argument("--most-flops", type=float, default=3e8, help="leave out larger shapes")
     parser.add_argument("--budget", type=float, default=3600, help="start no shape after this")
     parser.add_argument("--part", default="0/1", help="i/n: every n-th shape, from shape i")
+    parser.add_argument(
+        "--unlike", nargs="*", default=[], help="leave out these recordings' shapes"
+    )
     arguments = parser.parse_args()
     first, step = map(int, arguments.part.split("/"))
-    problems = recorded_shapes(arguments.most_flops)[first::step]
+    known = [lab.formats.recorded(name)[["m", "n", "k", "batch"]] for name in arguments.unlike]
+    old = {shape for shapes in known for shape in shapes.itertuples(index=False)}
+    problems = recorded_shapes(arguments.most_flops)
+    problems = [p for p in problems if (p.m, p.n, p.k, p.batch) not in old][first::step]
     end, frames = time.monotonic() + arguments.budget, []
     for start in range(0, len(problems), SHAPES_AT_ONCE):
         if frames and time.monotonic() > end:

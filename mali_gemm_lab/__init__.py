@@ -17,6 +17,7 @@ _FUNCTIONS = {
     "decide": "heuristics",
     "device": "backends.opencl",
     "devices": "backends.opencl",
+    "gain": "analysis.gain.gain",
     "learn": "analysis",
     "lower": "heuristics.acl.lowering.lower",
     "regret": "analysis",

@@ -6,7 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.current_rows import case_numbers, current_rows, oldest_first
 from mali_gemm_lab.analysis.frame import problem_of, results_frame
-from mali_gemm_lab.analysis.schema import PLANNED_COLUMNS, SETUP_COLUMNS, SHARE_COLUMNS
+from mali_gemm_lab.analysis.schema import MODEL_COLUMNS, PLANNED_COLUMNS, SETUP_COLUMNS
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic, decide, normalise_release, resolve_target
@@ -14,6 +14,7 @@ from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 
 NO_TARGET = "no target: pass one, such as target='g76'"
 NOT_MEASURED = "the choice was not measured: add it to the sweep"
+PLANNED = "not measured"
 
 
 class MatchedChoices(NamedTuple):
@@ -45,7 +46,7 @@ def match_choices(
     choices = points.loc[cases.drop_duplicates().index, [*SETUP_COLUMNS, *PROBLEM_FIELDS, "name"]]
     choices = choices.reset_index(drop=True)
     newest = history.assign(case=cases).drop_duplicates("case", keep="last").set_index("case")
-    for label in ("count", *SHARE_COLUMNS):
+    for label in ("count", *MODEL_COLUMNS):
         choices[label] = newest[label]
     asked = points[["device", "driver", "target", "release"]].drop_duplicates()
     rules = {
@@ -61,7 +62,7 @@ def match_choices(
         answers.append((*whose, *((known, "") if known else _ask(case, *whose, heuristic))))
     columns = ["target", "release", "config", "reason"]
     choices[columns] = pd.DataFrame(answers, columns=columns, dtype=str)
-    unmeasured = NOT_MEASURED if planned is None else "not measured"
+    unmeasured = NOT_MEASURED if planned is None else PLANNED
     choices.loc[choices["config"] != "", "reason"] = unmeasured
 
     cases = cases.loc[rows.index]

@@ -1,6 +1,6 @@
 """Build the results frame from stored cells, and get a row's problem back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -51,9 +51,11 @@ def flops_of(rows: Any) -> pd.Series:
 def layer_labels(problems: Iterable[Problem]) -> dict[Problem, dict[str, Any]]:
     """For each distinct problem, the cells that say which of a model's layers it stands for."""
     labels: dict[Problem, dict[str, Any]] = {}
+    problems = list(problems)
+    of_type = Counter(problem.dtype for problem in problems)
     for problem in problems:
         first = {"name": problem.name or "", "count": 0, "mac_share": None, "mac_share_of": ""}
-        cells = labels.setdefault(problem, first)
+        cells = labels.setdefault(problem, first | {"model_layers": of_type[problem.dtype]})
         cells["count"] += 1
         if share := problem.mac_share:
             cells["mac_share"] = (cells["mac_share"] or 0) + share.fraction

@@ -41,6 +41,7 @@ BEFORE_PARAMETERS = {
     "count": Column("int64", 1),
     "mac_share": FLOAT,
     "mac_share_of": TEXT,
+    "model_layers": OPTIONAL_INT,
     "family": TEXT,
     "config": _REQUIRED_TEXT,
 }
@@ -71,6 +72,7 @@ AFTER_PARAMETERS = {
     "time_p80_us": FLOAT,
     "samples": OPTIONAL_INT,
     "stopped_by": TEXT,
+    "speedups": TEXT,
     "gflops": FLOAT,
     "prepare_us": FLOAT,
     "build_s": FLOAT,
@@ -89,10 +91,10 @@ STATUSES: tuple[str, ...] = get_args(Status)
 # Rows that differ in these were not measured alike, and are never compared.
 SETUP_COLUMNS = ("device", "driver", "protocol")
 POINT_COLUMNS = (*PROBLEM_FIELDS, "config")
-SHARE_COLUMNS = ("mac_share", "mac_share_of")
+MODEL_COLUMNS = ("mac_share", "mac_share_of", "model_layers")
 # A table of planned points tells a picture what a sweep will measure. It is never joined to the
 # results. A problem with no points has one row, whose `config` is empty.
 PLANNED_COLUMNS = (
-    *SETUP_COLUMNS, *POINT_COLUMNS, "name", "count", *SHARE_COLUMNS,
+    *SETUP_COLUMNS, *POINT_COLUMNS, "name", "count", *MODEL_COLUMNS,
     "target", "release", "acl_choice",
 )  # fmt: skip

@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 from mali_gemm_lab.core.errors import NoDevice
 
-_NAMES = "open setup doctor explain shapes sweep tune stats export verify report merge"
+_NAMES = "open setup doctor explain shapes sweep tune stats export verify report compare merge"
 COMMANDS = {name: import_module(f"{__name__}.commands.{name}") for name in _NAMES.split()}
 _STORING = ("sweep", "tune")
 USERS_MISTAKE = 2

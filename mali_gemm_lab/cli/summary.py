@@ -1,11 +1,13 @@
-"""What `sweep` and `tune` print when they end."""
+"""What `sweep`, `tune` and `export` print when they end."""
 
 from __future__ import annotations
 
+from argparse import Namespace
 from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import tables
+from mali_gemm_lab.cli.options import files_for_acl
 from mali_gemm_lab.core.result import emulated_in
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ def print_summary(frame: pd.DataFrame) -> None:
                 f"  {throttled:,} rows were timed while the device was throttled. "
                 "Let it cool and run the same command again, which measures those rows anew."
             )
-        _print_regret(rows)
+        _print_layers(rows)
         _print_unconfirmed(rows)
 
 
@@ -58,36 +60,27 @@ def _print_unconfirmed(rows: pd.DataFrame) -> None:
         )
 
 
-def _print_regret(rows: pd.DataFrame) -> None:
-    from mali_gemm_lab.analysis import layer_gains, model_totals
-    from mali_gemm_lab.heuristics.acl.targets import is_that_mali
-    from mali_gemm_lab.plots.summaries import of_coverage
+def _print_layers(rows: pd.DataFrame) -> None:
+    from mali_gemm_lab.analysis.gain.sentences import in_a_word
 
-    table = lab.regret(rows).dropna(subset="best_us")
+    has_target = rows["target"].any()
+    table = (lab.gain(rows).table if has_target else lab.regret(rows)).dropna(subset="best_us")
     if table.empty:
         return
-    device, target, release = rows.iloc[0][["device", "target", "release"]]
-    shown = tables.with_shape(table)
-    shown["gain"] = shown.speedup.map("{:.2f}x".format, na_action="ignore").mask(shown.tie, "tie")
-    against_acl = ["heuristic_us", "gain"] if target else []
+    shown = tables.with_shape(table).rename(columns={"heuristic_us": "acl_us"})
     shown["form"] = shown.conv_form.str.partition("(")[0].mask(shown.op == "matmul", "matmul")
-    columns = [
-        "shape",
-        "dtype",
-        *["form"] * bool(shown.form.any()),
-        "count",
-        "best_us",
-        *against_acl,
-        "best_config",
-    ]
-    shown = shown[columns].rename(columns={"heuristic_us": "acl_us"})
+    columns = ["shape", "dtype", *["form"] * bool(shown.form.any()), "count", "best_us"]
+    if has_target:
+        shown["best_gain"] = in_a_word(table)
+        columns += ["acl_us", "best_gain"]
+    shown = shown[[*columns, "best_config"]]
     print(shown.to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
-    if table.heuristic_us.notna().any():
-        total = model_totals(layers := layer_gains(rows)).iloc[0]
-        print(
-            f"In total, ACL's choices for {target} take {total.heuristic_us / 1e3:.3f} ms "
-            f"and the best take {total.best_us / 1e3:.3f} ms ({total.speedup:.2f}x). "
-            f"A tie counts as no gain.{of_coverage(layers)}"
-        )
-    if target and not is_that_mali(device, target, release):
-        print(f"These are times of {device}. They say nothing about a Mali {target}.")
+
+
+def print_gain(frame: pd.DataFrame, arguments: Namespace, with_files: bool = True) -> None:
+    """The gain of the command's files, as ACL will read them, or else of the best configs."""
+    files = files_for_acl.read(arguments) if with_files else {}
+    for _, rows in frame.groupby(["device", "driver", "protocol"], sort=False):
+        if arguments.target or rows["target"].any():
+            gained = lab.gain(rows, arguments.target, release=arguments.release, **files)
+            print("", gained, *gained.details, sep="\n")

@@ -12,13 +12,13 @@ import pandas as pd
 from mali_gemm_lab.cli.options import rules, workload
 from mali_gemm_lab.cli.output_files import check_outputs
 from mali_gemm_lab.core.layers import Layer
+from mali_gemm_lab.core.wording import duration
 from mali_gemm_lab.formats import write_results
 from mali_gemm_lab.formats.cltuner.reader import read_tuner_rows
 from mali_gemm_lab.formats.workloads import Workload
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 from mali_gemm_lab.heuristics.acl.tuner_ids import has_digit_flags
-from mali_gemm_lab.plots.common.labels import duration
 from mali_gemm_lab.sweeps.acl_trial import Trial, Trials, TrialSettings, opened
 
 _LIMIT_S = 600.0

@@ -1,7 +1,7 @@
 """The outcome of measuring one config on one problem."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Literal
@@ -9,7 +9,7 @@ from typing import Literal
 Status = Literal["ok", "refused", "build_failed", "wrong", "crashed", "timeout"]
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="milliseconds")
 
 
@@ -24,11 +24,14 @@ class Result:
     time_p80_us: float | None = None
     samples: int | None = None
     stopped_by: str = ""  # the rule that ended the sampling
+    # After a final: bounds on the speed-up over each other finalist, by its config. The device
+    # knows no configs, and gives the plan's place in the task instead.
+    speedups: Mapping[str, Sequence[float]] = field(default_factory=dict)
     prepare_us: float | None = None
     build_s: float | None = None
     launches: Mapping[str, float] = field(default_factory=dict)
     emulated: tuple[str, ...] = ()
-    measured_at: str = field(default_factory=_now)
+    measured_at: str = field(default_factory=now)
     clock_mhz: float | None = None
     governor: str = ""
     temperature_c: float | None = None
@@ -38,6 +41,7 @@ class Result:
         """This result's cells in a row of the results frame."""
         return vars(self) | {
             "launches": json.dumps(dict(self.launches)) if self.launches else "",
+            "speedups": json.dumps(dict(self.speedups)) if self.speedups else "",
             "emulated": ",".join(self.emulated),
         }
 

@@ -17,6 +17,7 @@ class Task:
     limit_s: float = 3600.0  # for the launches of one plan
     # Sampling may end early far behind this time, or behind a later one of the same job.
     rival_us: float | None = None
+    patience_s: float = 0.0  # how long a final may go on while a verdict is open
     remeasure: bool = False  # launch it even if the machine once went down while it ran
 
     @property

@@ -1,5 +1,6 @@
 """Read and write users' files: shapes, models, results, and the files that ACL loads."""
 
+from mali_gemm_lab.formats.cltuner.tuner_file import read_tuner
 from mali_gemm_lab.formats.cltuner.verification import verify_tuner
 from mali_gemm_lab.formats.cltuner.writer import tuner_text, write_tuner
 from mali_gemm_lab.formats.gemm_tuner.reader import read_gemm_tuner
@@ -16,6 +17,7 @@ __all__ = [
     "read_gemm_tuner",
     "read_mlgo",
     "read_results",
+    "read_tuner",
     "recorded",
     "recorded_names",
     "replay",

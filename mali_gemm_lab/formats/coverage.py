@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mali_gemm_lab.core.layers import Layer, OtherLayer, plain_product
 from mali_gemm_lab.core.problem import MacShare, Problem
+from mali_gemm_lab.core.wording import percent
 from mali_gemm_lab.heuristics.acl.lowering.lower import Lowered
 
 _GROUPS_NAMED, _LAYERS_NAMED, _NAME_LENGTH, _REASON_LENGTH = 4, 2, 32, 160
@@ -115,13 +116,6 @@ class Coverage:
         sizes = [layer.multiply_adds for layer in layers]
         share = "" if None in sizes else f"{percent(sum(filter(None, sizes)) / self._total)}, "
         return f"{_cut(why_not, _REASON_LENGTH)} ({share}{', '.join(names)})"
-
-
-def percent(fraction: float) -> str:
-    """Only the whole is 100%, and only nothing is 0%."""
-    if fraction <= 0 or fraction > 1 - 1e-9:
-        return f"{fraction:.0%}"
-    return "under 0.1%" if fraction < 0.0005 else f"{min(fraction, 0.999):.1%}"
 
 
 def _cut(text: str, length: int) -> str:

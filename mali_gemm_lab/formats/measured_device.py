@@ -1,4 +1,4 @@
-"""Whose times go into a tuner file: one device's, and whether that is the Mali meant."""
+"""Whose times go into a file for ACL: one device's, and whether that is the Mali meant."""
 
 import warnings
 
@@ -23,12 +23,17 @@ def check_one_setup(choices: pd.DataFrame, needs_target: bool = True) -> None:
         raise ValueError("a tuner file is for one GPU: give a target, such as g610")
 
 
-def warn_if_foreign(device: str, target: str, release: str) -> None:
+def foreign_times(device: str, target: str | None, release: str) -> str:
+    """A warning, unless `device` is the Mali meant."""
     if names_a_mali(device) and (not target or is_that_mali(device, target, release)):
-        return
+        return ""
     mali = f"a Mali {target}" if target else "any Mali"
-    warnings.warn(
+    return (
         f"THESE ARE TIMES OF {device}, NOT OF {mali.upper()}. What is fastest there may be slow on "
-        "the Mali: measure on the board before you rely on this",
-        stacklevel=3,
+        "the Mali: measure on the board before you rely on this"
     )
+
+
+def warn_if_foreign(device: str, target: str, release: str) -> None:
+    if warning := foreign_times(device, target, release):
+        warnings.warn(warning, stacklevel=3)

@@ -1,7 +1,8 @@
 """Measure plans on one device: build, run, check, time, and check again."""
 
+import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,23 +10,25 @@ from functools import cached_property
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.core.result import Result, Status
+from mali_gemm_lab.core.result import Result, Status, now
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
+from mali_gemm_lab.core.verdict import FEWEST_PAIRS, paired_interval
 from mali_gemm_lab.measuring import memory_needs
 from mali_gemm_lab.measuring.cache_flusher import CacheFlusher
 from mali_gemm_lab.measuring.checking.audit import Audit, WrongAnswer
 from mali_gemm_lab.measuring.checking.check import Check, make_inputs
 from mali_gemm_lab.measuring.execution import BadTimer, Execution
 from mali_gemm_lab.measuring.executor import BuildFailed, DriverError, Executor
+from mali_gemm_lab.measuring.final_rule import FinalRule
 from mali_gemm_lab.measuring.stopping_rule import StoppingRule
 from mali_gemm_lab.measuring.trial import Trial
 from mali_gemm_lab.measuring.workspace import Workspace
 
 WARM_UP_S = 0.1
 COOL_DOWN_S = 5.0  # after this long without a launch, the governor has dropped the clock again
-FINAL_ROUNDS = 5
-FINAL_TURN_US = 10_000
+# After the buffers are filled again, a shorter call runs from colder caches than it would in use.
+_WARMED_CALL_US = 10_000
 # Reading the system's limits takes longer than measuring a small point.
 _UNCHECKED_ALLOCATION_BYTES = 2**22
 
@@ -36,6 +39,16 @@ class _LoadedJob:
     workspace: Workspace
     check: Check
     best_us: float = float("inf")
+
+
+def _speedups(turns_us: Sequence[Sequence[float]], place: int) -> dict[str, list[float]]:
+    """Bounds on one plan's speed-up over each of the others, rounded outwards."""
+    speedups = {}
+    for other, base_us in enumerate(turns_us):
+        if other != place and len(base_us) >= FEWEST_PAIRS:
+            low, high = paired_interval(base_us, turns_us[place])
+            speedups[str(other)] = [math.floor(low * 1e4) / 1e4, math.ceil(high * 1e4) / 1e4]
+    return speedups
 
 
 class Bench:
@@ -112,30 +125,35 @@ class Bench:
             trial.sample(rule.wanted(len(trial.samples)))
             stopped_by = rule.verdict(trial.totals, (time.perf_counter() - start) * 1e6)
         audit.after_timed_launches(trial.execution.launch)
-        result = trial.result(stopped_by)
+        result = trial.result(stopped_by, trial.totals)
         loaded.best_us = min(loaded.best_us, result.time_us or loaded.best_us)
         return result
 
     def _final(self, task: Task) -> list[Result]:
-        """The plans take turns, so that drift in clock and heat falls on all alike."""
-        places = range(len(task.plans))
-        samples: list[list[list[float]]] = [[] for _ in places]
-        results: dict[int, Result] = {}
-        fixed = task.protocol.samples
-        rounds = min(FINAL_ROUNDS, fixed or FINAL_ROUNDS)
-        for turn in range(rounds):
-            for index in sorted(places, key=lambda i: (i - turn) % len(places)):
-                # The plans share buffers, so each turn starts by packing and checking again.
-                trial, audit = self._checked(task, task.plans[index])
-                trial.samples = samples[index]
-                affordable = min(5, max(1, int(FINAL_TURN_US / max(trial.call_us, 1))))
-                trial.sample((fixed + turn) // rounds if fixed else affordable)
-                if turn < rounds - 1:
-                    audit.after_early_turn()
-                else:
-                    audit.after_timed_launches(trial.execution.launch)
-                    results[index] = trial.result("final")
-        return [results[index] for index in places]
+        """The plans take turns, so that drift and disturbances fall on all alike."""
+        rule, start = FinalRule(task.protocol.samples, task.patience_s), time.perf_counter()
+        trials, audits = zip(*(self._checked(task, plan) for plan in task.plans), strict=True)
+        turns_us = [trial.turns_us for trial in trials]
+        while not rule.is_over(turns_us, time.perf_counter() - start):
+            round_number = len(turns_us[0])
+            for place in rule.order(len(trials), round_number):
+                trial = trials[place]
+                trial.execution.set_up_again(warm=trial.call_us < _WARMED_CALL_US)
+                trial.sample(rule.samples(trial.call_us, round_number))
+                audits[place].between_turns()
+        for trial, audit in zip(trials, audits, strict=True):
+            trial.execution.set_up_again(warm=True)
+            trial.execution.launch()
+            audit.after_timed_launches(trial.execution.launch)
+        ended_at = now()
+        return [
+            replace(
+                trial.result("final", trial.turns_us),
+                speedups=_speedups(turns_us, place),
+                measured_at=ended_at,
+            )
+            for place, trial in enumerate(trials)
+        ]
 
     def _make_room(self, loaded: _LoadedJob, plan: Plan) -> None:
         """Look before allocating: some drivers abort when they cannot, and Linux kills."""

@@ -54,6 +54,13 @@ class Execution:
         sizes, local = work_sizes(launch, self.executor.info, group_limit)
         return replace(launch, global_size=sizes, local_size=local)
 
+    def set_up_again(self, warm: bool) -> None:
+        """Take the buffers back from another plan. If `warm`, one call then fills the caches."""
+        self._workspace.set_up(self.plan)
+        self.launch("prepare")
+        if warm:
+            self.launch()
+
     def launch(self, phase: Phase = "run") -> None:
         self.executor.launch(self.plan, phase, 1)
 

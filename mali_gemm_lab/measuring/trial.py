@@ -1,7 +1,7 @@
 """The samples of one checked plan, and the Result that they make."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -27,6 +27,7 @@ class Trial:
     call_us: float  # of the checked call
     flush: Callable[[], None] | None = None  # before each sample of a cold trial
     samples: list[list[float]] = field(default_factory=list)
+    turns_us: list[float] = field(default_factory=list)  # the median of each call of `sample`
 
     @property
     def calls(self) -> int:
@@ -44,6 +45,7 @@ class Trial:
         if min(map(sum, taken)) <= 0:
             raise BadTimer("the driver's profiling timer reports no time at all")
         self.samples += taken
+        self.turns_us.append(median(map(sum, taken)))
 
     def _cold_sample(self, flush: Callable[[], None]) -> list[float]:
         calls = []
@@ -52,8 +54,8 @@ class Trial:
             calls += self.execution.time()
         return [sum(launch) / len(calls) for launch in zip(*calls, strict=True)]
 
-    def result(self, stopped_by: str) -> Result:
-        low, middle, high = spread(self.totals)
+    def result(self, stopped_by: str, times_us: Sequence[float]) -> Result:
+        low, middle, high = spread(times_us)
         plan = self.execution.plan
         names = [item.name for item in plan.launches_of("prepare") + plan.launches_of("run")]
         times = [*self.prepare_us, *map(median, zip(*self.samples, strict=True))]

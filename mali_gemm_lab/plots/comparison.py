@@ -12,10 +12,12 @@ from mali_gemm_lab.analysis.comparison import BASES
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.core.result import emulated_in
+from mali_gemm_lab.core.verdict import FASTER, NOISY, SAME, SLOWER
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.plots.common import panels
 from mali_gemm_lab.plots.common.colours import BLUE, GREY, ORANGE
 from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT
-from mali_gemm_lab.plots.common.labels import number, shape_label
+from mali_gemm_lab.plots.common.labels import shape_label
 
 _MOST_ROWS = 40
 _STYLES = {"a": {"color": BLUE, "marker": "o"}, "b": {"color": ORANGE, "marker": "D"}}
@@ -34,7 +36,7 @@ def comparison(table: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
         *(Line2D([], [], linestyle="", label=side.upper(), **s) for side, s in _STYLES.items()),  # type: ignore[arg-type]
         Patch(color=BLUE, label="A is faster"),
         Patch(color=ORANGE, label="B is faster"),
-        Patch(color=GREY, label="tie: the spreads overlap"),
+        Patch(color=GREY, label="the same, or too noisy to tell"),
     ]
     drivers = [f"Driver of {side.upper()}: {first[f'{side}_driver'] or 'unknown'}" for side in "ab"]
     caption = [*coverage(table), *drivers]
@@ -76,10 +78,13 @@ def comparison_summary(table: pd.DataFrame) -> list[str]:
     rows = table.dropna(subset="speedup")
     if rows.empty:
         return ["No shape has a time on both sides, so there is nothing to compare."]
-    clear = rows.loc[~rows["tie"], "speedup"]
+    found = rows["outcome"].value_counts()
+    mean = geometric_mean(rows["speedup"].mask(rows["tie"], 1))
+    noisy = f", too noisy to tell on {found[NOISY]}" if NOISY in found else ""
     lines = [
-        f"B runs at {number(geometric_mean(rows['speedup']))}× A's speed (geometric mean). Shapes: "
-        f"B is faster on {(clear > 1).sum()}, A on {(clear < 1).sum()}, tied {rows['tie'].sum()}."
+        f"B runs at {number(mean)}× A's speed (geometric mean, with noise counted as no change). "
+        f"Shapes: B is faster on {found.get(FASTER, 0)}, A on {found.get(SLOWER, 0)}, "
+        f"tied {found.get(SAME, 0)}{noisy}."
     ]
     if len(choice := table[table["shared_configs"] > 1]):
         on_b, on_a = (geometric_mean(choice[name]) for name in ("a_best_on_b", "b_best_on_a"))

@@ -25,7 +25,7 @@ summary { cursor: pointer }
 .maps { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr));
         gap: 0 1rem }
 .gain, .warning { padding: .7rem 1rem; border-left: 6px solid #0072B2; background: #eef5fa }
-.gain { font-size: 1.15rem }
+.gain { font-size: 1.15rem; white-space: pre-line }
 .warning { border-color: #D55E00; background: #FFE1A8; font-weight: 700 }
 """
 

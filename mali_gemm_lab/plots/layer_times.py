@@ -8,13 +8,18 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from mali_gemm_lab.analysis.totals import CONTENDERS, gains_on_one_device, model_totals
+from mali_gemm_lab.analysis.gain.delivered import LocalSizes
+from mali_gemm_lab.analysis.gain.gain import Gain, gain
+from mali_gemm_lab.analysis.gain.sentences import in_a_word
+from mali_gemm_lab.analysis.gain.total import Total
+from mali_gemm_lab.core.wording import counted, duration, factor
+from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.common.headings import TEXT_PT, write_caption
-from mali_gemm_lab.plots.common.labels import duration
 
 MOST_BARS = 22
 _LONGEST_NAME = 24
+_SERIES = ("heuristic", "after", "best_acl", "best")
 
 
 def layer_times(
@@ -24,12 +29,15 @@ def layer_times(
     *,
     release: str | None = None,
     name: str = "",
+    heuristic: Heuristic | None = None,
+    tuner: LocalSizes | None = None,
 ) -> Axes:
     """Bars for each distinct layer, repeats included, slowest first. `name` is the model's.
 
-    The legend has the totals, and bold layers are worth the effort. A tie is drawn as no gain.
+    The legend has the totals of `lab.gain`, which also explains `heuristic` and `tuner`. Bold
+    layers are worth the effort. A difference that may be noise is drawn as no gain.
     """
-    return draw_layer_times(gains_on_one_device(frame, target, release), ax, name)
+    return draw_layer_times(gain(frame, target, heuristic, release=release, tuner=tuner), ax, name)
 
 
 def height_in(distinct_layers: int) -> float:
@@ -41,8 +49,9 @@ def slowest_first(layers: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_own_bars(layers: pd.DataFrame) -> pd.DataFrame:
-    """The rows that get a bar each, from the top. One more bar holds any others."""
-    return slowest_first(layers).head(MOST_BARS - (len(layers) > MOST_BARS))
+    """The rows that get a bar each, from the top. One more bar for each type holds any others."""
+    shared_bars = layers["dtype"].nunique() * (len(layers) > MOST_BARS)
+    return slowest_first(layers).head(MOST_BARS - shared_bars)
 
 
 def layer_label(layer: Any) -> str:
@@ -52,10 +61,12 @@ def layer_label(layer: Any) -> str:
     return f"{name}{repeats}  {'×'.join(map(str, sizes))}".strip()
 
 
-def draw_layer_times(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
+def draw_layer_times(gained: Gain, ax: Axes | None, name: str) -> Axes:
+    layers, totals = gained.table, [total for total in gained.totals if total.counted_layers]
+    several = len(gained.totals) > 1
     ax = ax or gain_series.new_axes(8, height_in(len(layers)))[0]
     ax.clear()
-    bars, totals = _bars(layers), model_totals(layers).iloc[0]
+    bars = _bars(layers)
     unit, scale = ("ms", 1000) if bars["heuristic_total_us"].max() >= 2000 else ("µs", 1)
     shown = gain_series.series(layers)
     entries: list[Artist] = []
@@ -64,49 +75,58 @@ def draw_layer_times(layers: pd.DataFrame, ax: Axes | None, name: str) -> Axes:
         places = np.arange(len(bars)) - 0.4 + (rank + 0.5) * thickness
         times = bars[f"{one.name}_total_us"].fillna(0) / scale
         ax.barh(places, times, thickness, color=one.colour, gid=one.name)
-        total = totals[f"{one.name}_us"]
-        text = one.label + ("" if pd.isna(total) else f": {duration(total)}")
+        sums = [duration(total.us(one.name)) + f" in {total.dtype}" * several for total in totals]
+        text = f"{one.label}: {', '.join(sums)}" if sums else one.label
         entries.append(Patch(color=one.colour, label=text))
     ax.set_yticks(range(len(bars)), list(bars["label"]), parse_math=False)
     gain_series.tidy_axes(ax, "x")
     ax.tick_params("y", length=0, labelsize=8)
+    ends = bars[["heuristic_total_us", "after_total_us"]].max(axis=1).to_numpy()
     # Matplotlib renews a lone tick, and would read its name as a formula.
     for place, (bar, tick) in enumerate(zip(bars.itertuples(), ax.get_yticklabels(), strict=True)):
         weight = "bold" if bar.worth else "normal"
         tick.set(fontweight=weight, parse_math=False)
         ax.annotate(
-            _verdict(bar), (np.nan_to_num(bar.heuristic_total_us) / scale, place), (4, 0),
+            bar.verdict, (np.nan_to_num(ends[place]) / scale, place), (4, 0),
             textcoords="offset points", va="center", fontsize=8, fontweight=weight, gid="gain",
         )  # fmt: skip
-    longest = np.nan_to_num(bars["heuristic_total_us"].max(), nan=1) / scale
-    ax.set(xlim=(0, 1.16 * longest), ylim=(len(bars) - 0.4, -0.6))
+    longest = np.nan_to_num(pd.Series(ends).max(), nan=1) / scale
+    ax.set(xlim=(0, 1.2 * longest), ylim=(len(bars) - 0.4, -0.6))
     ax.set_xlabel(f"Time per inference ({unit}), lower is better", fontsize=TEXT_PT)
     types = ", ".join(layers["dtype"].unique())
     labels_pt = max(5 * bars["label"].str.len().max() - 60, 0)
     gain_series.write_gain_heading(
         ax, layers, f"Time by layer: {name or 'the model'}, {types}", entries, labels_pt
     )
+    covered = [
+        f"{total.counted_layers:,} of {counted(total.layers, 'layer')}"
+        + f" in {total.dtype}" * several
+        for total in gained.totals
+    ]
+    whose = "with the files" if gained.files else "of the best"
     write_caption(ax, [
-        f"The totals cover the matrix products of {totals['timed_layers']:,} of "
-        f"{totals['layers']:,} layers.",
-        "Each number is the speed-up of the best. Bold layers are worth tuning. Shapes are M×N×K.",
+        f"The totals cover the matrix products of {', and '.join(covered)}.",
+        f"Each number is the speed-up {whose}. Bold layers are worth tuning. Shapes are M×N×K.",
     ])  # fmt: skip
     return ax
 
 
 def _bars(layers: pd.DataFrame) -> pd.DataFrame:
-    own = with_own_bars(layers)
-    times = [f"{name}_total_us" for name in CONTENDERS]
-    bars = own[[*times, "worth", "reason"]].assign(label=list(map(layer_label, own.itertuples())))
-    if len(rest := layers.drop(own.index)):
-        others = {"label": f"{rest['count'].sum():,} other layers", "worth": False, "reason": ""}
-        bars = pd.concat([bars, pd.DataFrame([{**rest[times].sum(min_count=1), **others}])])
-    return bars
+    own, several = with_own_bars(layers), layers["dtype"].nunique() > 1
+    labels = [layer_label(layer) + f" {layer.dtype}" * several for layer in own.itertuples()]
+    # A choice that failed is told from one that is still to be measured.
+    failure = own["reason"].str.extract(r"^(\w+|no choice)(?::|$)")[0].str.replace("_", " ")
+    verdicts = in_a_word(own).mask(own["heuristic_us"].isna() & failure.notna(), "ACL: " + failure)
+    bars = own[[*(f"{name}_total_us" for name in _SERIES), "worth"]]
+    rest = [
+        _shared_bar(Total(rows), several) for _, rows in layers.drop(own.index).groupby("dtype")
+    ]
+    return pd.DataFrame([*bars.assign(label=labels, verdict=verdicts).to_dict("records"), *rest])
 
 
-def _verdict(bar: Any) -> str:
-    if pd.isna(bar.heuristic_total_us):
-        cause = bar.reason.partition(":")[0].replace("_", " ")
-        return "not measured" if "not measured" in cause or not cause else f"ACL: {cause}"
-    speedup = bar.heuristic_total_us / bar.best_total_us
-    return f"{speedup:.2f}×" if speedup > 1 else "no gain"
+def _shared_bar(total: Total, with_type: bool) -> dict[str, Any]:
+    label = counted(total.table["count"].sum(), "other layer") + f" {total.dtype}" * with_type
+    words = in_a_word(total.table)
+    verdict = words.iloc[0] if words.nunique() == 1 else factor(total.speedup())
+    times = {f"{name}_total_us": total.us(name) for name in _SERIES}
+    return {**times, "label": label, "verdict": verdict, "worth": False}

@@ -9,15 +9,16 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from mali_gemm_lab import families
-from mali_gemm_lab.analysis.comparison import one_setup
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.launches import launch_times
+from mali_gemm_lab.analysis.setups import one_setup
 from mali_gemm_lab.analysis.statistics import geometric_mean
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
 from mali_gemm_lab.plots.common import panels
 from mali_gemm_lab.plots.common.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY
 from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT
-from mali_gemm_lab.plots.common.labels import caveat, number, shape_label
+from mali_gemm_lab.plots.common.labels import caveat, shape_label
 
 _TYPES = {"f32": BLUE, "f16": ORANGE, "qasymm8": GREEN, "qasymm8_signed": PURPLE}
 _NAMES = {"qasymm8": "8-bit", "qasymm8_signed": "8-bit signed"}

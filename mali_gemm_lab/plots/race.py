@@ -3,9 +3,9 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.plots.common.colours import ACCENT, BLUE
 from mali_gemm_lab.plots.common.headings import write_above
-from mali_gemm_lab.plots.common.labels import number
 from mali_gemm_lab.plots.common.new_figure import new_figure
 from mali_gemm_lab.plots.heatmap import wording
 from mali_gemm_lab.plots.heatmap.cells import timed_cells

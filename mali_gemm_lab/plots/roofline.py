@@ -6,12 +6,13 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from mali_gemm_lab.analysis.totals import gains_on_one_device
+from mali_gemm_lab.analysis.gain.gain import gain
 from mali_gemm_lab.core.problem import NUMPY_TYPES
 from mali_gemm_lab.core.values import as_float
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.common.headings import TEXT_PT, write_caption
-from mali_gemm_lab.plots.common.labels import number, rate_unit
+from mali_gemm_lab.plots.common.labels import rate_unit
 
 
 def roofline(
@@ -31,7 +32,7 @@ def roofline(
     for name, peak in {"peak_gflops": peak_gflops, "bandwidth_gbs": bandwidth_gbs}.items():
         if peak is not None and not 0 < as_float(name, peak) < np.inf:
             raise ValueError(f"{name}={peak} is no peak: give a positive number, or leave it out")
-    layers = gains_on_one_device(frame, target, release)
+    layers = gain(frame, target, release=release).table
     if layers["best_us"].isna().all():
         raise ValueError("no row has a time: see the rows' status and reason")
     ax = ax or gain_series.new_axes(8, 5.4)[0]

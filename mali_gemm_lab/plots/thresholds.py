@@ -11,8 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.analysis.gain.gain import gain
+from mali_gemm_lab.analysis.gain.sentences import in_a_word
 from mali_gemm_lab.analysis.thresholds import SIZES, check_size, crossings
-from mali_gemm_lab.analysis.totals import gains_on_one_device
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import decide_many
 from mali_gemm_lab.plots.common import gain_series
@@ -36,9 +37,9 @@ def thresholds(
     """Two Axes: the GFLOPS of ACL's choice and of the best, and below them their ratio.
 
     The frame's problems must differ only in `along`. They are spaced evenly, so that the two
-    sides of a threshold can be told apart. A tie is drawn as no gain.
+    sides of a threshold can be told apart. A difference that may be noise is drawn as no gain.
     """
-    return draw_thresholds(gains_on_one_device(frame, target, release), along, axes)
+    return draw_thresholds(gain(frame, target, release=release).table, along, axes)
 
 
 def draw_thresholds(
@@ -97,11 +98,11 @@ def _speeds(ax: Axes, line: pd.DataFrame, regions: list[pd.DataFrame]) -> list[A
 
 def _ratios(ax: Axes, line: pd.DataFrame) -> None:
     for one in reversed(gain_series.series(line)[1:]):
-        gain = (line["heuristic_us"] / line[f"{one.name}_us"]).dropna()
-        ax.bar(gain.index, gain - 1, 0.62, bottom=1, color=one.colour, gid=one.name)
+        ratios = (line["heuristic_us"] / line[f"{one.name}_us"]).dropna()
+        ax.bar(ratios.index, ratios - 1, 0.62, bottom=1, color=one.colour, gid=one.name)
     if len(line) <= _MOST_LABELS:
-        for place, speedup in enumerate(line["speedup"]):
-            text = f"{speedup:.2f}" if speedup > 1 else "tie" if speedup == 1 else "–"
+        for place, (speedup, word) in enumerate(zip(line["speedup"], in_a_word(line), strict=True)):
+            text = "–" if pd.isna(speedup) else word.replace(" ", "\n")
             ax.annotate(
                 text, (place, speedup if speedup > 1 else 1), (0, 2), textcoords="offset points",
                 ha="center", va="bottom", fontsize=8,

@@ -5,7 +5,11 @@ import sqlite3
 from mali_gemm_lab.store import tables
 
 # The columns that version 2 added to each table, and their values in older rows, as SQL.
-_ADDED = {"problem": {"conv_form": "''"}, "label": {"mac_share": "NULL", "mac_share_of": "''"}}
+_ADDED = {
+    "problem": {"conv_form": "''"},
+    "label": {"mac_share": "NULL", "mac_share_of": "''", "model_layers": "NULL"},
+    "outcome": {"speedups": "''"},
+}
 
 
 def _with_added_columns(table: str) -> str:

@@ -169,7 +169,8 @@ def _result(cells: Iterable[Any]) -> Result:
     fields |= unpacked(fields.pop("numbers"))
     if fields["samples"] is not None:
         fields["samples"] = int(fields["samples"])
-    fields["launches"] = json.loads(fields["launches"] or "{}")
+    for name in ("launches", "speedups"):
+        fields[name] = json.loads(fields[name] or "{}")
     fields["emulated"] = tuple(filter(None, fields["emulated"].split(",")))
     if fields["throttled"] is not None:
         fields["throttled"] = bool(fields["throttled"])

@@ -30,10 +30,12 @@ SHARED = {
         "acl_choice": "INTEGER",
         "mac_share": "REAL",
         "mac_share_of": "TEXT",
+        "model_layers": "INTEGER",
     },
     "outcome": {
         **dict.fromkeys(("status", "reason", "stopped_by", "emulated", "governor"), "TEXT"),
         "throttled": "INTEGER",
+        "speedups": "TEXT",
     },
 }
 # A row's numbers are one cell of little-endian doubles, NaN where empty: a column each would

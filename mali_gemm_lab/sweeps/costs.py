@@ -24,17 +24,21 @@ def _result_cells(problem: Problem) -> int:
     return problem.batch * problem.m * problem.n
 
 
+def checks_s(problem: Problem) -> float:
+    return _result_cells(problem) * _TYPICAL_CHECKS_S_PER_CELL
+
+
 def default_limit_s(problem: Problem, protocol: TimingProtocol) -> float:
     """Long enough for the slowest honest kernel, so that only a hang reaches it."""
     launch_s = problem.flops / _SLOWEST_FLOPS + 0.01 + protocol.cold * 64 * FLUSH_S
-    checks_s = _result_cells(problem) * _SLOWEST_CHECKS_S_PER_CELL
-    return 10 + ((protocol.samples or 1) + 4) * launch_s + checks_s
+    checking_s = _result_cells(problem) * _SLOWEST_CHECKS_S_PER_CELL
+    return 10 + ((protocol.samples or 1) + 4) * launch_s + checking_s
 
 
 def point_s(problem: Problem, device: DeviceInfo, protocol: TimingProtocol) -> float:
     speed = _TYPICAL_FLOPS_PER_UNIT[device.kind] * device.compute_units
     launch_s = problem.flops / speed + protocol.cold * FLUSH_S
-    checked_s = _POINT_S + 2 * launch_s + _result_cells(problem) * _TYPICAL_CHECKS_S_PER_CELL
+    checked_s = _POINT_S + 2 * launch_s + checks_s(problem)
     if protocol.samples:
         return checked_s + protocol.samples * launch_s
     sampling_s = max(3 * launch_s, min(_TYPICAL_SAMPLES * launch_s, DEADLINE_US / 1e6))
@@ -46,9 +50,3 @@ def estimate_s(
 ) -> float:
     measuring = sum(count * point_s(item, device, protocol) for item, count in missing.items())
     return measuring + builds * BUILD_S / builder_count(device)
-
-
-def in_words(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(1, round(seconds))} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,12 +1,16 @@
 """Who meets in a problem's next final. It follows from the rows alone, so finals can resume."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
 
 import pandas as pd
 
+from mali_gemm_lab.analysis.verdicts import CLOSE_IN_A_FINAL
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.core.result import Result
+from mali_gemm_lab.core.verdict import NOISY, verdict
 
 FINALISTS = 3
 FINALIST_MARGIN = 1.15
@@ -15,26 +19,68 @@ FINALIST_MARGIN = 1.15
 MOST_CONTENDERS = 9
 
 
-def finalists(results: Mapping[Config, Result], choice: Config | None) -> list[Config]:
-    """The fastest few and ACL's choice, or nobody if no final is owed."""
+def finalists(
+    results: Mapping[Config, Result],
+    choice: Config | None,
+    in_a_file: Callable[[Config], bool],
+    again: bool = False,
+) -> list[Config]:
+    """ACL's choice and then its strongest rivals, or nobody if no final is owed.
+
+    `in_a_file` says whether an MLGO file can make ACL run a config. With `again`, a final that
+    has been held is owed once more.
+    """
     times = {config: result.time_us for config, result in results.items() if result.time_us}
-    if len(times) < 2 or too_close_to_rank(
-        (results[config].stopped_by, results[config].measured_at) for config in times
-    ):
+    if len(times) < 2:
         return []
     # A coarse timer gives equal times, and a later run must rank them as this one did.
     order = sorted(times, key=lambda c: (times[c], results[c].stopped_by != "final", str(c)))
-    ranked = order[:FINALISTS]
-    chosen = [config for config in ranked if times[config] <= FINALIST_MARGIN * times[ranked[0]]]
-    if choice is not None and choice in times and choice not in chosen:
-        chosen.append(choice)
-    within_acl = next((config for config in order if config.in_acl), None)
-    if within_acl is not None and within_acl not in chosen:
-        chosen.append(within_acl)
-    if len(chosen) == 1:
-        chosen = ranked[:2]  # a wide lead can be luck too
-    settled = all(results[c].stopped_by == "final" for c in chosen if c in (chosen[0], choice))
-    return [] if settled else chosen
+    close = [c for c in order[:FINALISTS] if times[c] <= FINALIST_MARGIN * times[order[0]]]
+    needed, champions = [order[0]], []
+    if choice in times:
+        needed = [choice, *_claimants(order, choice, in_a_file)]
+        tried = [config for config in order if results[config].stopped_by == "final"]
+        champions = [*tried[:1], *islice(filter(in_a_file, tried), 1)]
+
+    def has_met(config: Config) -> bool:
+        result = results[config]
+        paired = config == needed[0] or not result.speedups or str(needed[0]) in result.speedups
+        return result.stopped_by == "final" and paired
+
+    crowded = too_close_to_rank((results[c].stopped_by, results[c].measured_at) for c in times)
+    if not again and (
+        all(map(has_met, needed)) or (crowded and (choice not in times or has_met(choice)))
+    ):
+        return []
+    chosen = list(dict.fromkeys([*needed, *close, *champions]))
+    # A wide lead can be luck too.
+    return chosen if len(chosen) > 1 else list(dict.fromkeys([*chosen, *order]))[:2]
+
+
+def _claimants(
+    order: list[Config], choice: Config, in_a_file: Callable[[Config], bool]
+) -> Iterator[Config]:
+    """Those whose lead over ACL's choice a total or a file may rest on."""
+    yield order[0]
+    yield from islice((config for config in order if config.in_acl), 1)
+    for_mlgo = next((config for config in order if config == choice or in_a_file(config)), choice)
+    yield for_mlgo
+    for base in dict.fromkeys([choice, for_mlgo]):
+        # A tuner file may give either of these another local size.
+        yield next(c for c in order if type(c) is type(base) and replace(c, lws=base.lws) == base)
+
+
+def is_noisy(results: Mapping[Config, Result], choice: Config | None) -> bool:
+    """Whether a final could not tell the fastest rival from ACL's choice."""
+    times = {config: result.time_us for config, result in results.items() if result.time_us}
+    if choice not in times or len(times) < 2:
+        return False
+    rival = min(times.keys() - {choice}, key=times.__getitem__)
+    if (bounds := results[rival].speedups.get(str(choice))) is None:
+        return False
+    return bool(
+        verdict(bounds[0], times[choice] / times[rival], bounds[1], CLOSE_IN_A_FINAL) == NOISY
+    )
 
 
 def too_close_to_rank(timed: Iterable[tuple[str, str]]) -> bool:

@@ -12,11 +12,12 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.layers import Conv
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop, Stopped
+from mali_gemm_lab.core.wording import wait_in_words
 from mali_gemm_lab.heuristics.acl.lowering.lower import products_of
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster, costs
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
-from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
+from mali_gemm_lab.sweeps.progress import Progress, ProgressBar, told_if_noisy
 from mali_gemm_lab.sweeps.recall import Known, recall
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
@@ -59,7 +60,7 @@ def sweep(
         cold=cold,
     )
     listed, configs = products_of(problems, target, release), families.as_configs(configs)
-    return run_sweep(listed, configs, settings, ProgressBar(), Stop())
+    return told_if_noisy(run_sweep(listed, configs, settings, ProgressBar(), Stop()))
 
 
 def run_sweep(
@@ -111,7 +112,7 @@ def _opening_message(survey: Survey, known: Known) -> str:
         which = (
             f"the {len(points):,} to measure" if known.throttled else f"the other {len(points):,}"
         )
-        return f"{message}; {which} are estimated to take {costs.in_words(seconds)}"
+        return f"{message}; {which} are estimated to take {wait_in_words(seconds)}"
     if finals := len(known.finals):
         return f"{message}; the finals of {finals:,} problem{'s' * (finals > 1)} remain to be held"
     return message

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+import pandas as pd
+
+from mali_gemm_lab.analysis.noise import noise_warning
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.progress import progress_bar, tell
 from mali_gemm_lab.sweeps.session import Session
@@ -42,3 +45,11 @@ class ProgressBar(Progress):
     def end(self, session: Session) -> None:
         if session in self._bars:
             self._bars.pop(session).close()
+
+
+def told_if_noisy(frame: pd.DataFrame) -> pd.DataFrame:
+    """Returns the frame, after a warning for each device whose times scatter widely."""
+    for _, rows in frame.groupby(["device", "driver"], sort=False):
+        if warning := noise_warning(rows):
+            tell(f"Warning: {warning}")
+    return frame

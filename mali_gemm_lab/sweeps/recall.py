@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import pandas as pd
@@ -17,6 +17,7 @@ from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.heuristic import choice_on
+from mali_gemm_lab.heuristics.mlgo.obstacles import obstacle
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.costs import default_limit_s
 from mali_gemm_lab.sweeps.finals import finalists
@@ -130,8 +131,13 @@ class StoredResults:
     def keep(self, point: Point, result: Result) -> None:
         self.results[point[0]][point[1]] = result
 
-    def finalists(self, problem: Problem) -> list[Config]:
-        return finalists(self.results[problem], self.choices[problem])
+    def in_a_file(self, problem: Problem, config: Config) -> bool:
+        """Whether an MLGO file can make ACL run exactly this config."""
+        return not obstacle(config, problem, self.survey.acl)
+
+    def finalists(self, problem: Problem, again: bool = False) -> list[Config]:
+        in_a_file = partial(self.in_a_file, problem)
+        return finalists(self.results[problem], self.choices[problem], in_a_file, again)
 
     def owed_finals(self) -> list[Problem]:
         """None are owed if `samples` is set, since that is the exact number of launches."""

@@ -16,7 +16,7 @@ FAILED = Result("build_failed", "line 1: 'µ'; DROP TABLE kernel; --\nline 2", m
 
 def row(problem=PROBLEM, result=FULL, **cells):
     labels = {"name": "", "count": 1, "target": "", "release": "", "acl_choice": False}
-    labels |= {"mac_share": None, "mac_share_of": ""}
+    labels |= {"mac_share": None, "mac_share_of": "", "model_layers": None}
     kernel = {"kernel_hash": "0123", "config": CONFIG}
     return SETUP | kernel | problem.columns() | labels | result.columns() | cells
 

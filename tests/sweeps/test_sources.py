@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.analysis.totals import gains_on_one_device
+from mali_gemm_lab.analysis.gain.gain import gain_so_far
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.stop import Stop, Stopped
@@ -63,7 +63,7 @@ def test_planned_points_get_cells_but_no_rows(stored):
 def test_a_problem_for_which_acl_has_no_choice_keeps_its_place_in_the_gains(stored):
     matmul = lab.Problem(8, 8, 8, op="matmul")
     question = Question([matmul, ABSENT], [], TargetRelease.named("g76", "21.02"))
-    gains = gains_on_one_device(stored.known(question).frame, planned=stored.planned(question))
+    gains = gain_so_far(stored.known(question).frame, planned=stored.planned(question)).table
     assert [reason.partition(":")[0] for reason in gains["reason"]] == ["no choice", "not measured"]
 
 

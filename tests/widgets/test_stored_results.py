@@ -7,7 +7,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.plots.common.labels import duration, number
+from mali_gemm_lab.core.wording import duration, number
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.store.frames import frame_rows
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource

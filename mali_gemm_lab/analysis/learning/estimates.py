@@ -34,7 +34,11 @@ _LENGTH_SCALES = (
     _LengthScales((16, 16, 16, 16, 4), smooth=False),
 )
 _SHAPE_NOISES = (0.03, 0.2)
-_KEPT_FITS = 4
+# Sizes that fill no whole vector run other code, which says little about their neighbours: the
+# axis, the multiple, and the distance between two shapes of which one has it.
+_RAGGED = ((2, 4, 0.5), (2, 16, 0.2), (1, 4, 0.5), (1, 16, 0.2))
+# Time and memory grow with the square of the shapes in a regression.
+MOST_REGRESSED = 400
 _SHARED = 10.0
 # A time from a similar shape weighs 1. It flatters, as a search times configs where they do well.
 _GUESS_WEIGHT = 2.0
@@ -75,35 +79,42 @@ def borrow(
     shapes: np.ndarray, loss: np.ndarray, measured: np.ndarray, guessed: np.ndarray
 ) -> np.ndarray:
     """`loss`, with each guess drawn towards what its config measured on similar shapes."""
-    near = _alike(shapes, shapes, _LENGTH_SCALES[0]) - _SHARED
-    total = near @ np.where(measured, loss, 0) + _GUESS_WEIGHT * loss
-    return np.where(guessed, total / (near @ measured + _GUESS_WEIGHT), loss)
+    some = slice(None, None, -(-len(shapes) // MOST_REGRESSED))
+    near = _alike(_places(shapes), _places(shapes[some]), _LENGTH_SCALES[0]) - _SHARED
+    total = near @ np.where(measured, loss, 0)[some] + _GUESS_WEIGHT * loss
+    return np.where(guessed, total / (near @ measured[some] + _GUESS_WEIGHT), loss)
 
 
-def predict(shapes: np.ndarray, loss: np.ndarray, counts: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """The losses to expect at other shapes.
+def wasted(loss: np.ndarray, sharpness: float) -> np.ndarray:
+    """A small loss as it is, while one far over `1 / sharpness` cannot dominate."""
+    return -np.expm1(-sharpness * np.maximum(loss, -1 / sharpness)) / sharpness
 
-    It is a mean over the fits that choose best for each of `shapes` when that one is left out.
+
+def predict(shapes: np.ndarray, loss: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The losses to expect at other shapes, and at each of `shapes` if that one were left out.
+
+    Each is a mean over several fits, since choosing among them takes more shapes than a model has.
     """
-    weights = counts / counts.mean()
-    # The share of time that is wasted: a small loss as it is, while a large one cannot dominate.
-    wasted = -np.expm1(-loss)
-    fits = []
+    known, asked = _places(shapes), _places(at, whole_vectors=True)
+    elsewhere, left_out = [], []
     for scales in _LENGTH_SCALES:
-        alike = _alike(shapes, shapes, scales)
+        alike, near = _alike(known, known, scales), _alike(asked, known, scales)
         for noise in _SHAPE_NOISES:
             inverse = np.linalg.inv(alike + noise * np.eye(len(shapes)))
-            left_out = wasted - inverse @ wasted / np.diag(inverse)[:, None]
-            regret = weights @ loss[np.arange(len(loss)), left_out.argmin(axis=1)]
-            fits.append((regret, scales, inverse))
-    best = sorted(fits, key=lambda fit: fit[0])[:_KEPT_FITS]
-    near = {scales: _alike(at, shapes, scales) for scales in {scales for _, scales, _ in best}}
-    return np.mean([near[scales] @ inverse for _, scales, inverse in best], axis=0) @ wasted
+            elsewhere.append(near @ inverse)
+            left_out.append(np.eye(len(shapes)) - inverse / np.diag(inverse)[:, None])
+    return np.mean(elsewhere, axis=0) @ loss, np.mean(left_out, axis=0) @ loss
+
+
+def _places(shapes: np.ndarray, whole_vectors: bool = False) -> np.ndarray:
+    """No tree can test for a ragged size, and most sizes are not, so answers assume whole ones."""
+    ragged = [(shapes[:, axis] % multiple > 0) * apart for axis, multiple, apart in _RAGGED]
+    return np.column_stack([np.log2(shapes) @ _AXES, *np.multiply(ragged, not whole_vectors)])
 
 
 def _alike(these: np.ndarray, those: np.ndarray, scales: _LengthScales) -> np.ndarray:
     """A Matern kernel, plus a constant for what all shapes share."""
-    a, b = (np.log2(shapes) @ _AXES / scales.lengths for shapes in (these, those))
+    a, b = (places / [*scales.lengths, *[1] * len(_RAGGED)] for places in (these, those))
     squares = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
     distances = np.sqrt(np.maximum(squares, 0))
     return _SHARED + (1 + scales.smooth * distances) * np.exp(-distances)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.learning.estimates import ConfigSpace
 from mali_gemm_lab.analysis.learning.usable import Gate, Shape, shape_of
+from mali_gemm_lab.analysis.learning.winners import Winners, winners_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
@@ -20,8 +21,10 @@ ACL = 0  # the column of the answer "as ACL's rules answer"
 FAILED = 3.0  # the loss of an answer that was refused, crashed or was wrong
 # Added in training where ACL would clamp a config to one that was not measured.
 _CLAMPED_DOUBT = 0.05
-# Added where only some of a shape's problems, which differ in their epilogue, measured a config.
-_PARTIAL_DOUBT = 0.1
+# Added to a shape's usual loss, as the guess for ACL's choice where that has no time.
+_UNTIMED_DOUBT = 0.1
+# More shapes would hardly change the general tree, and this table is wide.
+MOST_SHAPES = 2000
 
 
 @dataclass(frozen=True)
@@ -30,52 +33,76 @@ class Evidence:
 
     gate: Gate
     answers: Sequence[Config | None]  # by column
+    winners: Winners
     shapes: np.ndarray  # m, n, k and b
     counts: np.ndarray
     loss: np.ndarray  # as measured, or else estimated from the same shape's other configs
     measured: np.ndarray
     expected: np.ndarray  # what to learn from: less noisy, and wary of what was not measured
     guessed: np.ndarray  # where `expected` rests on other configs alone
-    winners: np.ndarray  # the column that each shape keeps
 
     def subset(self, rows: np.ndarray) -> Evidence:
-        names = ("shapes", "counts", "loss", "measured", "expected", "guessed", "winners")
-        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+        names = ("shapes", "counts", "loss", "measured", "expected", "guessed")
+        kept = {name: getattr(self, name)[rows] for name in names}
+        return replace(self, **kept, winners=self.winners.subset(rows))
 
 
 def gather(
     rows: pd.DataFrame, choices: pd.DataFrame, configs: dict[str, Config], acl: TargetRelease
-) -> Evidence | None:
-    """The evidence for one operator and type, or None if none of `configs` has a time.
+) -> tuple[Evidence, Winners] | None:
+    """For one operator and type: a sample's evidence, and every shape's winner.
 
-    Each of `rows` has its `case` among `choices`. `configs` are those that a leaf may hold.
+    `rows` are as `winners_of` takes them, and `configs` are those that a leaf may hold. It is None
+    if none of those has a time.
     """
-    texts = sorted(set(rows.loc[rows["status"] == "ok", "config"]) & configs.keys())
+    texts = sorted(set(rows.loc[rows["time_us"].notna(), "config"]) & configs.keys())
     if not texts:
         return None
-    by_shape: dict[Shape, list[tuple[Any, Problem]]] = {}
+    configs = {text: configs[text] for text in texts}
+    by_shape: dict[Shape, list[Any]] = {}
+    problems = {}
     for case in choices.itertuples():
-        problem = problem_of(case)
-        by_shape.setdefault(shape_of(problem), []).append((case, problem))
-    gate = Gate([problem for cases in by_shape.values() for _, problem in cases], acl)
-    table = _Table(gate, {text: configs[text] for text in texts}, rows)
-    found = [table.row(shape, by_shape[shape]) for shape in sorted(by_shape)]
-    kept = [row for row in found if row is not None]
-    if not kept:
+        problems[case.Index] = problem = problem_of(case)
+        by_shape.setdefault(shape_of(problem), []).append(case)
+    gate = Gate(list(problems.values()), acl)
+    winners = winners_of(rows, problems, configs, gate)
+    table, found = _Table(gate, configs, rows, problems), {}
+    for place in np.random.default_rng(0).permutation(len(winners.shapes)).tolist():
+        shape = tuple(winners.shapes[place].tolist())
+        if row := table.row(shape, by_shape[shape], winners.answers[place]):
+            found[place] = row
+        if len(found) == MOST_SHAPES:
+            break
+    if not found:
         return None
-    return Evidence(gate, [None, *table.configs], *map(np.array, zip(*kept, strict=True)))
+    places = sorted(found)
+    fields = map(np.array, zip(*(found[place] for place in places), strict=True))
+    sample = winners.subset(np.array(places))
+    return Evidence(gate, [None, *table.configs], sample, *fields), winners
 
 
 class _Table:
-    def __init__(self, gate: Gate, configs: dict[str, Config], rows: pd.DataFrame) -> None:
-        self.gate, self.configs = gate, list(configs.values())
-        self.columns = {text: column for column, text in enumerate(configs, start=1)}
+    def __init__(
+        self,
+        gate: Gate,
+        configs: dict[str, Config],
+        rows: pd.DataFrame,
+        problems: Mapping[int, Problem],
+    ) -> None:
+        self.gate, self.configs, self.problems = gate, list(configs.values()), problems
         self.space = ConfigSpace(self.configs)
-        self.cases = dict(iter(rows.groupby("case")))
+        self.places = rows.groupby("case").indices
+        numbers = {text: column for column, text in enumerate(configs, start=1)}
+        self.columns = rows["config"].map(numbers).fillna(0).to_numpy(dtype=int)
+        self.is_choice = rows["is_choice"].to_numpy()
+        times = rows[["time_us", "time_p20_us", "time_p80_us"]].to_numpy(dtype=float)
+        times = np.where(np.isnan(times), times[:, :1], times)
+        self.logs = np.log(np.where(times > 0, times, np.nan))
+        self.logs[(rows["status"] != "ok").to_numpy()] = np.inf
         values = [config.parameters() for config in self.configs]
-        self.kinds = [
-            (type(c), bool(v.get("rhs_image"))) for c, v in zip(self.configs, values, strict=True)
-        ]
+        kinds = [(c.family, v.get("rhs_image")) for c, v in zip(self.configs, values, strict=True)]
+        self.examples = dict(zip(kinds, self.configs, strict=True))
+        self.kind_of = np.array(list(map(list(self.examples).index, kinds)))
         if gate.acl.target is not None:
             self.blocks = np.array([[v["m0"], v["n0"]] for v in values])
             self.strips = np.array([[v.get("v0", 1), v.get("h0", 1)] for v in values])
@@ -83,17 +110,18 @@ class _Table:
                 (c.family, *(v[name] for name in v if name not in ("v0", "h0")))
                 for c, v in zip(self.configs, values, strict=True)
             ]
-            self.by_strips = {key: i for i, key in enumerate(self._keys(self.strips), start=1)}
+            keys = zip(self.stems, self.strips.tolist(), strict=True)
+            self.by_strips = {(stem, *pair): column for column, (stem, pair) in enumerate(keys, 1)}
 
-    def row(self, shape: Shape, cases: list[tuple[Any, Problem]]) -> tuple[Any, ...] | None:
+    def row(self, shape: Shape, cases: list[Any], winner: Config | None) -> tuple[Any, ...] | None:
         """The fields of Evidence for one shape, whose cases no tree can tell apart."""
-        counts = np.array([max(case.count, 1) for case, _ in cases], dtype=float)
-        logs = np.stack([self._log_times(case, problem) for case, problem in cases], axis=1)
+        counts = np.array([max(case.count, 1) for case in cases], dtype=float)
+        logs = np.stack([self._log_times(case.Index) for case in cases], axis=1)
         failed = np.isposinf(logs[0]).any(axis=0)
         pooled = _pool(np.where(failed, np.nan, logs), counts)
         if pooled is None:
             return None
-        (own, low, high), share = pooled
+        own, low, high = pooled
 
         runs_as = self._runs_as(shape)
         timed = np.isfinite(own)
@@ -102,56 +130,46 @@ class _Table:
         smooth, guess = np.full((2, len(own)), FAILED)
         if timed[1:].any():
             smooth[1:], guess[1:] = self.space.estimate(own[1:], np.nanmean(high - low) / 2)
-        smooth[ACL] = guess[ACL] = own[ACL] if timed[ACL] else np.nanmedian(own) + _PARTIAL_DOUBT
+        smooth[ACL] = guess[ACL] = own[ACL] if timed[ACL] else np.nanmedian(own) + _UNTIMED_DOUBT
         loss = np.where(measured, own[runs_as], np.where(timed, own, guess))
         expected = np.where(measured, smooth[runs_as], smooth + _CLAMPED_DOUBT * timed)
 
         exact = timed & (runs_as == np.arange(len(own)))
-        usable = exact if exact.any() else timed
-        best = own[usable].min()
-        winner = int(np.where(usable, own + _PARTIAL_DOUBT * (1 - share), np.inf).argmin())
-        if timed[ACL] and low[ACL] <= high[winner]:
-            winner, expected[ACL] = ACL, expected.min()
-        if winner == ACL and self.gate.acl.target is None:
-            choice = cases[int(counts.argmax())][0].config
-            column = self.columns.get(choice, ACL)
-            winner = column if column and timed[column] else 1 + int(np.nanargmin(own[1:]))
+        best = own[exact if exact.any() else timed].min()
+        if winner is None and timed[ACL]:
+            expected[ACL] = expected.min()
         loss, expected = (np.where(failed, FAILED, x - best) for x in (loss, expected))
         guessed = ~(measured | timed | failed)
         loss, measured = np.maximum(loss, 0), measured & ~failed
-        return shape, counts.sum(), loss, measured, expected, guessed, winner
+        return shape, counts.sum(), loss.astype("f4"), measured, expected.astype("f4"), guessed
 
-    def _log_times(self, case: Any, problem: Problem) -> np.ndarray:
+    def _log_times(self, case: int) -> np.ndarray:
         """The median and both ends of the spread by column: NaN if unknown, infinite if failed."""
-        rows = self.cases[case.Index]
-        times = rows[["time_us", "time_p20_us", "time_p80_us"]].to_numpy(dtype=float)
-        times = np.where(np.isnan(times), times[:, :1], times)
-        times = np.log(np.where(times > 0, times, np.nan))
-        times[(rows["status"] != "ok").to_numpy()] = np.inf
-        columns = rows["config"].map(self.columns).fillna(0).to_numpy(dtype=int)
+        places = self.places[case]
+        times, columns = self.logs[places], self.columns[places]
         logs = np.full((3, 1 + len(self.configs)), np.nan)
         logs[:, columns[columns > 0]] = times[columns > 0].T
-        takes = {kind: self.gate.acl_takes(*kind, problem) for kind in set(self.kinds)}
-        logs[:, [False, *(not takes[kind] for kind in self.kinds)]] = np.inf
+        takes = [self.gate.acl_takes(c, self.problems[case]) for c in self.examples.values()]
+        logs[:, 1:][:, ~np.array(takes)[self.kind_of]] = np.inf
         if self.gate.acl.target is None and not np.isfinite(logs[0]).any():
             return logs
-        for chosen in times[(rows["config"] == case.config).to_numpy()]:
+        for chosen in times[self.is_choice[places]]:
             logs[:, ACL] = chosen
         return logs
 
     def _runs_as(self, shape: Shape) -> np.ndarray:
         """The column of what each column's answer becomes for this shape, or -1 if it has none."""
-        if self.gate.acl.target is None:
-            return np.arange(1 + len(self.configs))
-        strips = np.maximum(1, np.minimum(self.strips, np.array(shape[:2]) // self.blocks))
-        return np.array([ACL, *(self.by_strips.get(key, -1) for key in self._keys(strips))])
+        columns = np.arange(1 + len(self.configs))
+        if self.gate.acl.target is not None:
+            strips = np.maximum(1, np.minimum(self.strips, np.array(shape[:2]) // self.blocks))
+            lowered = np.flatnonzero((strips != self.strips).any(axis=1))
+            pairs = zip(lowered.tolist(), strips[lowered].tolist(), strict=True)
+            columns[1 + lowered] = [self.by_strips.get((self.stems[i], *s), -1) for i, s in pairs]
+        return columns
 
-    def _keys(self, strips: np.ndarray) -> list[tuple[Any, ...]]:
-        return [(stem, *pair) for stem, pair in zip(self.stems, strips.tolist(), strict=True)]
 
-
-def _pool(logs: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Mean losses over a shape's cases, and the share of them that measured each column."""
+def _pool(logs: np.ndarray, counts: np.ndarray) -> np.ndarray | None:
+    """Mean losses over a shape's cases."""
     timed = np.isfinite(logs[0])
     if not timed.any():
         return None
@@ -159,4 +177,4 @@ def _pool(logs: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     weights = timed * counts[:, None]
     total = weights.sum(axis=0)
     sums = (np.where(timed, logs - best, 0) * weights).sum(axis=1)
-    return sums / np.where(total > 0, total, np.nan), total / counts.sum()
+    return sums / np.where(total > 0, total, np.nan)

@@ -9,12 +9,14 @@ from typing import Any
 import pandas as pd
 
 from mali_gemm_lab.analysis.choices import match_choices
+from mali_gemm_lab.analysis.contest import Contest
 from mali_gemm_lab.analysis.frame import results_frame
 from mali_gemm_lab.analysis.learning.evidence import Evidence, gather
 from mali_gemm_lab.analysis.learning.learned import Learned
 from mali_gemm_lab.analysis.learning.regions import with_winners
-from mali_gemm_lab.analysis.learning.usable import nameable
+from mali_gemm_lab.analysis.learning.usable import SIZES, as_named
 from mali_gemm_lab.analysis.learning.validation import base_tree, validate
+from mali_gemm_lab.analysis.learning.winners import Winners
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.families import config, family_named, with_traits
@@ -48,30 +50,31 @@ def learn(
     tables, facts = evidence_in(frame, target, families, release)
     general: dict[str, dict[str, Node]] = {}
     trees: dict[str, dict[str, Node]] = {}
-    for (op, dtype), table in tables.items():
-        general.setdefault(op, {})[dtype] = tree = base_tree(table)
-        trees.setdefault(op, {})[dtype] = with_winners(tree, table)
-    return Learned.of(trees, general, validate(list(tables.values())), **facts)
+    for (op, dtype), (table, winners) in tables.items():
+        general.setdefault(op, {})[dtype] = tree = base_tree(table, winners.shapes)
+        trees.setdefault(op, {})[dtype] = with_winners(tree, winners, table.gate)
+    return Learned.of(trees, general, validate([table for table, _ in tables.values()]), **facts)
 
 
 def evidence_in(
     frame: pd.DataFrame, target: str | None, families: Any = None, release: str | None = None
-) -> tuple[dict[tuple[str, str], Evidence], dict[str, Any]]:
+) -> tuple[dict[tuple[str, str], tuple[Evidence, Winners]], dict[str, Any]]:
     """The tables by operator and type, and the facts that the heuristic remembers."""
     frame = results_frame(frame)
     _check_one_setup(frame)
-    rows, cases, choices = match_choices(frame, target or None, release=release)
+    contest = Contest(match_choices(frame, target or None, release=release))
+    rows, choices = _judged_rows(contest), contest.choices
     first = choices.iloc[0]
     target = None if target == "" else first["target"] or None
-    configs = _allowed(rows["config"].unique(), _family_names(families), target)
-    rows = rows.assign(case=cases)
+    acl = TargetRelease(target, first["release"])
+    configs = _allowed(rows, _family_names(families), acl)
     tables = {}
     for (op, dtype), kind in choices.groupby(["op", "dtype"]):
         own = rows[rows["case"].isin(kind.index)]
-        if table := gather(own, kind, configs, TargetRelease(target, first["release"])):
+        if table := gather(own, kind, configs, acl):
             tables[str(op), str(dtype)] = table
     if not tables and (target is None or families is not None or not choices["row"].ge(0).any()):
-        if not (acl := TargetRelease(target, first["release"])).in_mlgo:
+        if not acl.in_mlgo:
             raise ValueError(acl.why_not_in_mlgo)
         remedy = "sweep the families asked for, and define any custom one before learning"
         if target is not None:
@@ -85,6 +88,19 @@ def evidence_in(
     changing = frame.loc[~frame["rhs_constant"] & (frame["op"] == "gemm"), "dtype"]
     facts["changing_dtypes"] = tuple(changing.unique())
     return tables, facts | {"target": target, "release": first["release"] if target else None}
+
+
+def _judged_rows(contest: Contest) -> pd.DataFrame:
+    """Each row with its verdict against ACL's choice. Only a row that ran has a `time_us`."""
+    rows, cases = contest.rows, contest.cases.to_numpy(int)
+    return rows[[*SIZES, "config", "status", "time_p20_us", "time_p80_us"]].assign(
+        case=cases,
+        count=contest.choices["count"].to_numpy()[cases],
+        time_us=contest.timed["time_us"].reindex(rows.index),
+        base_us=contest.chosen()["time_us"].to_numpy()[cases],
+        is_choice=rows["config"].to_numpy() == contest.choices["config"].to_numpy()[cases],
+        **contest.judged[["verdict", "lead"]].reindex(rows.index),
+    )
 
 
 def _check_one_setup(frame: pd.DataFrame) -> None:
@@ -105,16 +121,19 @@ def _family_names(families: Any) -> set[str] | None:
     return {family_named(family).family for family in (families if several else [families])}
 
 
-def _allowed(texts: Iterable[str], names: set[str] | None, target: str | None) -> dict[str, Config]:
+def _allowed(rows: pd.DataFrame, names: set[str] | None, acl: TargetRelease) -> dict[str, Config]:
+    """By the text of a row's config, what a leaf would hold for it."""
     configs = {}
-    for text in texts:
+    for text in rows["config"].unique():
         # A custom family's rows load without its source, but then nothing can run its configs.
         with suppress(ValueError):
-            configs[text] = config(text)
-    return {
-        text: found
-        for text, found in configs.items()
-        if (names is None or found.family in names)
-        and (target is None or nameable(found))
-        and not any(found.range_refusals())
-    }
+            found = config(text)
+            if (names is None or found.family in names) and not any(found.range_refusals()):
+                configs[text] = found
+    if acl.target is None:
+        return configs
+    # An old release sets a local size of its own, which a plain sweep will not have timed.
+    rivals = rows.loc[~rows["is_choice"], "config"].unique()
+    timed = any(configs[text].lws == acl.operators_local_size for text in rivals if text in configs)
+    lws = acl.operators_local_size if timed else None
+    return {text: named for text, found in configs.items() if (named := as_named(found, lws))}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mali_gemm_lab.analysis.learning.estimates import borrow, predict
+from mali_gemm_lab.analysis.learning.estimates import MOST_REGRESSED, borrow, predict, wasted
 from mali_gemm_lab.analysis.learning.evidence import ACL, FAILED, Evidence
 from mali_gemm_lab.analysis.learning.regions import REACH, at_most, features_of, leaf_of, within
 from mali_gemm_lab.analysis.learning.usable import UNLIMITED, Shape
@@ -22,10 +22,11 @@ _MOST_DEPTH = 7
 _LEAF_PRICE = 0.0001  # the mean loss that one more leaf must save
 _ACL_HEAD_START = 0.005
 _LOOKAHEAD = 3
+_SHARPNESS = 4
 
 
 def general_tree(evidence: Evidence) -> Node:
-    """A tree fitted to the losses expected at many made-up shapes around the measured ones."""
+    """A tree fitted to the losses expected at, or around, the measured shapes."""
     shapes, counts = evidence.shapes, evidence.counts
     reach = tuple(min(REACH * size, MAX_DIMENSION) for size in shapes.max(axis=0).tolist())
     expected = borrow(shapes, evidence.expected, evidence.measured, evidence.guessed)
@@ -33,10 +34,7 @@ def general_tree(evidence: Evidence) -> Node:
     if not limits:
         return leaf_of(None)
     columns = list(limits)
-    origins = np.arange(max(_SAMPLES // len(shapes), 4) * len(shapes)) % len(shapes)
-    strays = np.random.default_rng(0).normal(size=(len(origins), 4)) * _JITTER
-    samples = np.clip(np.rint(shapes[origins] * 2**strays), 1, MAX_DIMENSION).astype(np.int64)
-    loss = predict(shapes, expected[:, columns], counts, samples)
+    samples, weights, loss = _examples(shapes, counts, expected[:, columns])
     loss[:, np.array(columns) == ACL] -= _ACL_HEAD_START
 
     unlimited = np.array([limits[column] == UNLIMITED for column in columns])
@@ -54,9 +52,33 @@ def general_tree(evidence: Evidence) -> Node:
         bounds = [(name, 0.0, size + 0.5) for name, size in sizes if size < MAX_DIMENSION]
         return within(bounds, leaf_of(evidence.answers[column]), otherwise)
 
-    weights = counts[origins] / counts[origins].sum()
-    cost = (loss[:, kept] * weights[:, None]).astype(np.float32)
+    cost = (loss[:, kept] * weights[:, None] / weights.sum()).astype(np.float32)
     return _grow(features_of(samples), cost, _MOST_DEPTH, leaf)[1]
+
+
+def _examples(
+    shapes: np.ndarray, counts: np.ndarray, loss: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The shapes to which a tree is fitted, with their weights and the losses to expect."""
+    sharp = wasted(loss, _SHARPNESS)
+    if len(shapes) > MOST_REGRESSED:
+        return shapes, counts, wasted(loss, 1)
+    origins = np.arange(max(_SAMPLES // len(shapes), 4) * len(shapes)) % len(shapes)
+    strays = np.random.default_rng(0).normal(size=(len(origins), 4)) * _JITTER
+    samples = np.clip(np.rint(shapes[origins] * 2**strays), 1, MAX_DIMENSION).astype(np.int64)
+    predicted, left_out = predict(shapes, sharp, samples)
+    if not _shape_matters(loss, counts, left_out.argmin(axis=1)):
+        predicted[:] = np.average(loss, axis=0, weights=counts)
+    return samples, counts[origins], predicted
+
+
+def _shape_matters(loss: np.ndarray, counts: np.ndarray, picks: np.ndarray) -> bool:
+    """Whether each shape's pick, made without it, clearly beats the one answer best for all."""
+    rows, single = np.arange(len(loss)), int((counts @ loss).argmin())
+    saved = loss[:, single] - loss[rows, picks]
+    weights = counts / counts.sum()
+    mean = weights @ saved
+    return bool(mean > np.sqrt(weights**2 @ (saved - mean) ** 2))
 
 
 def _shortlist(evidence: Evidence, expected: np.ndarray, reach: Shape) -> dict[int, Shape]:

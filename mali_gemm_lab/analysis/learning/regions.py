@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mali_gemm_lab.analysis.learning.evidence import Evidence
-from mali_gemm_lab.analysis.learning.usable import Shape
+from mali_gemm_lab.analysis.learning.usable import Gate, Shape
+from mali_gemm_lab.analysis.learning.winners import Winners
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import MAX_DIMENSION
 from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES, MLGO_SIZES
@@ -18,7 +18,8 @@ from mali_gemm_lab.heuristics.trees.inputs import Inputs
 from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node
 from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
-REACH = 3  # a size this many times beyond the measured ones is far from them
+REACH = 6  # a size this many times beyond the measured ones is far from them
+_REACHES = np.array([REACH, REACH, REACH, 16])  # a batch only repeats the same product
 _REGION = 1.05  # a measured shape's winner serves sizes within this factor
 FAR = Leaf("far from the measured shapes", None)
 Bounds = Iterable[tuple[str, float, float]]  # low < feature <= high
@@ -72,45 +73,44 @@ def _fence(tree: Node, shapes: np.ndarray) -> Node:
             if above > below * REACH**3:
                 yes, no = (_fence(tree, shapes[s]) for s in (sizes <= below, sizes > below))
                 return at_most(name, below, above, yes, no)
-    lows, highs = -(-shapes.min(axis=0) // REACH), shapes.max(axis=0) * REACH
+    lows, highs = -(-shapes.min(axis=0) // _REACHES), shapes.max(axis=0) * _REACHES
     return within(_box(lows.tolist(), highs.tolist()), tree, FAR)
 
 
-def with_winners(tree: Node, evidence: Evidence) -> Node:
+def with_winners(tree: Node, winners: Winners, gate: Gate) -> Node:
     """`tree`, with a narrow region for each measured shape whose winner it would not give."""
-    features = features_of(evidence.shapes)
+    features = features_of(winners.shapes)
 
     def visit(node: Node, rows: np.ndarray) -> Node:
         if not len(rows):
             return node
         if isinstance(node, Leaf):
-            return _separate(node, evidence, rows)
+            return _separate(node, winners.subset(rows), gate)
         holds = node.holds(features[rows, MLGO_FEATURE_NAMES.index(node.feature)])
         return replace(node, yes=visit(node.yes, rows[holds]), no=visit(node.no, rows[~holds]))
 
     return visit(tree, np.arange(len(features)))
 
 
-def _separate(leaf: Leaf, evidence: Evidence, rows: np.ndarray) -> Node:
-    winners = [evidence.answers[column] for column in evidence.winners[rows]]
-    if all(winner == config_of(leaf) for winner in winners):
+def _separate(leaf: Leaf, winners: Winners, gate: Gate) -> Node:
+    shapes, answers = winners
+    if all(answer == config_of(leaf) for answer in answers):
         return leaf
-    shapes = evidence.shapes[rows]
-    if len(rows) == 1:
-        return _region(leaf, winners[0], tuple(shapes[0].tolist()), evidence)
+    if len(shapes) == 1:
+        return _region(leaf, answers[0], tuple(shapes[0].tolist()), gate)
     axis = max(range(4), key=lambda axis: len(np.unique(shapes[:, axis])))
     sizes = np.unique(shapes[:, axis]).tolist()
     below, above = sizes[len(sizes) // 2 - 1 : len(sizes) // 2 + 1]
     left = shapes[:, axis] <= below
-    yes, no = (_separate(leaf, evidence, rows[side]) for side in (left, ~left))
+    yes, no = (_separate(leaf, winners.subset(side), gate) for side in (left, ~left))
     return at_most(MLGO_SIZES[axis], below, above, yes, no)
 
 
-def _region(around: Leaf, winner: Config | None, shape: Shape, evidence: Evidence) -> Node:
+def _region(around: Leaf, winner: Config | None, shape: Shape, gate: Gate) -> Node:
     lows = tuple(math.ceil(size / _REGION) for size in shape)
     highs = tuple(min(math.floor(size * _REGION), MAX_DIMENSION) for size in shape)
     if winner is not None:
-        limits = evidence.gate.limits(winner, highs)
+        limits = gate.limits(winner, highs)
         if limits is None or any(np.less(limits, highs)):
             lows = highs = shape
     name = f"measured {'x'.join(map(str, shape))}"

@@ -5,28 +5,27 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.errors import Unsupported
+from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
-from mali_gemm_lab.families import Family
-from mali_gemm_lab.heuristics import decide
-from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.mlgo.kinds import can_name
+from mali_gemm_lab.heuristics.mlgo.obstacles import kernel_obstacle
 from mali_gemm_lab.heuristics.trees.whole_configs import clamped_strips, refusals
 
 Shape = tuple[int, ...]  # m, n, k, b
+SIZES = ["m", "n", "k", "batch"]
 UNLIMITED = (MAX_DIMENSION,) * 4
 _ROUND_SIZE = 256
 _HUGE = (2**16, 2**16, 2**16, 2**8)
 _AWKWARD = ((1, 1, 1, 1), (1, 61, 67, 1), (131, 1, 3, 2), (67, 131, 61, 3), (128, 64, 64, 1))
 
 
-def nameable(config: Config) -> bool:
-    """Whether an MLGO file can make ACL run `config`."""
-    return can_name(config) and config.lws is None
+def as_named(config: Config, lws: Sizes | None) -> Config | None:
+    """What an MLGO file must name to make ACL run `config`, if ACL launches it with `lws`."""
+    named = replace(config, lws=None)
+    return named if can_name(named) and config.lws == lws else None
 
 
 def shape_of(problem: Problem) -> Shape:
@@ -36,14 +35,6 @@ def shape_of(problem: Problem) -> Shape:
 def resized(problem: Problem, shape: Shape) -> Problem:
     m, n, k, batch = shape
     return problem.resized(m=m, n=n, k=k, batch=batch)
-
-
-@lru_cache(maxsize=4096)
-def _acl_config(problem: Problem, acl: TargetRelease) -> Config | None:
-    try:
-        return decide(problem, acl.target, acl.release).config
-    except Unsupported:
-        return None
 
 
 class Gate:
@@ -56,7 +47,7 @@ class Gate:
             layouts = list(itertools.product((False, True), repeat=2))
             kinds = {replace(p, adj_lhs=a, adj_rhs=b) for p in kinds for a, b in layouts}
         self._kinds = kinds
-        self._probes: dict[Shape, list[Problem]] = {}
+        self._runs: dict[tuple[Config, Shape], bool] = {}
         self._limits: dict[tuple[Config, Shape], Shape | None] = {}
 
     def as_run(self, config: Config, shape: Shape) -> Config:
@@ -65,29 +56,23 @@ class Gate:
             return config
         return replace(config, **clamped_strips(config, shape[0], shape[1]))
 
-    def acl_takes(self, family: Family, image: bool, problem: Problem) -> bool:
+    def acl_takes(self, config: Config, problem: Problem) -> bool:
         """Whether ACL would use such an answer from a file, and not fail on it."""
-        if self.acl.target is None:
-            return True
-        own = _acl_config(problem, self.acl)
-        if problem.dtype == "qasymm8_signed":
-            return family is type(own)  # the file is asked for its blocks, not for its kernel
-        if problem.quantized or family.acl_kernel_type != RESHAPED_ONLY_RHS:
-            return True
-        # Where the rules prefer MMUL's blocks, ACL fails on this answer.
-        if own and (own.uses_mmul or any(own.range_refusals())):
-            return False
-        # A changing operand may go to the native kernel, which reads these blocks and has no image.
-        return problem.rhs_constant or not image
+        image = getattr(config, "rhs_image", False)
+        return self.acl.target is None or not kernel_obstacle(
+            type(config), image, problem, self.acl
+        )
 
     def runs(self, config: Config, shape: Shape) -> bool:
-        if shape not in self._probes:
-            self._probes[shape] = [resized(kind, shape) for kind in self._kinds]
-        run = self.as_run(config, shape)
-        return all(
-            self.acl_takes(type(config), False, problem) and not refusals(run, problem)
-            for problem in self._probes[shape]
-        )
+        if (config, shape) not in self._runs:
+            run = self.as_run(config, shape)
+            # The kinds come from other shapes, whose changing operand is no concern of this one.
+            self._runs[config, shape] = all(
+                self.acl_takes(config, replace(problem, rhs_constant=True))
+                and not refusals(run, problem)
+                for problem in (resized(kind, shape) for kind in self._kinds)
+            )
+        return self._runs[config, shape]
 
     def limits(self, config: Config, wanted: Shape) -> Shape | None:
         """Sizes up to which `config` runs every shape, as near `wanted` as may be.

@@ -59,10 +59,10 @@ class Validation:
         return "\n".join(text)
 
 
-def base_tree(evidence: Evidence) -> Node:
-    """The learned tree, less its regions around the measured shapes."""
+def base_tree(evidence: Evidence, shapes: np.ndarray) -> Node:
+    """The learned tree, less its regions around the measured `shapes`."""
     tree = general_tree(evidence)
-    return tree if evidence.gate.acl.target is None else fenced(tree, evidence.shapes)
+    return tree if evidence.gate.acl.target is None else fenced(tree, shapes)
 
 
 def validate(tables: Sequence[Evidence]) -> Validation:
@@ -83,7 +83,7 @@ def _held_out(table: Evidence) -> Iterator[list[tuple[float, float, bool]]]:
     features = features_of(table.shapes)
     for fold in np.unique(folds):
         seen = table.subset(folds != fold)
-        tree = with_winners(base_tree(seen), seen)
+        tree = with_winners(base_tree(seen, seen.shapes), seen.winners, seen.gate)
         totals = np.where(seen.measured.any(axis=0), seen.counts @ seen.loss, np.inf)
         single = 1 + int(totals[1:].argmin())
         for row in np.flatnonzero(folds == fold):

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli.options import mlgo_file, rules, tuner_files
 from mali_gemm_lab.cli.output_files import check_outputs
+from mali_gemm_lab.cli.summary import print_gain
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,3 +24,5 @@ def run(arguments: Namespace) -> None:
     frame = lab.results(*arguments.results)
     mlgo_file.write(frame, arguments)
     tuner_files.write(frame, arguments)
+    if arguments.mlgo or arguments.tuner:
+        print_gain(frame, arguments)

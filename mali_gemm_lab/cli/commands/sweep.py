@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import output_files
 from mali_gemm_lab.cli.options import configs, measuring, mlgo_file, workload
-from mali_gemm_lab.cli.summary import write_and_summarise
+from mali_gemm_lab.cli.summary import print_gain, write_and_summarise
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,3 +23,4 @@ def run(arguments: Namespace) -> None:
         frame = lab.sweep(problems, chosen, **measuring.keywords(arguments))
         write_and_summarise(frame, arguments.out)
         mlgo_file.write(frame, arguments)
+        print_gain(frame, arguments)

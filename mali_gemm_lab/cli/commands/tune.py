@@ -1,11 +1,15 @@
 """Search for each shape's fastest config within a time budget."""
 
+import time
 from argparse import ArgumentParser, Namespace
 
-import mali_gemm_lab as lab
 from mali_gemm_lab.cli import output_files
 from mali_gemm_lab.cli.options import configs, measuring, mlgo_file, tuner_files, workload
-from mali_gemm_lab.cli.summary import write_and_summarise
+from mali_gemm_lab.cli.summary import print_gain, write_and_summarise
+
+# As multiples of the time that the command takes to start up.
+_CLOSING, _LEARNING, _LEARNING_PER_SHAPE = 0.8, 1.5, 0.02
+_SLOWEST_START_UP_S = 4.0  # beyond this, it was reading a model or setting a device up
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         default=600,
         metavar="SECONDS",
-        help="how long to search (default: 600)",
+        help="how long the whole command may take (default: 600)",
     )
     configs.add_families(parser, "a family to search, in place of all that suit a shape")
     measuring.add_arguments(parser)
@@ -25,14 +29,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     with output_files.untouched_files_reported(arguments):
-        _tune(arguments)
+        _tune(arguments, time.monotonic())
 
 
-def _tune(arguments: Namespace) -> None:
+def _tune(arguments: Namespace, began: float) -> None:
     # Imported here, so that the other commands start without the runtime.
     from mali_gemm_lab.core.stop import Stop
     from mali_gemm_lab.sweeps.progress import ProgressBar
     from mali_gemm_lab.sweeps.settings import SweepSettings
+    from mali_gemm_lab.sweeps.tune.aim import Aim
     from mali_gemm_lab.sweeps.tune.tune import run_tune
 
     problems = workload.problems(arguments)
@@ -40,24 +45,30 @@ def _tune(arguments: Namespace) -> None:
     output_files.check_outputs(arguments, "out", "mlgo", "tuner")
     mlgo_file.prepare(arguments)
     tuner_files.prepare(arguments)
-    stop, names = Stop(), mlgo_file.families_to_search(arguments, problems)
-    frame = run_tune(problems, arguments.budget, names, settings, ProgressBar("s"), stop)
+    stop, names = Stop(), arguments.family or None
+    aim = Aim(mlgo=bool(arguments.mlgo), tuner=bool(arguments.tuner), files_only=True)
+    elsewhere_s = _elsewhere_s(time.monotonic() - began, len(set(problems)), aim.mlgo)
+    frame = run_tune(
+        problems, arguments.budget, names, settings, ProgressBar("s"), stop, aim, elsewhere_s
+    )
     if frame.empty and not stop.requested and output_files.requested(arguments):
         raise ValueError(
             f"the budget of {arguments.budget:g} s ended before there was any result, so no file "
             "was written: raise --budget"
         )
     out = None if frame.empty else arguments.out
-    unfinished = stop.requested or arguments.tuner  # the local sizes are yet to be timed
-    if out and unfinished and output_files.would_lose_rows(out, frame):
+    if out and stop.requested and output_files.would_lose_rows(out, frame):
         out = None
-    if arguments.tuner and not stop.requested:
-        if out:
-            lab.formats.write_results(frame, out)  # in case the next step is interrupted
-        frame = tuner_files.with_local_sizes(frame, arguments, measuring.keywords(arguments))
-        out = arguments.out
     write_and_summarise(frame, out)
     if stop.requested:
+        print_gain(frame, arguments, with_files=False)
         raise KeyboardInterrupt
     mlgo_file.write(frame, arguments)
-    tuner_files.write(frame, arguments)
+    tuner_files.write(frame, arguments, may_be_empty=True)
+    print_gain(frame, arguments)
+
+
+def _elsewhere_s(start_up_s: float, shapes: int, learns: bool) -> float:
+    """The time before and after the search. Starting up shows how fast this machine's CPU is."""
+    closing = _CLOSING + learns * (_LEARNING + _LEARNING_PER_SHAPE * shapes)
+    return start_up_s + closing * min(start_up_s, _SLOWEST_START_UP_S)

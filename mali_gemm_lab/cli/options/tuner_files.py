@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.cli.options import mlgo_file
-from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.core.progress import tell
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_MOST_ROUNDS = 3
 
 
 def add_tuner(parser: ArgumentParser) -> None:
@@ -65,35 +59,25 @@ def prepare(arguments: Namespace) -> None:
     arguments.compute_units = compute_units_for("", arguments.compute_units, base)
 
 
-def with_local_sizes(
-    frame: pd.DataFrame, arguments: Namespace, keywords: dict[str, Any]
-) -> pd.DataFrame:
-    """The new times may change what the MLGO file will choose, and that is then timed too."""
-    from mali_gemm_lab.analysis.frame import joined
-    from mali_gemm_lab.sweeps.local_sizes import local_size_sweeps
-
-    done: set[tuple[Problem, Config]] = set()
-    for _ in range(_MOST_ROUNDS):
-        timed_before = len(done)
-        for problems, sizes in local_size_sweeps(frame, mlgo_file.foreseen(frame, arguments)):
-            if new := [problem for problem in problems if (problem, sizes[0]) not in done]:
-                tell(f"Timing the local sizes of {replace(sizes[0], lws=None)}, which ACL will run")
-                done |= {(problem, sizes[0]) for problem in new}
-                frame = joined([frame, lab.sweep(new, sizes, **keywords)])
-        if len(done) == timed_before:
-            break
-    return frame
-
-
-def write(frame: pd.DataFrame, arguments: Namespace) -> None:
+def write(frame: pd.DataFrame, arguments: Namespace, may_be_empty: bool = False) -> None:
     """Call this once any MLGO file is written."""
+    from mali_gemm_lab.formats.cltuner.writer import NothingTuned, write_untuned
+
     target, release = arguments.target, arguments.release
     # What ACL will run follows from the file as written, not from the trees behind it.
     heuristic = lab.formats.read_mlgo(arguments.mlgo) if arguments.mlgo else None
     if folder := getattr(arguments, "gemm_tuner", None):
         lab.formats.write_gemm_tuner(frame, folder, target, heuristic, release=release)
-    if arguments.tuner:
+    if not arguments.tuner:
+        return
+    try:
         lab.formats.write_tuner(
             frame, arguments.tuner, target, heuristic, release=release,
             compute_units=arguments.compute_units, base=arguments.tuner_base,
         )  # fmt: skip
+    except NothingTuned as error:
+        if not may_be_empty:
+            raise
+        # An older file of that name would not belong with the MLGO file that was just written.
+        write_untuned(arguments.tuner, arguments.tuner_base)
+        warnings.warn(f"{arguments.tuner} has no row of this search: {error}", stacklevel=1)

@@ -11,7 +11,7 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.cli.options.assignments import add_assignments, assignments
 from mali_gemm_lab.core.activation import as_activation
 from mali_gemm_lab.core.layers import Product, changed
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.problem import Problem, as_dtype
 
 if TYPE_CHECKING:
     from mali_gemm_lab.formats.workloads import Workload
@@ -32,7 +32,11 @@ def add_arguments(parser: ArgumentParser, optional: bool = False) -> None:
 
 
 def add_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--dtype", help="the element type of every shape: f32, f16, u8 or s8")
+    parser.add_argument(
+        "--dtype",
+        help="the element type of every shape: f32, f16, u8 or s8. A command that measures "
+        "products takes several, as in f16,s8",
+    )
     add_assignments(parser, "--dim", "NAME=SIZE", "the size of a model's dynamic dimension")
     parser.add_argument(
         "--sample",
@@ -57,6 +61,12 @@ def add_fast_math(parser: ArgumentParser) -> None:
 
 
 def layers(arguments: Namespace) -> Workload:
+    if "," in (arguments.dtype or ""):
+        raise ValueError(f"this command takes one --dtype, and {arguments.dtype} names several")
+    return _layers(arguments, arguments.dtype)
+
+
+def _layers(arguments: Namespace, dtype: str | None) -> Workload:
     from mali_gemm_lab.formats.models.dims import RunSizes
     from mali_gemm_lab.formats.workloads import Workload, read_workload
 
@@ -67,7 +77,7 @@ def layers(arguments: Namespace) -> Workload:
     sizes = RunSizes(
         {n: int(size) for n, size in dims.items()}, arguments.sample, arguments.profile
     )
-    found = read_workload(arguments.shapes, arguments.dtype, sizes)
+    found = read_workload(arguments.shapes, dtype, sizes)
     if changes := _given(arguments, _OF_PRODUCTS_ONLY):
         if found.model and arguments.target:
             warnings.warn(
@@ -86,7 +96,14 @@ def layers(arguments: Namespace) -> Workload:
 
 def problems(arguments: Namespace, lowering: bool = True) -> list[Problem]:
     """The products that ACL runs on the target or, without one, the layers in plain form."""
-    found = layers(arguments)
+    names = [] if arguments.dtype is None else arguments.dtype.split(",")
+    dtypes = dict.fromkeys(as_dtype(name.strip()) for name in names) or [None]
+    return [
+        p for dtype in dtypes for p in _problems(arguments, _layers(arguments, dtype), lowering)
+    ]
+
+
+def _problems(arguments: Namespace, found: Workload, lowering: bool) -> list[Problem]:
     if lowering and (target := _target(arguments, found)) is not None:
         return found.problems(target, arguments.release, arguments.fast_math)
     if getattr(arguments, "fast_math", False):

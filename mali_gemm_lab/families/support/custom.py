@@ -28,7 +28,7 @@ _BLOCKS = ("m0", "n0", "k0")
 _SIGNATURE_NAMES = ("m", "n", "k", "t")
 _COLUMNS = {
     *PROBLEM_FIELDS, *(field.name for field in fields(Result)), "device", "driver", "protocol",
-    "mac_share", "mac_share_of",
+    "mac_share", "mac_share_of", "model_layers",
     "kernel_hash", "name", "count", "family", "config", "kernel", "target", "release",
     "acl_choice", "gflops",
 }  # fmt: skip

@@ -11,16 +11,19 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.choices import match_choices
+from mali_gemm_lab.analysis.verdicts import leaders, verdicts
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import as_int_between
+from mali_gemm_lab.core.verdict import FASTER
 from mali_gemm_lab.families.support.planning import multiply_launch
 from mali_gemm_lab.formats.cltuner import authorship
 from mali_gemm_lab.formats.cltuner.expected_ids import expected_ids, is_guessed
 from mali_gemm_lab.formats.cltuner.reader import TunerRow, read_tuner_rows
+from mali_gemm_lab.formats.cltuner.tuner_file import is_tunable
 from mali_gemm_lab.formats.handing_over import tuner_steps
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
 from mali_gemm_lab.formats.mlgo.reader import MlgoFile
@@ -30,6 +33,10 @@ from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.acl.tuner_ids import as_in_id
 
 _OLDER_NAMES = {"g610": "Mali-LODX"}  # an older driver's name, which ACL takes for another GPU
+
+
+class NothingTuned(ValueError):
+    """No config that ACL will run was timed at two local sizes."""
 
 
 class Tuned(NamedTuple):
@@ -62,6 +69,11 @@ def write_tuner(
     company = "together with its MLGO file" if mlgo else "without an MLGO file"
     print(f"Wrote {file}. Its ids hold block sizes, so load it {company}:")
     print(tuner_steps(str(file), mlgo))
+
+
+def write_untuned(path: PathLike, base: PathLike | None) -> None:
+    """Write a file that adds nothing to `base`."""
+    write_text(as_path(path), "lws\n" if base is None else as_path(base).read_text("utf-8-sig"))
 
 
 def tuner_text(
@@ -104,7 +116,7 @@ def tuner_text(
         if not any(item.problem == problem for item in tuned):
             left_out.append(f"\n  {problem}: {_why(chosen.get(target), case.reason)}")
     if not tuned:
-        raise ValueError(f"there is no tuned local size to write{''.join(left_out[:10])}")
+        raise NothingTuned(f"there is no tuned local size to write{''.join(left_out[:10])}")
     if left_out:
         warnings.warn(f"left out of the tuner file:{''.join(left_out)}", stacklevel=2)
     warn_if_foreign(device, target, release)
@@ -147,24 +159,28 @@ def _choices(
 
 def _best_size(problem: Problem, config: Config, timed: pd.DataFrame) -> Sizes | None:
     """The fastest of several timed sizes. ACL's own stays unless the gain exceeds the noise."""
-    if not (config.tuner_id_form and config.tuner_id_form.tunable) or any(config.range_refusals()):
+    if not is_tunable(config):
         return None
     same = timed[timed["family"] == config.family]
     default = multiply_launch(replace(config, lws=None), problem).local_size
-    times = {}
+    own = config.lws or default
+    places: dict[Sizes, int] = {}
     for row in same.sort_values("time_us", ascending=False).itertuples():
         measured = families.config(row.config)
-        if as_in_id(measured, problem) == as_in_id(config, problem):
-            times[measured.lws or default] = row
-    if len(times) < 2:
+        lws = measured.lws or default
+        # The baseline is the very row that ACL's launch has, even if a twin of it was luckier.
+        if as_in_id(measured, problem) == as_in_id(config, problem) and (
+            lws != own or own not in places or same.at[places[own], "config"] != str(config)
+        ):
+            places[lws] = row.Index
+    if len(places) < 2:
         return None
-    best, own = min(times, key=lambda lws: times[lws].time_us), config.lws or default
-    if own not in times:
-        return best
-    # A missing percentile is NaN, and then `max` and `min` return their first argument.
-    slow_best = max(times[best].time_us, times[best].time_p80_us)
-    quick_own = min(times[own].time_us, times[own].time_p20_us)
-    return best if slow_best < quick_own else own
+    sizes = {place: lws for lws, place in places.items()}
+    if own not in places:
+        return sizes[same.loc[list(sizes), "time_us"].idxmin()]
+    rivals = [place for place in sizes if place != places[own]]
+    [leader] = leaders(verdicts(same, pd.Series(places[own], rivals))).itertuples()
+    return sizes[leader.Index] if leader.verdict == FASTER else own
 
 
 def _why(config: Config | None, reason: str) -> str:

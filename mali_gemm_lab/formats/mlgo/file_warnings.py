@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import FLOAT_TYPES, QUANTIZED_TYPES
+from mali_gemm_lab.formats.measured_device import foreign_times
 from mali_gemm_lab.formats.mlgo.grafting import File, learned_trees
 from mali_gemm_lab.formats.mlgo.pruning import Fork, Tree, regions, span
 from mali_gemm_lab.formats.mlgo.reader import MAX_DEPTH
@@ -13,7 +14,6 @@ from mali_gemm_lab.formats.mlgo.translation import kernel_of
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED, RESHAPED_ONLY_RHS
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.heuristics.acl.targets import is_that_mali
 from mali_gemm_lab.heuristics.mlgo import kinds
 from mali_gemm_lab.heuristics.trees.nodes import Node, leaves
 from mali_gemm_lab.heuristics.trees.whole_configs import config_of
@@ -25,12 +25,8 @@ def file_warnings(
     heuristic: Heuristic, file: File, names: tuple[str, ...], release: str
 ) -> Iterator[str]:
     acl = TargetRelease.named(names[0], release)
-    if heuristic.device and not is_that_mali(heuristic.device, str(acl.target), release):
-        yield (
-            f"THESE ARE TIMES OF {heuristic.device}, NOT OF A MALI {names[0].upper()}. What is "
-            "fastest there may be slow on the Mali: measure on the board before you use this "
-            "MLGO file"
-        )
+    if heuristic.device and (warning := foreign_times(heuristic.device, acl.target, release)):
+        yield warning
     if not acl.in_mlgo:
         yield f"ACL will load this file and never use it. {acl.why_not_in_mlgo}"
     roots = {

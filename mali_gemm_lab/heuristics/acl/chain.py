@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
+from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.families import Family
 from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules
 from mali_gemm_lab.heuristics.acl.image_conditions import packed_rows
@@ -62,7 +62,8 @@ def choose(query: Query, inputs: Inputs) -> Iterator[Choice]:
             yield from _operator(query, choice._replace(answers=()))
         elif rules is not None and rules.through_mlgo:
             strips = clamped_strips(config, choice.inputs["m"], choice.inputs["n"])
-            yield choice._replace(family=type(config), parameters=config.parameters() | strips)
+            launched = config.parameters() | strips | {"lws": query.acl.operators_local_size}
+            yield choice._replace(family=type(config), parameters=launched)
         else:
             yield choice._replace(family=type(config), parameters=config.parameters(), whole=config)
 
@@ -161,7 +162,7 @@ def _local_sizes(
     midgard = query.acl.architecture == "midgard"
     named_bifrost = query.acl.architecture == "bifrost" and query.acl.target != "bifrost"
     if not family.is_v1:
-        yield inputs, (128, 1, 1) if midgard else DRIVERS_CHOICE
+        yield inputs, query.acl.operators_local_size
     elif midgard or named_bifrost:
         rhs_rows = packed_rows(inputs, blocks) if family.packed_operands else inputs["k"]
         for small, part in inputs.split(named_bifrost and rhs_rows == 24):

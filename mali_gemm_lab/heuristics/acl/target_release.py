@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Sizes
 from mali_gemm_lab.heuristics.acl.device_facts import device_target
 from mali_gemm_lab.heuristics.acl.releases import (
     DEFAULT_RELEASE,
@@ -44,6 +45,13 @@ class TargetRelease:
     def mmul_above_m(self, dtype: str) -> int | None:
         """The M above which the rules choose MMUL's blocks if K % 4 = 0, or else None."""
         return self.traits.mmul_above_m.get((str(self.target), dtype))
+
+    @property
+    def operators_local_size(self) -> Sizes | None:
+        """What the GEMM operator gives any but its oldest kernels; None leaves them their own."""
+        if not self.traits.sets_local_size:
+            return None
+        return (128, 1, 1) if self.architecture == "midgard" else DRIVERS_CHOICE
 
     @property
     def in_mlgo(self) -> bool:

@@ -73,6 +73,12 @@ def model_name(text: str) -> str | None:
     return match[1] if match else None
 
 
+def gpu_name(target: str) -> str:
+    """How a person is told of a target: "Mali-G610", or "Valhall Mali" for a whole architecture."""
+    numbered = any(character.isdigit() for character in target) and target[0] in "gt"
+    return f"Mali-{target.upper()}" if numbered else f"{target.title()} Mali"
+
+
 def parse_device_name(device_name: str, release: str) -> str:
     """The target that ACL derives from CL_DEVICE_NAME, letter for letter."""
     naming = _naming(release)

@@ -59,9 +59,9 @@ class Audit:
         self._right_result()
         self._require_no_stray_writes(_SMALL_OPERAND_BYTES)
 
-    def after_early_turn(self) -> None:
-        """Between the turns of a final, before the next plan takes over the buffers."""
-        self._require_no_stray_writes(_SMALL_OPERAND_BYTES)
+    def between_turns(self) -> None:
+        """In a final, before the next plan takes over the buffers and renews their guards."""
+        self._require_no_stray_writes(0)
 
     def after_timed_launches(self, launch: Callable[[], object]) -> None:
         """The timed launches found a right result in place, so they may have done nothing."""

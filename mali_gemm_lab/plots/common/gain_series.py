@@ -6,7 +6,8 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from mali_gemm_lab.plots.common.colours import ACCENT, BLUE, GREEN, GREY
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
+from mali_gemm_lab.plots.common.colours import ACCENT, BLUE, GREEN, GREY, PURPLE
 from mali_gemm_lab.plots.common.headings import TEXT_PT, write_heading
 from mali_gemm_lab.plots.common.labels import caveat
 from mali_gemm_lab.plots.common.new_figure import new_figure
@@ -24,12 +25,14 @@ class Series(NamedTuple):
 
 
 def series(layers: pd.DataFrame) -> list[Series]:
-    """ACL's choice and the best: two bests, if a family that ACL lacks wins anywhere."""
-    choice = Series("heuristic", "ACL's choice", ACCENT, "o")
+    """ACL's choice, that of any files, and the best: two, if a family that ACL lacks wins."""
+    shown = [Series("heuristic", "ACL's choice", ACCENT, "o")]
+    if "files" in layers and layers["files"].any():
+        shown.append(Series("after", "with the files", PURPLE, "D"))
     if (layers["best_acl_config"] == layers["best_config"]).all():
-        return [choice, Series("best", "best measured", BLUE, "s")]
-    within = Series("best_acl", "best within ACL's families", BLUE, "s")
-    return [choice, within, Series("best", "best overall", GREEN, "^")]
+        return [*shown, Series("best", "best measured", BLUE, "s")]
+    within = Series("best_acl", "best within ACL's kernels", BLUE, "s")
+    return [*shown, within, Series("best", "best overall", GREEN, "^")]
 
 
 def write_gain_heading(
@@ -37,7 +40,7 @@ def write_gain_heading(
 ) -> None:
     """The title, with the device and the rules; the warning; the legend."""
     device, target, release = layers.iloc[0][["device", "target", "release"]]
-    title = [subject, f"Measured on {device}", f"ACL {release} rules for {target}"]
+    title = [subject, f"Measured on {device}", f"ACL {release} rules for a {gpu_name(target)}"]
     warning = caveat(device, target, release, layers["emulated"].unique())
     write_heading(ax, title, warning.replace("* ", ""), entries, labels_pt)
 

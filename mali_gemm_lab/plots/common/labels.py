@@ -22,19 +22,8 @@ _AXES = {
 }
 
 
-def number(value: float) -> str:
-    """Three significant digits, and every digit before the point."""
-    if abs(value) >= 99.95:
-        return f"{value:,.0f}"
-    return f"{value:#.3g}" if value else "0"
-
-
 def axis_label(name: str) -> str:
     return _AXES.get(name, name)
-
-
-def duration(us: float) -> str:
-    return f"{number(us / 1000)} ms" if us >= 1000 else f"{number(us)} µs"
 
 
 def shape_label(problem: Problem, dtype: bool = False) -> str:

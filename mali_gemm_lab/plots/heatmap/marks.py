@@ -14,8 +14,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from mali_gemm_lab.analysis.statistics import geometric_mean
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.plots.common.colours import ACCENT, GREY
-from mali_gemm_lab.plots.common.labels import number
 from mali_gemm_lab.plots.heatmap import compiler_wording, wording
 from mali_gemm_lab.plots.heatmap.cells import Cells
 from mali_gemm_lab.plots.heatmap.compiler_cells import CompiledCells, by_figure

@@ -10,7 +10,8 @@ import pandas as pd
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.compiler.stats import CAVEAT
-from mali_gemm_lab.plots.common.labels import caveat, number, rate_unit
+from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.plots.common.labels import caveat, rate_unit
 from mali_gemm_lab.plots.heatmap.cells import Cells
 from mali_gemm_lab.plots.heatmap.compiler_cells import by_figure
 

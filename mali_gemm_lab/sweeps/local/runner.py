@@ -18,7 +18,8 @@ from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result, Status
 from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.task import Task
-from mali_gemm_lab.measuring.bench import FINAL_ROUNDS, WARM_UP_S
+from mali_gemm_lab.core.verdict import FEWEST_PAIRS
+from mali_gemm_lab.measuring.bench import WARM_UP_S
 from mali_gemm_lab.processes.child import POLL_S, Child
 from mali_gemm_lab.processes.failures import Crashed, Failed, TimedOut
 from mali_gemm_lab.sweeps.device_in_use import holding_a_device
@@ -162,12 +163,12 @@ class LocalRunner:
             return self._fatal_build(task, "crashed", f"{_ended(crash)} while building")
         except TimedOut:
             return self._fatal_build(task, "timeout", BUILD_TIMEOUT_REASON)
-        turns = len(task.plans) * FINAL_ROUNDS if len(task.plans) > 1 else 1
+        turns = len(task.plans) * FEWEST_PAIRS if len(task.plans) > 1 else 1
         try:
             if task.job != self._job:
                 self._worker.call(LOAD_LIMIT_S, stop, service.load, task.job, task.protocol.cold)
             with self._log.running(task):
-                limit_s = task.limit_s * turns + WARM_UP_S
+                limit_s = task.limit_s * turns + task.patience_s + WARM_UP_S
                 results = self._worker.call(limit_s, stop, service.run, task)
         except Crashed as crash:
             if crash.killed and conclusive:

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 
 import pandas as pd
 
-from mali_gemm_lab.analysis.frame import joined
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.doctor import peaks
-from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.ops import accuracy
 from mali_gemm_lab.processes.failures import Failed
@@ -20,13 +18,13 @@ from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps.grid_sweep import run_sweep
 from mali_gemm_lab.sweeps.local.reservation import reserved_runner
 from mali_gemm_lab.sweeps.local.worker import Worker
-from mali_gemm_lab.sweeps.local_sizes import local_size_sweeps
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.recall import Known, StoredResults, recall
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
 from mali_gemm_lab.sweeps.sources.question import Question
 from mali_gemm_lab.sweeps.stored_failures import BUILD_LIMIT_S
 from mali_gemm_lab.sweeps.survey import Survey
+from mali_gemm_lab.sweeps.tune.aim import Aim
 from mali_gemm_lab.sweeps.tune.tune import run_tune
 
 Tell = Callable[..., object]  # takes a message and, optionally, the fraction that is done
@@ -57,30 +55,9 @@ class DeviceSource:
     def tune(
         self, question: Question, budget_s: float, progress: Progress, stop: Stop
     ) -> pd.DataFrame:
-        settings = self._settings(question.acl)
-        return run_tune(question.problems, budget_s, None, settings, progress, stop)
-
-    def with_local_sizes(
-        self,
-        frame: pd.DataFrame,
-        acl: TargetRelease,
-        heuristic: Heuristic | None,
-        stop: Stop | None,
-        tell: Tell,
-    ) -> pd.DataFrame:
-        """Add every local size of the configs that ACL will run.
-
-        They are measured until `stop` is due. After that, or with no `stop`, they are recalled.
-        """
-        sweeps, parts = local_size_sweeps(frame, heuristic), [frame]
-        for done, (problems, configs) in enumerate(sweeps):
-            question = Question(problems, configs, acl)
-            if stop is None or stop.due:
-                parts.append(self.known(question).frame)
-            else:
-                tell(f"Timing local sizes: config {done + 1} of {len(sweeps)}", done / len(sweeps))
-                parts.append(self.measure(question, Progress(), stop))
-        return joined(parts)
+        """Search for both of ACL's files."""
+        settings, aim = self._settings(question.acl), Aim(mlgo=True, tuner=True)
+        return run_tune(question.problems, budget_s, None, settings, progress, stop, aim)
 
     def measure_peaks(self, stop: Stop, tell: Tell) -> None:
         try:

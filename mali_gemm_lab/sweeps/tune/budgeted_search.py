@@ -1,29 +1,37 @@
-"""Spend a time budget on one kind of device: first answers, rounds of search, then finals."""
+"""Spend a time budget on one kind of device: first rivals, rounds of search, then finals."""
 
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.config import LOCAL_SIZES, Config
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.measuring.bench import FINAL_ROUNDS, FINAL_TURN_US
+from mali_gemm_lab.formats.cltuner.tuner_file import is_tunable
+from mali_gemm_lab.heuristics.mlgo.obstacles import as_acl_launches
 from mali_gemm_lab.sweeps import costs
 from mali_gemm_lab.sweeps.finals import FINALISTS
 from mali_gemm_lab.sweeps.local.builders import builder_count
 from mali_gemm_lab.sweeps.session import Session
+from mali_gemm_lab.sweeps.tune.aim import Aim
+from mali_gemm_lab.sweeps.tune.budgeted_finals import BudgetedFinals, shortest_final_s
 from mali_gemm_lab.sweeps.tune.candidate_space import with_local_size
 from mali_gemm_lab.sweeps.tune.candidates import Candidates, Searched
 from mali_gemm_lab.sweeps.tune.prices import Prices
 from mali_gemm_lab.sweeps.tune.search import Search, batch_size
 
+_FIRST_RIVALS = 2
 _FIRST_TRIES = 4
+# Block sizes and layouts matter more than local sizes, so a problem tries this many first.
+_BUILDS_BEFORE_LOCAL_SIZES = 16
 _ROUNDS = 30
 # Long enough to keep the builders busy, short enough to learn from each result soon.
 _SHORTEST_ROUND_S, _LONGEST_ROUND_S = 3.0, 20.0
 _FINALS_EXPECTED = 1.5
 _LARGEST_FINALS_SHARE = 0.35
-_TURN_OVERHEAD_S = 0.004
+_LARGEST_TUNER_SHARE = 0.3
+# With less of the budget left after the finals, it does not pay to search again.
+_WORTH_RESUMING = 0.08
 _BLAS_SPIN_S = 0.05
 
 
@@ -33,71 +41,134 @@ class BudgetedSearch:
         session: Session,
         searched: Sequence[Searched],
         named: bool,
+        aim: Aim,
         show: Callable[[Point], None],
     ) -> None:
-        self._session, self._show, self._start = session, show, time.monotonic()
+        self._session, self._aim, self._show = session, aim, show
         survey, device = session.survey, session.survey.device
         self._problems = sorted(survey.counts, key=lambda p: -p.flops * survey.counts[p])
-        self._candidates = Candidates(session, searched, named)
-        self._space = space = self._candidates.space
-        self._point_s = {p: costs.point_s(p, device, survey.protocol) for p in self._problems}
+        candidates = Candidates(session, searched, named)
+        self._space = space = candidates.space
+        point_s = {p: costs.point_s(p, device, survey.protocol) for p in self._problems}
         self._builders = builder_count(device)
         build_s = costs.BUILD_S / self._builders**0.5
-        self._prices = Prices(space, self._point_s, build_s, build_s / 4 * (device.kind == "cpu"))
-        self._search = Search(space, self._candidates.admits, self._prices)
+        self._prices = Prices(space, point_s, build_s, build_s / 4 * (device.kind == "cpu"))
+        self._search = Search(space, candidates.admits, self._prices, later=space.resized())
         self._best_us = dict.fromkeys(self._problems, math.inf)
-        for problem, config in self._candidates.winners.items():
+        for problem, config in candidates.winners.items():
             self._search.hear(problem, space.number(config))
         for problem, results in session.results.items():
+            self._search.suggest(problem, map(space.number, candidates.openers[problem]))
             for config in results:
-                self._prices.ready(self._learn((problem, config)))
+                self._learn((problem, config))
+                self._prices.ready(space.number(config))
 
-    def run(self, deadline: float) -> None:
-        self._answer_all()
-        self._measure_throttled(deadline)
-        self._refine(deadline)
+    def search(self, deadline: float, kept_s: Callable[[], float] = float) -> None:
+        """Measure until `kept_s` before the deadline."""
+        budget_s = deadline - time.monotonic()
+
+        def until() -> float:
+            return deadline - kept_s() - min(self._tuner_s(), _LARGEST_TUNER_SHARE * budget_s)
+
+        self._open()
+        self._measure_throttled(until())
+        self._refine(until)
         if self._session.survey.acl.target:
-            self._measure(self._leaders_as_acl_launches_them())
-        for point in self._session.confirm(self._shares()):
-            self._show(point)
+            self._measure(self._leaders_as_acl_launches_them(), deadline - kept_s() / 2)
+        self._measure(self._local_sizes_to_time(), deadline - kept_s())
+
+    def search_and_confirm(self, deadline: float) -> None:
+        """Finals often take less than was kept for them, and the search then goes on."""
+        finals, budget_s = BudgetedFinals(self._session), deadline - time.monotonic()
+        while True:
+            most_s = _LARGEST_FINALS_SHARE * (deadline - time.monotonic())
+            self.search(deadline, lambda most_s=most_s: min(self._finals_s(), most_s))  # type: ignore[misc]
+            for point in finals.hold(self._shares(), deadline):
+                self._learn(point)
+                self._show(point)
+            left_s = deadline - time.monotonic()
+            if left_s < max(_WORTH_RESUMING * budget_s, 2 * costs.BUILD_S) or self._exhausted():
+                return
+
+    def _finals_s(self) -> float:
+        least_s = sum(shortest_final_s(self._session, problem) for problem in self._problems)
+        # A round's builds cannot be cut short, so there is room for one to run over.
+        return _FINALS_EXPECTED * least_s + costs.BUILD_S
+
+    def _leaders_in_a_file(self, problem: Problem) -> list[Config]:
+        """The fastest configs that an MLGO file can name, as ACL would then launch them."""
+        session, leaders = self._session, []
+        times = {
+            c: r.time_us for c, r in session.results[problem].items() if r.time_us and c.in_acl
+        }
+        for config in sorted(times, key=times.__getitem__):
+            launched = as_acl_launches(config, problem, session.survey.acl)
+            if launched not in leaders and session.in_a_file(problem, launched):
+                leaders.append(launched)
+            if len(leaders) == FINALISTS:
+                break
+        return leaders
 
     def _leaders_as_acl_launches_them(self) -> Iterator[Point]:
-        """An MLGO file cannot name a local size, so learning needs these at the default one."""
         for problem in self._shares():
-            results = self._session.results[problem]
-            times = {c: r.time_us for c, r in results.items() if r.time_us and c.in_acl}
-            ranked = (with_local_size(c, None) for c in sorted(times, key=times.__getitem__))
-            for config in list(dict.fromkeys(ranked))[:FINALISTS]:
-                if self._space.has(config):
-                    yield problem, config
+            yield from ((problem, config) for config in self._leaders_in_a_file(problem))
 
-    def _learn(self, point: Point) -> int:
+    def _local_sizes_to_time(self) -> Iterator[Point]:
+        """For a tuner file: the config that ACL will run, at the local sizes that it lacks."""
+        for problem in self._shares() if self._aim.tuner else ():
+            results, runs = self._session.results[problem], [self._session.choices[problem]]
+            runs += self._leaders_in_a_file(problem) if self._aim.mlgo else []
+            times = {c: us for c in runs if c in results and (us := results[c].time_us)}
+            if times and is_tunable(config := min(times, key=times.__getitem__)):
+                resized = (with_local_size(config, lws) for lws in LOCAL_SIZES)
+                yield from ((problem, other) for other in resized if other not in results)
+
+    def _tuner_s(self) -> float:
+        points = list(self._local_sizes_to_time())
+        timing_s = sum(self._prices.point_s(problem) for problem, _ in points)
+        return timing_s + len({config for _, config in points}) * self._prices.resize_s
+
+    def _learn(self, point: Point) -> int | None:
+        """Returns the config's number, unless it lies outside the space."""
         problem, config = point
-        number, time_us = self._space.number(config), self._session.results[problem][config].time_us
-        self._search.tell(problem, number, time_us)
+        time_us = self._session.results[problem][config].time_us
         self._best_us[problem] = min(self._best_us[problem], time_us or math.inf)
+        if not self._space.has(config):
+            return None
+        self._search.tell(problem, number := self._space.number(config), time_us)
         return number
 
     def _measure(self, points: Iterable[Point], until: float = math.inf) -> None:
         """Ends between points, since stopping one would cost the finals their worker."""
-        previous = time.monotonic()
+        if (previous := time.monotonic()) >= until:
+            return
         for point in self._session.measure(points):
-            self._prices.paid(point[0], self._learn(point), time.monotonic() - previous)
+            if (number := self._learn(point)) is not None:
+                self._prices.paid(point[0], number, time.monotonic() - previous)
             self._show(point)
             if (previous := time.monotonic()) >= until:
                 break
 
     def _ask(self, problem: Problem, count: int, seconds: float = math.inf) -> list[Point]:
         self._session.stop.check()
-        return [(problem, self._space.config(n)) for n in self._search.ask(problem, count, seconds)]
+        numbers = self._search.ask(problem, count, seconds)
+        if not numbers and self._aim.wants_local_sizes:
+            self._search.widen(problem)
+            numbers = self._search.ask(problem, count, seconds)
+        return [(problem, self._space.config(number)) for number in numbers]
 
-    def _answer_all(self) -> None:
+    def _open(self) -> None:
+        """Each shape's rivals follow ACL's choice at once, as the budget may not reach them all."""
         session, points = self._session, []
         for problem in self._problems:
-            choice = session.survey.choices[problem]
-            if choice is not None and choice not in session.results[problem]:
-                self._prices.order(problem, self._space.number(choice))
+            choice, results = session.choices[problem], session.results[problem]
+            if choice is not None and choice not in results:
+                self._prices.order(problem, number := self._space.number(choice))
+                self._search.pass_over(problem, number)
                 points.append((problem, choice))
+            tried = {with_local_size(config, None) for config in results if config != choice}
+            if (lacking := _FIRST_RIVALS - len(tried)) > 0:
+                points += self._ask(problem, lacking)
         self._measure(points)
         for _ in range(_FIRST_TRIES):
             unanswered = [p for p in self._problems if self._best_us[p] == math.inf]
@@ -119,50 +190,30 @@ class BudgetedSearch:
         total = sum(times.values())
         return {p: times[p] / total for p in sorted(times, key=times.__getitem__, reverse=True)}
 
-    def _finals_s(self) -> float:
-        """Each turn of a final packs, runs and checks, then samples."""
-        session, seconds = self._session, 0.0
-        fixed = session.survey.protocol.samples
-        for problem, best_us in self._best_us.items():
-            choice = session.survey.choices[problem]
-            results = session.results[problem]
-            choice_us = results[choice].time_us if choice in results else None
-            for us in [best_us] * FINALISTS * (best_us < math.inf) + [choice_us or 0]:
-                launches = fixed / FINAL_ROUNDS if fixed else min(5, 1 + FINAL_TURN_US // (us + 1))
-                launch_s = us / 1e6 + session.survey.protocol.cold * costs.FLUSH_S
-                checking_s = problem.batch * problem.m * problem.n * 1e-8
-                turn_s = _TURN_OVERHEAD_S + checking_s + (2 + launches) * launch_s
-                seconds += FINAL_ROUNDS * turn_s
-        return seconds * _FINALS_EXPECTED
-
-    def _search_end(self, deadline: float) -> float:
-        """When measuring must give way to the finals."""
-        # A round's builds cannot be cut short, so leave room for one to run over.
-        slack_s = 2 * costs.BUILD_S
-        budget_s = deadline - self._start
-        return deadline - min(self._finals_s() + slack_s, _LARGEST_FINALS_SHARE * budget_s)
-
-    def _measure_throttled(self, deadline: float) -> None:
+    def _measure_throttled(self, until: float) -> None:
         """Those nearest their problem's best go first, as the budget may not last for all."""
 
         def lag(point: Point) -> float:
             time_us = self._session.results[point[0]][point[1]].time_us
             return time_us / self._best_us[point[0]] if time_us else math.inf
 
-        self._measure(sorted(self._session.throttled, key=lag), self._search_end(deadline))
+        self._measure(sorted(self._session.throttled, key=lag), until)
 
-    def _refine(self, deadline: float) -> None:
-        budget_s = deadline - self._start
+    def _exhausted(self) -> bool:
+        for problem in self._problems if self._aim.wants_local_sizes else ():
+            tried = len(self._session.results[problem])
+            if tried >= _BUILDS_BEFORE_LOCAL_SIZES or self._search.exhausted(problem):
+                self._search.widen(problem)
+        return all(map(self._search.exhausted, self._problems))
+
+    def _refine(self, until: Callable[[], float]) -> None:
+        budget_s = until() - time.monotonic()
         round_s = min(max(budget_s / _ROUNDS, _SHORTEST_ROUND_S), _LONGEST_ROUND_S)
-        while True:
-            until = self._search_end(deadline)
-            left_s = until - time.monotonic()
-            if left_s <= 0 or all(map(self._search.exhausted, self._problems)):
-                return
+        while (left_s := (end := until()) - time.monotonic()) > 0 and not self._exhausted():
             points = self._round(min(round_s, left_s / 2))
             if points and self._session.survey.device.kind == "cpu":
                 time.sleep(_BLAS_SPIN_S)  # the model's threads would spoil the first timing
-            self._measure(points, until)
+            self._measure(points, end)
 
     def _round(self, seconds: float) -> list[Point]:
         """A batch for each problem that is behind its share of the time, the furthest first."""

@@ -64,6 +64,12 @@ class CandidateSpace:
     def number(self, config: Config) -> int:
         return self._numbers[self._build_numbers[with_local_size(config, None)], config.lws]
 
+    def resized(self) -> np.ndarray:
+        """Whether each candidate has another local size than the first that its build was given."""
+        marks = np.ones(len(self), dtype=bool)
+        marks[np.unique(self.build_of, return_index=True)[1]] = False
+        return marks
+
     def distances(self, rows: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
         products = self.features[rows] @ self.features[columns].T
         return self._norms[rows, None] + self._norms[columns] - 2 * products

@@ -6,10 +6,13 @@ from contextlib import suppress
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import ConfigRefused
+from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families.support.custom import CustomConfig
 from mali_gemm_lab.families.support.registry import Family
+from mali_gemm_lab.heuristics.trees.whole_configs import clamped_strips
+from mali_gemm_lab.ops.defaults import untuned_config
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace, with_local_size
 
@@ -76,13 +79,40 @@ class Candidates:
             session.look_up(problem, filter(None, [*self._stored(problem), choice]))
         extras = [*self.winners.values(), *filter(None, survey.choices.values())]
         extras += [config for results in session.results.values() for config in results]
+        self.openers = {problem: self._openers(problem) for problem in survey.counts}
+        extras += [config for configs in self.openers.values() for config in configs]
         own = [(c, self._local_sizes(c)) for item in searched for c in _configs_of(item)]
         self.space = CandidateSpace(
             [*own, *((config, [config.lws]) for config in dict.fromkeys(extras))]
         )
 
     def _local_sizes(self, config: Config) -> Sequence[Sizes | None]:
-        return [config.lws] if config.lws else config.local_sizes(self._session.survey.device)
+        """The first is the one that it has without a tuner file."""
+        if config.lws:
+            return [config.lws]
+        return [self._as_launched(config).lws, *config.local_sizes(self._session.survey.device)]
+
+    def _as_launched(self, config: Config) -> Config:
+        lws = self._session.survey.acl.operators_local_size
+        return with_local_size(config, lws) if lws and config.in_acl else config
+
+    def _openers(self, problem: Problem) -> list[Config]:
+        """Configs that do well on most shapes, so that a few builds give every shape rivals."""
+        device, usual = (
+            self._session.survey.device,
+            families.usual_family(problem.dtype, problem.op),
+        )
+        widths = (min(max(device.vector_width, 4), 16), 8, 4)
+        plain = [families.config(usual, m0=4, n0=n0, k0=4) for n0 in dict.fromkeys(widths)]
+        configs = [untuned_config(Job.measuring(problem), device), *plain[:2]]
+        return [self._as_launched(c) for c in dict.fromkeys(configs) if self._covers(c)]
+
+    def _is_lowered(self, problem: Problem, config: Config) -> bool:
+        """Whether ACL would lower its h0 or v0, and so never run it as it is."""
+        if not (self._session.survey.acl.target and config.in_acl and config.family in self._whole):
+            return False
+        strips = clamped_strips(config, problem.m, problem.n)
+        return any(getattr(config, name) != value for name, value in strips.items())
 
     def _covers(self, config: Config) -> bool:
         if config.family in self._whole or config in self._single:
@@ -116,6 +146,8 @@ class Candidates:
         """Whether to measure this candidate. Of several with the same plan, only the first is."""
         build = int(self.space.build_of[number])
         if build in self._shunned_builds or not self._covers(config := self.space.config(number)):
+            return False
+        if self._is_lowered(problem, config):
             return False
         try:
             plan = self._session.plan((problem, config))

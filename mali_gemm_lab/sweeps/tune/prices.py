@@ -46,6 +46,13 @@ class Prices:
         extra_s = np.where(self._built[self._build_of[numbers]], resize_s, self._build.value)
         return self._point[problem].value + extra_s
 
+    def point_s(self, problem: Problem) -> float:
+        return self._point[problem].value
+
+    @property
+    def resize_s(self) -> float:
+        return self._resize.value
+
     def ready(self, number: int) -> None:
         """This candidate has run before, so its binary is cached."""
         self._built[self._build_of[number]] = self._launched[number] = True

@@ -40,7 +40,8 @@ class Search:
     """A deterministic search of one space for any number of problems, which learn from each other.
 
     Candidates are the space's numbers. `admits` is asked about one only when it is about to be
-    proposed. Without `prices`, all cost the same.
+    proposed. Without `prices`, all cost the same. The candidates that `later` marks are proposed
+    for a problem only after `widen`.
     """
 
     def __init__(
@@ -49,7 +50,11 @@ class Search:
         admits: Admits = lambda problem, number: True,
         prices: Prices | None = None,
         settings: SearchSettings | None = None,
+        later: np.ndarray | None = None,
     ) -> None:
+        self._later = np.zeros(len(space), dtype=bool) if later is None else later
+        self._waiting: dict[Problem, np.ndarray] = {}
+        self._suggested: dict[Problem, list[int]] = {}
         self._space, self._admits, self._prices = space, admits, prices
         self._settings = settings or SearchSettings()
         self._times: dict[Problem, dict[int, float]] = {}
@@ -62,12 +67,27 @@ class Search:
     def _untried(self, problem: Problem) -> np.ndarray:
         if problem not in self._open:
             suited = [family.suits(problem) for family in self._space.families]
-            self._open[problem] = np.array(suited, dtype=bool)[self._space.family_of]
+            usable = np.array(suited, dtype=bool)[self._space.family_of]
+            self._open[problem] = usable & ~self._later
+            self._waiting[problem] = usable & self._later
             self._times[problem] = {}
         return self._open[problem]
 
     def exhausted(self, problem: Problem) -> bool:
         return not self._untried(problem).any()
+
+    def widen(self, problem: Problem) -> None:
+        self._untried(problem)[self._waiting[problem]] = True
+        self._waiting[problem][:] = False
+
+    def suggest(self, problem: Problem, numbers: Iterable[int]) -> None:
+        """These are proposed before all others."""
+        self._suggested[problem] = list(numbers)
+
+    def pass_over(self, problem: Problem, number: int) -> None:
+        """Never propose this one, nor another with the same plan: it is measured anyway."""
+        self._untried(problem)
+        self._take(problem, number)
 
     def hear(self, problem: Problem, winner: int) -> None:
         """An earlier search found this, for a problem that need not be in this one."""
@@ -75,7 +95,7 @@ class Search:
 
     def tell(self, problem: Problem, number: int, time_us: float | None) -> None:
         """`time_us` is None for a candidate that failed."""
-        self._untried(problem)[number] = False
+        self._untried(problem)[number] = self._waiting[problem][number] = False
         times = self._times[problem]
         times[number] = time_us or math.inf
         if time_us and time_us <= times.get(self._winners.get(problem, -1), math.inf):
@@ -97,9 +117,10 @@ class Search:
 
     def _proposals(self, problem: Problem, batch: list[int]) -> Iterator[int]:
         untried = self._untried(problem)
-        for other in self._nearest(problem, self._winners)[: self._settings.winners]:
-            if self._take(problem, self._winners[other]):
-                yield self._winners[other]
+        near = self._nearest(problem, self._winners)[: self._settings.winners]
+        for number in [*self._suggested.get(problem, ()), *(self._winners[p] for p in near)]:
+            if self._take(problem, number):
+                yield number
         family_of = self._space.family_of
         tried = set(family_of[[*self._times[problem], *batch]])
         for members in self._typical:

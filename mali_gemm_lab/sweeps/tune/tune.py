@@ -14,13 +14,15 @@ from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.values import as_float
+from mali_gemm_lab.core.wording import counted, wait_in_words
 from mali_gemm_lab.heuristics.acl.lowering.lower import products_of
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
-from mali_gemm_lab.sweeps import cluster, costs
+from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.local.runner import DeviceChoice
-from mali_gemm_lab.sweeps.progress import Progress, ProgressBar
+from mali_gemm_lab.sweeps.progress import Progress, ProgressBar, told_if_noisy
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings
+from mali_gemm_lab.sweeps.tune.aim import Aim
 from mali_gemm_lab.sweeps.tune.budgeted_search import BudgetedSearch
 from mali_gemm_lab.sweeps.tune.candidates import (
     Candidates,
@@ -34,6 +36,8 @@ _ACL_SHARE, _ACL_SHARE_WITH_TARGET = 0.3, 0.6
 # For closing the workers and making the frame.
 _CLOSING_SHARE = 0.03
 _MOST_CLOSING_S = 3.0
+_MOST_SPENT_ELSEWHERE = 0.5
+_RESULTS_ALONE = Aim()
 
 
 def tune(
@@ -69,7 +73,7 @@ def tune(
         cold=cold,
     )
     listed = products_of(problems, target, release)
-    return run_tune(listed, budget_s, families, settings, ProgressBar("s"), Stop())
+    return told_if_noisy(run_tune(listed, budget_s, families, settings, ProgressBar("s"), Stop()))
 
 
 class _Budget(Stop):
@@ -91,21 +95,26 @@ def run_tune(
     settings: SweepSettings,
     progress: Progress,
     stop: Stop,
+    aim: Aim = _RESULTS_ALONE,
+    elsewhere_s: float = 0,
 ) -> pd.DataFrame:
     """Progress is counted in seconds. Ctrl-C requests `stop`, and the frame is returned.
 
+    `elsewhere_s` is the part of the budget that the caller spends before and after the search.
     The frame has every stored row that the search covers, or none if the device never opened.
     """
     budget_s = as_float("budget_s", budget_s)
     if not 0 < budget_s < math.inf:
         raise ValueError(f"budget_s={budget_s:g} is no time budget: give a positive number")
     usable_s = budget_s - min(_CLOSING_SHARE * budget_s, _MOST_CLOSING_S)
+    usable_s -= min(elsewhere_s, _MOST_SPENT_ELSEWHERE * budget_s)
     budget = _Budget(stop, time.monotonic() + usable_s)
-    searched, named = as_searched(families, problems), families is not None
+    named = families is not None
+    searched = as_searched(families if named else aim.default_families(problems), problems)
 
     def work(session: Session) -> None:
         start = budget.deadline - usable_s  # a wait for the device has moved the deadline
-        _tune_device(session, searched, named, progress, start, budget_s)
+        _tune_device(session, searched, named, aim, progress, start, budget_s)
 
     sessions: list[Session] = []
     try:
@@ -134,6 +143,7 @@ def _tune_device(
     session: Session,
     searched: Sequence[Searched],
     named: bool,
+    aim: Aim,
     progress: Progress,
     start: float,
     budget_s: float,
@@ -151,19 +161,19 @@ def _tune_device(
     useful = _useful(searched, named, session)
     acls = [item for item in useful if item.in_acl]
     mixed = len(acls) < len(useful) and all(any(i.suits(p) for i in acls) for p in survey.counts)
-    tuner = BudgetedSearch(session, acls if mixed else useful, named, show)
+    tuner = BudgetedSearch(session, acls if mixed else useful, named, aim, show)
     message = (
-        f"Tuning {len(survey.counts):,} problem{'s' * (len(survey.counts) > 1)} on "
-        f"{survey.device.name} for up to {costs.in_words(budget_s)}: "
+        f"Tuning {counted(len(survey.counts), 'problem')} on "
+        f"{survey.device.name} for up to {wait_in_words(budget_s)}: "
         f"{sum(map(len, session.results.values())):,} points are stored"
     )
     try:
         progress.begin(session, message, math.ceil(budget_s))
         if mixed:
             share = _ACL_SHARE_WITH_TARGET if survey.acl.target else _ACL_SHARE
-            tuner.run(start + share * (session.stop.deadline - start))
-            tuner = BudgetedSearch(session, useful, named, show)
-        tuner.run(session.stop.deadline)
+            tuner.search(start + share * (session.stop.deadline - start))
+            tuner = BudgetedSearch(session, useful, named, aim, show)
+        tuner.search_and_confirm(session.stop.deadline)
     finally:
         progress.end(session)
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis.frame import rows_of_problem
-from mali_gemm_lab.analysis.totals import gains_on_one_device
+from mali_gemm_lab.analysis.gain.gain import Gain, gain_so_far
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.sweeps.rivals import rivals
@@ -22,8 +22,8 @@ from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 from mali_gemm_lab.widgets.panes.details import layer_details
 
 Configs = Config | str | Iterable[Config | str] | None
-# It takes the rows, their `layer_gains`, and the Python that goes from `problems` to `frame`.
-Show = Callable[[pd.DataFrame, pd.DataFrame, list[str]], object]
+# It takes the rows, their gain, and the Python that goes from `problems` to `frame`.
+Show = Callable[[pd.DataFrame, Gain, list[str]], object]
 
 _GIVEN = "the configs given"
 _PER_FAMILY = {"4 block sizes": 0} | {f"those, and {n} configs of each family": n for n in (8, 48)}
@@ -69,7 +69,7 @@ class RivalsView(SourceView):
             if isinstance(source, Recording) and frame.empty:
                 lacks = source.lacks(question, source.known(question))
                 raise ValueError(f"{lacks} Choose another recording, or a device.")
-            show(frame, gains_on_one_device(frame, planned=planned), code)
+            show(frame, gain_so_far(frame, planned=planned), code)
 
         self.sweep(work, source, question, show_gains, remark)
 

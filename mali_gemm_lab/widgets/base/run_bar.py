@@ -8,8 +8,8 @@ import pandas as pd
 
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.stop import Stop
+from mali_gemm_lab.core.wording import wait_in_words
 from mali_gemm_lab.plots.html import paragraph
-from mali_gemm_lab.sweeps.costs import in_words
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.session import Session
 
@@ -71,7 +71,7 @@ class SweepProgress(Progress):
         if left <= 0 or measured <= 0:
             return "Timing the fastest again…"
         left_s = (time.monotonic() - self._began) / measured * left
-        return f"{self._done:,.0f} of {self._total:,.0f} points, about {in_words(left_s)} left"
+        return f"{self._done:,.0f} of {self._total:,.0f} points, about {wait_in_words(left_s)} left"
 
 
 class SearchProgress(SweepProgress):
@@ -83,4 +83,4 @@ class SearchProgress(SweepProgress):
         return "Building the first kernels…"
 
     def _status(self) -> str:
-        return f"Tuning: up to {in_words(max(self._total - self._done, 1))} left"
+        return f"Tuning: up to {wait_in_words(max(self._total - self._done, 1))} left"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mali_gemm_lab import results
 from mali_gemm_lab.analysis import results_frame
-from mali_gemm_lab.analysis.comparison import rows_of_setup, setups
+from mali_gemm_lab.analysis.setups import rows_of_setup, setups
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.recording import Recording
 from mali_gemm_lab.widgets.base import calls, layout

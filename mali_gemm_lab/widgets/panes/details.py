@@ -10,8 +10,8 @@ from mali_gemm_lab.analysis.launches import launch_costs
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.plots import html
-from mali_gemm_lab.plots.common.labels import number
 from mali_gemm_lab.plots.summaries import of_one_problem
 from mali_gemm_lab.widgets.panes.compiler_figures import cell_figures
 

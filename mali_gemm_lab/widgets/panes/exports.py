@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import ipywidgets
 import pandas as pd
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.analysis import learn
+from mali_gemm_lab.core.paths import PathLike
+from mali_gemm_lab.formats.cltuner.tuner_file import TunerFile
 from mali_gemm_lab.formats.handing_over import mlgo_steps, tuner_steps
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
@@ -63,10 +66,28 @@ class Exports(ipywidgets.VBox):
         with on_disk(MLGO, self.text(MLGO).encode(), []) as path:
             return formats.read_mlgo(path)
 
-    def add_report(self, frame: pd.DataFrame, name: str) -> None:
+    def add_tuner(
+        self,
+        frame: pd.DataFrame,
+        acl: TargetRelease,
+        heuristic: Heuristic | None,
+        units: int,
+        base: PathLike | None,
+    ) -> TunerFile | None:
+        keywords: dict[str, Any] = {"release": acl.release, "compute_units": units, "base": base}
+        if not self.add(
+            TUNER, partial(formats.tuner_text, frame, acl.target, heuristic, **keywords)
+        ):
+            return None
+        with on_disk(TUNER, self.text(TUNER).encode(), []) as path:
+            return formats.read_tuner(path)
+
+    def add_report(
+        self, frame: pd.DataFrame, name: str, heuristic: Heuristic | None, tuner: TunerFile | None
+    ) -> None:
         def make() -> str:  # only when asked for: drawing takes seconds
             with DRAWING_LOCK:
-                return report_html(frame, name=name)
+                return report_html(frame, name=name, heuristic=heuristic, tuner=tuner)
 
         self._makers[REPORT] = make
 

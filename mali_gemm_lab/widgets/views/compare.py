@@ -10,11 +10,13 @@ from matplotlib.axes import Axes
 
 from mali_gemm_lab import analysis, families, plots
 from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.analysis.point_changes import changes_summary
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
-from mali_gemm_lab.plots.common.labels import number, shape_label
+from mali_gemm_lab.plots.common.labels import shape_label
 from mali_gemm_lab.plots.comparison import comparison_size, comparison_summary, drawn_rows
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
@@ -124,7 +126,9 @@ class CompareView(View):
             if any(frames[i].empty for i in live):
                 self.clear()
             else:
-                self._show(analysis.compare(frames[0], frames[1], by), code)
+                self._show(
+                    analysis.compare(frames[0], frames[1], by), analysis.changes(*frames), code
+                )
 
         if live:
             done = sum(len(self.sweep(work, sources[i], question, partial(show, i))) for i in live)
@@ -133,9 +137,9 @@ class CompareView(View):
             show(0, frames[0])
             self.bar.tell(f"{len(frames[0]):,} rows of A, {len(frames[1]):,} of B", 1)
 
-    def _show(self, table: pd.DataFrame, code: str) -> None:
+    def _show(self, table: pd.DataFrame, points: pd.DataFrame, code: str) -> None:
         self.pane.size = comparison_size(table)
-        headline = "\n".join(comparison_summary(table))
+        headline = "\n".join([*comparison_summary(table), changes_summary(points, "B", "A")])
         self.publish(table, code, partial(plots.comparison, table), headline)
         self.details.value = html.paragraph("Click a shape for its configs and times.")
         apart = table[table["reason"] != ""]

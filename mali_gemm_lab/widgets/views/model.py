@@ -10,12 +10,13 @@ from matplotlib.axes import Axes
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.analysis import layer_gains, model_totals
+from mali_gemm_lab.analysis.gain.gain import Gain
 from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.wording import duration, factor
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
-from mali_gemm_lab.plots import html, summaries
+from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common import gain_series
-from mali_gemm_lab.plots.common.labels import duration
 from mali_gemm_lab.plots.layer_times import draw_layer_times, height_in, layer_label, with_own_bars
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.recording import Recording
@@ -63,6 +64,8 @@ class ModelView(RivalsView):
         self.workload = workload
         self.worth = ipywidgets.HTML().add_class("mgl-worth")
         self._bars = pd.DataFrame()
+        self._gain: Gain | None = None
+        self._files_in_code: list[str] = []
         self._lay_out()
         self.pane.on_click(self._clicked)
         self.watch(workload)
@@ -82,6 +85,13 @@ class ModelView(RivalsView):
         return layer_gains(self.frame)
 
     @property
+    def gain(self) -> Gain:
+        """The `lab.gain` that is on the screen."""
+        if self.frame.empty or self._gain is None:
+            raise ValueError("nothing is measured yet: press Run")
+        return self._gain
+
+    @property
     def totals(self) -> pd.DataFrame:
         """`model_totals` of the frame."""
         return model_totals(self.layers)
@@ -99,16 +109,20 @@ class ModelView(RivalsView):
             )
         title = Path(name).name
 
-        def show(frame: pd.DataFrame, layers: pd.DataFrame, sweep: list[str]) -> None:
-            plot = calls.call("lab.plots.layer_times", "frame", name=title)
-            self.pane.size = (_WIDTH_IN, height_in(len(layers)))
+        def show(frame: pd.DataFrame, gained: Gain, lines: list[str]) -> None:
+            files = self._files_in_code if gained.files else []
+            plot = calls.call("lab.plots.layer_times", "frame", *files, name=title)
+            self.pane.size = (_WIDTH_IN, height_in(len(gained.table)))
             self.publish(
                 frame,
-                calls.script(listing, *sweep, plot),
-                lambda figure: draw_layer_times(layers, figure.subplots(), title),
-                summaries.of_model(layers, len(problems)) + summaries.of_emulation(frame),
+                calls.script(listing, *lines, plot),
+                lambda figure: draw_layer_times(gained, figure.subplots(), title),
+                str(gained) if len(frame) else "",
             )
-            self._bars, self.worth.value = with_own_bars(layers), _worth_table(layers)
+            self._gain, self._bars = gained, with_own_bars(gained.table)
+            self.worth.value = "".join(map(html.paragraph, gained.details)) + _worth_table(
+                gained.table
+            )
 
         self.time_rivals(work, source, problems, show)
 
@@ -126,11 +140,15 @@ def _worth_table(layers: pd.DataFrame) -> str:
     worth = layers[layers["worth"]].nlargest(_MOST_LISTED, "saved_us")
     if worth.empty:
         return ""
-    bests = gain_series.series(worth)[1:]
+    bests = [one for one in gain_series.series(worth) if one.name.startswith("best")]
     rows = [
-        [layer_label(row), duration(row.saved_us).replace(" ", "\xa0"), f"{row.speedup:.2f}×"]
+        [
+            layer_label(row),
+            duration(row.saved_us).replace(" ", "\xa0"),
+            factor(row.heuristic_us / row.best_us),
+        ]
         + [getattr(row, f"{one.name}_config").replace(",", ", ") for one in bests]
         for row in worth.itertuples()
     ]
-    header = ["Layer", "Saves", "Gain", *(one.heading for one in bests)]
+    header = ["Layer", "The best saves", "Its gain", *(one.heading for one in bests)]
     return html.paragraph("Layers worth tuning", "heading") + html.table(rows, header)

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mali_gemm_lab import plots
+from mali_gemm_lab.analysis.gain.gain import Gain
 from mali_gemm_lab.analysis.thresholds import (
     SIZES,
     check_size,
@@ -121,9 +122,9 @@ class ThresholdsView(RivalsView):
         also: list[Config],
         remark: str = "",
     ) -> None:
-        def show(frame: pd.DataFrame, layers: pd.DataFrame, sweep: list[str]) -> None:
+        def show(frame: pd.DataFrame, gained: Gain, sweep: list[str]) -> None:
             code = calls.script(calls.problems_line(problems), *sweep)
-            headline = summaries.of_shapes(layers) + summaries.of_emulation(frame)
+            layers, headline = gained.table, summaries.of_shapes(gained)
             if along is None:
                 self.publish(frame, code, None, headline)
                 return

@@ -1,6 +1,6 @@
 """The view of notebook 8-tune-my-model: from a model, through a search, to ACL's files."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -8,15 +8,13 @@ from pathlib import Path
 import ipywidgets
 import pandas as pd
 
-from mali_gemm_lab import formats
 from mali_gemm_lab.analysis.frame import joined
-from mali_gemm_lab.analysis.totals import gains_on_one_device
+from mali_gemm_lab.analysis.gain.gain import Gain, gain_so_far
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.core.values import as_float
-from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
@@ -30,7 +28,7 @@ from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 from mali_gemm_lab.widgets.controls.workload_picker import WorkloadPicker
-from mali_gemm_lab.widgets.panes.exports import TUNER, Exports
+from mali_gemm_lab.widgets.panes.exports import MLGO, TUNER, Exports
 from mali_gemm_lab.widgets.views.model import RECORDING, ModelView
 
 _LONGEST_BUDGET_S = 7 * 24 * 3600
@@ -79,7 +77,7 @@ class TuneView(ModelView):
         self.arrange(
             ["1. Model", self.workload, "2. Device and rules", self.source, self.acl, self.units,
              layout.hint(units), "3. Search", self.budget],
-            below=[self.workload.notes, self.details],
+            below=[self.workload.notes, self.worth, self.details],
         )  # fmt: skip
         self.watch(self.budget, self.units)
 
@@ -115,9 +113,15 @@ class TuneView(ModelView):
         if isinstance(source, DeviceSource):
             self._search(work, source, problems, show)
             return
-        super().time_rivals(work, source, problems, show)
+        code: list[str] = []
+
+        def replayed(frame: pd.DataFrame, gained: Gain, lines: list[str]) -> None:
+            code[:] = lines
+            show(frame, gained, lines)
+
+        super().time_rivals(work, source, problems, replayed)
         self.bar.tell("Making the files…")
-        self._export(work, lambda _: self.frame)
+        self._export(work, show, code, None)
         self.bar.tell(f"{len(self.frame):,} recorded points", 1)
 
     def _search(
@@ -130,14 +134,8 @@ class TuneView(ModelView):
 
         def shown(*parts: pd.DataFrame) -> pd.DataFrame:
             frame = joined(parts)
-            show(frame, gains_on_one_device(frame, planned=planned), code)
+            show(frame, gain_so_far(frame, planned=planned), code)
             return frame
-
-        def with_local_sizes(file: Heuristic | None) -> pd.DataFrame:
-            stop = work if work.measure else None
-            complete = source.with_local_sizes(self.frame, acl, file, stop, self.bar.tell)
-            work.check_current()
-            return shown(complete)
 
         self.bar.tell("Drawing…", 0)
         asked = ([(problem, problem.name) for problem in problems], where, budget_s)
@@ -156,7 +154,7 @@ class TuneView(ModelView):
         work.check_current()
         if (self.frame["status"] == "ok").any():
             self.bar.tell("Stopped: making the files…" if work.due else "Making the files…")
-            self._export(work, with_local_sizes)
+            self._export(work, show, code, planned)
         points = f"{len(self.frame):,} points"
         if work.due:
             self.bar.tell(f"Stopped: {points}")
@@ -165,20 +163,31 @@ class TuneView(ModelView):
         else:
             self.bar.tell(f"Press Run to tune: {points} are stored", 0)
 
-    def _export(self, work: Work, complete: Callable[[Heuristic | None], pd.DataFrame]) -> None:
-        """`complete(file)` gives the frame with the local sizes of what ACL will then run."""
-        acl = self.acl.value
-        file = self.exports.add_mlgo(self.frame, acl)
-        frame = complete(file)
-
-        def tuner() -> str:
-            with self.workload.file(self.exports.notes) as path:
-                return formats.tuner_text(
-                    frame, acl.target, file, release=acl.release, compute_units=self.units.value,
-                    base=path if self.workload.is_tuner_file else None,
-                )  # fmt: skip
-
-        self.exports.add(TUNER, tuner)
-        self.exports.add_report(frame, Path(self.workload.menu.value).name)
+    def _export(
+        self, work: Work, show: Show, code: list[str], planned: pd.DataFrame | None
+    ) -> None:
+        """Make the files, and show what they deliver in place of the best found."""
+        frame, acl, units = self.frame, self.acl.value, self.units.value
+        heuristic = self.exports.add_mlgo(frame, acl)
+        with self.workload.file(self.exports.notes) as path:
+            base = path if self.workload.is_tuner_file else None
+            tuner = self.exports.add_tuner(frame, acl, heuristic, units, base)
+        self.exports.add_report(frame, Path(self.workload.menu.value).name, heuristic, tuner)
         work.check_current()
+        self._files_in_code, lines = [], list(code)
+        if heuristic:
+            lines += [
+                f"lab.formats.write_mlgo(lab.learn(frame), {MLGO!r})",
+                f"mlgo = lab.formats.read_mlgo({MLGO!r})",
+            ]
+            self._files_in_code.append("heuristic=mlgo")
+        if tuner:
+            arguments = ["frame", repr(TUNER), *self._files_in_code]
+            based = {"base": self.workload.menu.value} if base else {}
+            lines += [
+                calls.call("lab.formats.write_tuner", *arguments, compute_units=units, **based),
+                f"tuner = lab.formats.read_tuner({TUNER!r})",
+            ]
+            self._files_in_code.append("tuner=tuner")
+        show(frame, gain_so_far(frame, heuristic=heuristic, tuner=tuner, planned=planned), lines)
         self.exports.show()

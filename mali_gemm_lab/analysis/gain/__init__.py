@@ -1,0 +1,1 @@
+"""How much faster a model gets. Every total and sentence about that comes from here."""
