@@ -56,9 +56,7 @@ def main() -> None:
     parser.add_argument("--most-flops", type=float, default=3e8, help="leave out larger shapes")
     parser.add_argument("--budget", type=float, default=3600, help="start no shape after this")
     parser.add_argument("--part", default="0/1", help="i/n: every n-th shape, from shape i")
-    parser.add_argument(
-        "--unlike", nargs="*", default=[], help="leave out these recordings' shapes"
-    )
+    parser.add_argument("--unlike", nargs="*", default=[], help="recordings whose shapes to skip")
     arguments = parser.parse_args()
     first, step = map(int, arguments.part.split("/"))
     known = [lab.formats.recorded(name)[["m", "n", "k", "batch"]] for name in arguments.unlike]

@@ -46,7 +46,7 @@ def _outcomes(total: Total) -> str:
     table = total.counted
     found = _as_told(table).value_counts()
     if len(table) == 1:
-        return f"Its shape {_OUTCOMES[found.index[0]][0]}."
+        return f"That shape {_OUTCOMES[found.index[0]][0]}."
     parts = [counted(found[name], *words) for name, words in _OUTCOMES.items() if name in found]
     return f"Of their {len(table):,} shapes, {listed(parts)}."
 

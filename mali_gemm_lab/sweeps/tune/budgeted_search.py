@@ -99,7 +99,7 @@ class BudgetedSearch:
         """The fastest configs that an MLGO file can name, as ACL would then launch them."""
         session, leaders = self._session, []
         times = {
-            c: r.time_us for c, r in session.results[problem].items() if r.time_us and c.in_acl
+            c: r.time_us for c, r in session.results[problem].items() if r.time_us and c.in_mlgo
         }
         for config in sorted(times, key=times.__getitem__):
             launched = as_acl_launches(config, problem, session.survey.acl)

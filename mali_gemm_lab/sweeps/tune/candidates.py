@@ -109,7 +109,9 @@ class Candidates:
 
     def _is_lowered(self, problem: Problem, config: Config) -> bool:
         """Whether ACL would lower its h0 or v0, and so never run it as it is."""
-        if not (self._session.survey.acl.target and config.in_acl and config.family in self._whole):
+        if not (
+            self._session.survey.acl.target and config.in_mlgo and config.family in self._whole
+        ):
             return False
         strips = clamped_strips(config, problem.m, problem.n)
         return any(getattr(config, name) != value for name, value in strips.items())
