@@ -1,6 +1,7 @@
 """Percent behind each shape's best config on held-out shapes of the recorded sweeps."""
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,9 @@ import pandas as pd
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis.learning.fitting import evidence_in
 
-RECORDINGS = ["cpu", "gpu", "gpu_h200"]
+RECORDINGS = ["cpu", "gpu", "gpu_h200", "unseen"]
+# Recorded after the learner's constants were fixed. Do not choose constants on it.
+UNSEEN = Path(__file__).parent / "data" / "unseen_gpu.csv.gz"
 SHAPE = ["m", "n", "k", "batch"]
 
 
@@ -60,7 +63,7 @@ def main():
     options = parser.parse_args()
     lines = []
     for name in options.recordings:
-        frame = lab.formats.recorded(f"exhaustive_{name}")
+        frame = lab.results(UNSEEN) if name == "unseen" else lab.formats.recorded(f"exhaustive_{name}")
         device = frame.device.iloc[0]
         if options.sparse:
             regret, unscored = sparse_regret(frame)
@@ -69,7 +72,7 @@ def main():
         for target in ("", "g610"):
             scores = lab.learn(frame, target).validation
             lines.append(
-                {"device": device, "target": target or "none"}
+                {"recording": name, "device": device, "target": target or "none"}
                 | {key: percent(score.regret) for key, score in vars(scores).items()}
                 | {"far": scores.learned.shapes - scores.near.shapes}
                 | {"estimated": scores.learned.estimated}
