@@ -37,6 +37,7 @@ nav:
       - how-to/check-register-use.md
       - how-to/time-your-own-kernel.md
       - how-to/keep-and-merge-results.md
+      - how-to/compare-results.md
       - how-to/measure-on-many-boards.md
   - Reference:
       - reference/python.md
@@ -53,6 +54,7 @@ nav:
   - Explanation:
       - explanation/lowering.md
       - explanation/measuring.md
+      - explanation/gain.md
       - explanation/tuning.md
       - explanation/learning.md
       - explanation/compiler-figures.md

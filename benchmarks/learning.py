@@ -63,7 +63,9 @@ def main():
     options = parser.parse_args()
     lines = []
     for name in options.recordings:
-        frame = lab.results(UNSEEN) if name == "unseen" else lab.formats.recorded(f"exhaustive_{name}")
+        frame = (
+            lab.results(UNSEEN) if name == "unseen" else lab.formats.recorded(f"exhaustive_{name}")
+        )
         device = frame.device.iloc[0]
         if options.sparse:
             regret, unscored = sparse_regret(frame)

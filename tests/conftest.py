@@ -31,7 +31,11 @@ atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
 os.environ["MALI_GEMM_LAB_HOME"] = tempfile.mkdtemp(prefix="home-")
 
 from mali_gemm_lab.backends.acl.installation import find_acl  # noqa: E402
+from mali_gemm_lab.sweeps import session  # noqa: E402
 from tests.support import runtimes  # noqa: E402
+
+# Parallel tests keep the machine busy, so nearly every final would wait for a verdict in vain.
+session.PATIENCE_S = 0.05
 
 settings.register_profile(
     "seeded",

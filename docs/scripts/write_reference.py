@@ -22,6 +22,7 @@ WIDTH = 88
 RETURNED = {
     "lab.config": "config",
     "lab.device": "device",
+    "lab.gain": "gain",
     "lab.learn": "trees",
     "lab.formats.read_mlgo": "mlgo_file",
     "lab.plots.heatmap_cells": "cells",
@@ -35,6 +36,7 @@ MEMBERS = {
     "lab.heuristics.DecisionMap": ["index", "configs", "family", "leaves", "leaf"],
     "lab.heuristics.Heuristic": ["acl", "decide"],
     "lab.widgets.View": ["run", "stop", "wait", "snapshot", "csv", "close"],
+    "gain": ["before_us", "after_us", "speedup", "interval", "layers", "by_dtype", "details"],
     "mlgo_file": ["ask"],
     "cells": ["at", "rows_in"],
 }

@@ -24,9 +24,6 @@ class Result:
     time_p80_us: float | None = None
     samples: int | None = None
     stopped_by: str = ""  # the rule that ended the sampling
-    # After a final: bounds on the speed-up over each other finalist, by its config. The device
-    # knows no configs, and gives the plan's place in the task instead.
-    speedups: Mapping[str, Sequence[float]] = field(default_factory=dict)
     prepare_us: float | None = None
     build_s: float | None = None
     launches: Mapping[str, float] = field(default_factory=dict)
@@ -36,6 +33,9 @@ class Result:
     governor: str = ""
     temperature_c: float | None = None
     throttled: bool | None = None
+    # After a final: bounds on the speed-up over each other finalist, by its config. The device
+    # knows no configs, and gives the plan's place in the task instead.
+    speedups: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     def columns(self) -> dict[str, object]:
         """This result's cells in a row of the results frame."""

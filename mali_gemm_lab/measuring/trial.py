@@ -58,7 +58,9 @@ class Trial:
         low, middle, high = spread(times_us)
         plan = self.execution.plan
         names = [item.name for item in plan.launches_of("prepare") + plan.launches_of("run")]
-        times = [*self.prepare_us, *map(median, zip(*self.samples, strict=True))]
+        # Medians do not add up, and the parts of a time should.
+        parts = list(map(median, zip(*self.samples, strict=True)))
+        times = [*self.prepare_us, *(us * middle / (sum(parts) or middle) for us in parts)]
         return Result(
             "ok",
             time_us=middle,

@@ -6,7 +6,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import results_frame
-from mali_gemm_lab.analysis.learning import load, save
+from mali_gemm_lab.analysis.learning import evidence, growing, load, save
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.heuristics import decide_many
@@ -223,3 +223,24 @@ def test_saved_trees_load_with_or_without_regions(learned, tmp_path):
 def test_errors_name_the_cause(rows, message):
     with pytest.raises(ValueError, match=message):
         lab.learn(results_frame(rows))
+
+
+@pytest.mark.parametrize("target", ["", "g610"])
+def test_on_noisy_times_the_trees_are_no_worse_than_one_config(target):
+    scores = lab.learn(lab.formats.recorded("exhaustive_cpu"), target).validation
+    assert scores.learned.regret <= 1.01 * scores.single_config.regret
+
+
+def test_of_many_shapes_each_keeps_its_winner_while_a_sample_shapes_the_tree(monkeypatch):
+    monkeypatch.setattr(evidence, "MOST_SHAPES", 40)
+    monkeypatch.setattr(growing, "MOST_REGRESSED", 20)
+    problems = [lab.Problem(m, n, 256) for m in range(8, 200, 8) for n in (64, 96, 128)]
+    odd = problems[::9]
+    trees = lab.learn(
+        frame_of(lambda p: two_regimes(p) | ({THIRD: 9} if p in odd else {}), problems)
+    )
+    assert trees.validation.learned.shapes == 40
+    for problem in problems:
+        usual = THIN if problem.m < 100 else TALL
+        assert trees.decide(problem).config == (THIRD if problem in odd else usual)
+    assert trees.decide(lab.Problem(180, 80, 200)).config == TALL

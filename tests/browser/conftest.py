@@ -18,7 +18,7 @@ from playwright.sync_api import expect, sync_playwright
 from mali_gemm_lab.core.resources import resource
 from tests.support import runtimes
 
-PATIENCE_S = 180
+PATIENCE_S = int(os.environ.get("TESTS_PATIENCE_S", 180))
 # The toolbar says idle before there is a kernel, and Run All then does nothing.
 KERNEL_IS_READY = """() => {
     const session = window.jupyterapp?.shell.currentWidget?.sessionContext;

@@ -8,7 +8,7 @@ import mali_gemm_lab as lab
 def test_a_newcomer_measures_moves_clicks_exports_and_stops(open_notebook):
     notebook = open_notebook("1-explore")
     expect(notebook.status).to_have_text("Done: 22 of 22 points")
-    expect(notebook.view.locator(".mgl-result")).to_contain_text("ACL's choice for g610")
+    expect(notebook.view.locator(".mgl-result")).to_contain_text("ACL's choice for a Mali-G610")
     first = notebook.pixels()
 
     notebook.drag_size("m", -25)

@@ -1,3 +1,5 @@
+import html
+
 import pytest
 
 import mali_gemm_lab as lab
@@ -61,3 +63,21 @@ def test_with_local_sizes_the_terminal_and_the_files_share_their_rows(
     assert f" {row.best_us:.1f} " in capsys.readouterr().out
     assert main(["export", "s.csv", "--mlgo", "again.mlgo"]) == 0
     assert (tmp_path / "again.mlgo").read_text() == (tmp_path / "h.mlgo").read_text()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_terminal_the_report_and_python_give_one_total_for_each_type(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    files = ["--mlgo", "h.mlgo", "--tuner", "t.csv"]
+    tune = ["tune", "32x32x32", "--dtype", "f32,u8", "--budget", "5", "--target", "g610"]
+    assert main([*tune, "--out", "s.csv", "--compute-units", "4", *files]) == 0
+    told = capsys.readouterr().out
+    mlgo, tuner = lab.formats.read_mlgo("h.mlgo"), lab.formats.read_tuner("t.csv")
+    gain = lab.gain(lab.results("s.csv"), heuristic=mlgo, tuner=tuner)
+    assert list(gain.by_dtype) == ["f32", "qasymm8"]
+    assert str(gain) in told
+    assert main(["report", "s.csv", *files, "--out", "r.html"]) == 0
+    assert str(gain) in capsys.readouterr().out
+    assert str(gain) in html.unescape((tmp_path / "r.html").read_text(encoding="utf-8"))

@@ -62,7 +62,7 @@ def test_a_budget_that_ends_before_the_device_opens_leaves_every_file(monkeypatc
     assert "raise --budget" in assert_left(["out.csv", "h.mlgo", "t.csv"], arguments, 2, capsys)
 
 
-@pytest.mark.parametrize("moment", ["__init__", "run"])
+@pytest.mark.parametrize("moment", ["__init__", "search"])
 @pytest.mark.parametrize(("end", "status"), [(KeyboardInterrupt, 130), (Stopped, 0)])
 def test_a_search_that_ends_among_acls_families_writes_all_that_is_stored(
     moment, end, status, earlier_run, monkeypatch
@@ -80,6 +80,7 @@ def test_an_interrupted_remeasuring_leaves_the_whole_file(monkeypatch, capsys):
 
 
 def test_ctrl_c_among_the_local_sizes_leaves_rows_that_the_search_lacks(monkeypatch, capsys):
-    monkeypatch.setattr(lab, "sweep", raising(KeyboardInterrupt))
+    search = budgeted_search.BudgetedSearch
+    monkeypatch.setattr(search, "_local_sizes_to_time", raising(KeyboardInterrupt))
     arguments = ["tune", *WHERE, "--family", ACLS, *FOR_ACL[2:]]
     assert_left(["out.csv", "t.csv"], arguments, 130, capsys)

@@ -41,8 +41,8 @@ def test_the_command_writes_a_self_contained_page_in_which_names_stay_text(tmp_p
     lab.formats.write_results(rows(), sweep)
     assert main(["report", str(sweep), "--target", "g610", "--out", str(out)]) == 0
     page = Page(out.read_text(encoding="utf-8"))
-    assert "take 300 µs" in page.text
-    assert "150 µs, 2.00× as fast" in page.text
+    assert "take 150 µs on Mali-G610 r0p0, against 300 µs" in page.text
+    assert str(lab.gain(rows(), "g610")) in page.text
     assert NAME in page.text
     assert "script" not in page.tags
     assert [link[:15] for link in page.links] == ["data:image/png;"] * 2
@@ -54,17 +54,19 @@ def test_each_device_has_its_own_gain_and_warning(monkeypatch):
     frame = pd.concat([rows("Mali-LODX r0p0"), rows("Mali-G52", 99.0), rows("A CPU", 25.0)])
     html = lab.plots.report_html(frame, "g610")
     own, other, cpu = re.findall("<section>(.*?)</section>", html, re.DOTALL)
-    assert ["NOT THE TIMES OF A MALI G610" in part for part in (own, other, cpu)] == [0, 1, 1]
-    assert "2.00× as fast" in own
-    assert "There is no gain" in other
-    assert "4.00× as fast" in cpu
+    assert ["NOT THE TIMES OF A MALI-G610" in part for part in (own, other, cpu)] == [0, 1, 1]
+    assert "(2.00x, between" in own
+    assert "(1.00x)" in other
+    assert "(4.00x, between" in cpu
 
 
-@pytest.mark.parametrize(("target", "why"), [(None, "name no Mali"), ("g71", "has no time")])
+@pytest.mark.parametrize(
+    ("target", "why"), [(None, "name no Mali"), ("g71", "No gain can be stated")]
+)
 def test_no_gain_is_stated_without_a_timed_choice(target, why):
     text = Page(lab.plots.report_html(rows("A CPU"), target)).text
     assert why in text
-    assert "as fast" not in text
+    assert "x, between" not in text
 
 
 @pytest.mark.parametrize(("out", "target"), [("sweep.csv", "g610"), ("old.html", "nonsense")])

@@ -17,6 +17,7 @@ from mali_gemm_lab.sweeps.progress import ProgressBar
 from mali_gemm_lab.sweeps.recall import recall
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.survey import Survey
+from mali_gemm_lab.sweeps.tune.aim import Aim
 from mali_gemm_lab.sweeps.tune.budgeted_search import BudgetedSearch
 
 PROBLEM = lab.Problem(64, 64, 64)
@@ -83,7 +84,8 @@ def test_tune_measures_a_throttled_row_once_even_if_the_device_stays_hot():
     board.sweep()
     session = board.session()
     for _ in range(2):  # ACL's families get a search of their own, and then all do
-        BudgetedSearch(session, FEW, True, lambda point: None).run(time.monotonic())
+        search = BudgetedSearch(session, FEW, True, Aim(files_only=True), lambda point: None)
+        search.search(time.monotonic() + 60)
     assert Counter(board.alone) == Counter(FEW[2:])
 
 

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 import mali_gemm_lab as lab
@@ -38,18 +40,18 @@ def test_a_small_space_ends_early_with_a_final_and_a_sweeps_columns():
     assert list(frame.columns) == list(lab.sweep(PROBLEMS, FEW, store=":memory:").columns)
 
 
-def test_acls_choices_come_first_and_ctrl_c_returns_them():
-    frame = watched(None, Watcher(last=2), target="g76", store=":memory:")
+def test_a_shapes_rivals_follow_acls_choice_at_once_and_ctrl_c_returns_them():
+    frame = watched(None, Watcher(last=3), target="g76", store=":memory:")
 
-    assert list(frame.acl_choice) == [True, True]
-    assert list(frame.m) == [33, 64]
+    assert sorted(frame.acl_choice) == [False, False, True]
+    assert set(frame.m) == {64}, "the larger problem goes first"
 
 
-def test_every_problem_is_answered_before_any_is_refined_and_stand_ins_are_left_out(pocl):
+def test_every_problem_has_rivals_before_any_is_refined_and_stand_ins_are_left_out(pocl):
     watcher = Watcher(last=8)
     frame = watched(None, watcher, store=":memory:", device=pocl)
 
-    assert {problem for problem, _ in watcher.points[:2]} == set(PROBLEMS)
+    assert Counter(problem for problem, _ in watcher.points[:4]) == dict.fromkeys(PROBLEMS, 2)
     assert list(frame.status) == ["ok"] * 8
     assert set(frame.emulated) == {""}
 
@@ -70,11 +72,11 @@ def test_a_second_call_goes_on_from_the_store(tmp_path):
     assert not set(first.points) & set(second.points)
 
 
-def test_a_stored_winner_of_another_shape_is_the_start(tmp_path):
+def test_a_stored_winner_of_another_shape_is_tried_right_after_the_usual_rivals(tmp_path):
     lab.sweep(PROBLEMS[0], FEW[0], store=tmp_path / "board.db")
-    frame = watched("native", Watcher(last=1), PROBLEMS[1:], store=tmp_path / "board.db")
+    frame = watched("native", Watcher(last=4), PROBLEMS[1:], store=tmp_path / "board.db")
 
-    assert list(frame.config) == [str(FEW[0])]
+    assert "native(m0=2,n0=4,k0=4)" in list(frame.config)
 
 
 def test_the_budget_ends_a_kernel_that_hangs():

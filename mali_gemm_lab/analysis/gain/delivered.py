@@ -131,7 +131,7 @@ def _why_lost(layer: Any, has_mlgo: bool, has_tuner: bool, shares_its_shape: boo
     if replace(best, lws=after.lws) != after:
         blocks = replace(best, lws=acl.operators_local_size)
         if found := obstacle(blocks, problem_of(layer), acl):
-            return found
+            return found if has_mlgo or not best.in_acl else f"it needs other blocks, and {found}"
         if not has_mlgo:
             return "it needs other block sizes, which only an MLGO file can set"
         if shares_its_shape:

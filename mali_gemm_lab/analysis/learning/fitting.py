@@ -19,6 +19,7 @@ from mali_gemm_lab.analysis.learning.validation import base_tree, validate
 from mali_gemm_lab.analysis.learning.winners import Winners
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import QUANTIZED_TYPES
 from mali_gemm_lab.families import config, family_named, with_traits
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.trees.nodes import Node
@@ -50,16 +51,18 @@ def learn(
     tables, facts = evidence_in(frame, target, families, release)
     general: dict[str, dict[str, Node]] = {}
     trees: dict[str, dict[str, Node]] = {}
-    for (op, dtype), (table, winners) in tables.items():
-        general.setdefault(op, {})[dtype] = tree = base_tree(table, winners.shapes)
-        trees.setdefault(op, {})[dtype] = with_winners(tree, winners, table.gate)
+    for (op, *dtypes), (table, winners) in tables.items():
+        tree = base_tree(table, winners.shapes)
+        whole = with_winners(tree, winners, table.gate)
+        general.setdefault(op, {}).update(dict.fromkeys(dtypes, tree))
+        trees.setdefault(op, {}).update(dict.fromkeys(dtypes, whole))
     return Learned.of(trees, general, validate([table for table, _ in tables.values()]), **facts)
 
 
 def evidence_in(
     frame: pd.DataFrame, target: str | None, families: Any = None, release: str | None = None
-) -> tuple[dict[tuple[str, str], tuple[Evidence, Winners]], dict[str, Any]]:
-    """The tables by operator and type, and the facts that the heuristic remembers."""
+) -> tuple[dict[tuple[str, ...], tuple[Evidence, Winners]], dict[str, Any]]:
+    """The tables by operator and types, and the facts that the heuristic remembers."""
     frame = results_frame(frame)
     _check_one_setup(frame)
     contest = Contest(match_choices(frame, target or None, release=release))
@@ -69,10 +72,12 @@ def evidence_in(
     acl = TargetRelease(target, first["release"])
     configs = _allowed(rows, _family_names(families), acl)
     tables = {}
-    for (op, dtype), kind in choices.groupby(["op", "dtype"]):
+    # An MLGO file has the same trees for both 8-bit types, so its answers must suit both.
+    shared = choices["dtype"].isin(QUANTIZED_TYPES) & (choices["op"] == "gemm") & bool(target)
+    for (op, _), kind in choices.groupby(["op", choices["dtype"].mask(shared, "8-bit")]):
         own = rows[rows["case"].isin(kind.index)]
         if table := gather(own, kind, configs, acl):
-            tables[str(op), str(dtype)] = table
+            tables[(str(op), *kind["dtype"].unique())] = table
     if not tables and (target is None or families is not None or not choices["row"].ge(0).any()):
         if not acl.in_mlgo:
             raise ValueError(acl.why_not_in_mlgo)

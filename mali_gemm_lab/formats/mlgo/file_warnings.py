@@ -103,10 +103,7 @@ def _signed(roots: dict[str, Node]) -> Iterator[str]:
     signed = roots.get("qasymm8_signed")
     if signed is None or not _configs(signed):
         return
-    yield (
-        "signed 8-bit products keep ACL's kernel and share their blocks with "
-        "qasymm8, whose own configs come first"
-    )
+    yield "signed 8-bit products keep ACL's kernel and share their blocks with qasymm8"
 
 
 def _changing_operand(heuristic: Heuristic, file: File) -> Iterator[str]:

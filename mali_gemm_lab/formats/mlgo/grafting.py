@@ -73,7 +73,8 @@ def _tree(heuristic: Heuristic, slot: Slot, names: tuple[str, ...]) -> Tree | No
     if overlays and slot.kind not in heuristic.rules:
         answers = {overlay.resolve(leaf) for overlay in overlays for leaf in leaves(overlay.root)}
         # With MMUL, the built-in type is reshaped-only-rhs wherever a file may say so.
-        if not answers - {None, ONLY_RHS_WORD if guarded else None}:
+        redundant = guarded and slot.dtype not in heuristic.changing_dtypes
+        if not answers - {None, ONLY_RHS_WORD if redundant else None}:
             return None
     elif not overlays and (guarded or slot.decision not in heuristic.rules):
         return None

@@ -33,9 +33,12 @@ def kernel_obstacle(family: Family, image: bool, problem: Problem, acl: TargetRe
         )
     if problem.quantized or family.acl_kernel_type != RESHAPED_ONLY_RHS:
         return ""
-    own = acl.mmul_above_m(problem.dtype) is not None and _own_choice(problem, acl)
-    if own and (own.uses_mmul or any(own.range_refusals())):
-        return f"where ACL's rules prefer MMUL, a file cannot choose {family.family}"
+    if (above_m := acl.mmul_above_m(problem.dtype)) is not None:
+        own = _own_choice(problem, acl)
+        # There a file hands the kernel back to the rules, which take native for a changing operand.
+        handed_back = problem.m > above_m and not problem.rhs_constant
+        if handed_back or (own and (own.uses_mmul or any(own.range_refusals()))):
+            return f"where ACL's rules prefer MMUL, a file cannot choose {family.family}"
     # A changing operand may go to the native kernel, which reads these blocks and has no image.
     if image and not problem.rhs_constant:
         return "ACL may fail on an image when the right operand is not constant"

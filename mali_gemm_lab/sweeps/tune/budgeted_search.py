@@ -56,7 +56,8 @@ class BudgetedSearch:
         self._search = Search(space, candidates.admits, self._prices, later=space.resized())
         self._best_us = dict.fromkeys(self._problems, math.inf)
         for problem, config in candidates.winners.items():
-            self._search.hear(problem, space.number(config))
+            plain = with_local_size(config, None)  # other local sizes wait for a later round
+            self._search.hear(problem, space.number(plain if space.has(plain) else config))
         for problem, results in session.results.items():
             self._search.suggest(problem, map(space.number, candidates.openers[problem]))
             for config in results:
