@@ -58,7 +58,7 @@ def compare(a: pd.DataFrame, b: pd.DataFrame, by: str = "shared") -> pd.DataFram
         table = table.assign(**{f"{side}_{name}": value for name, value in cells.items()})
 
     a_best, b_best = (_fastest(pairs, column) for column in ("before_us", "after_us"))
-    outcome = by_spreads(picked["a"], picked["b"])["verdict"]
+    outcome = by_spreads(picked["a"], picked["b"], len(picked["a"]))["verdict"]
     outcome = outcome.where(table["a_us"].notna() & table["b_us"].notna(), "")
     table = table.assign(
         by=by,

@@ -38,7 +38,7 @@ def changes_between(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     old = before.loc[pairs["row_x"]].reset_index(drop=True)
     new = after.loc[pairs["row_y"]].reset_index(drop=True)
     ran, runs = (rows.index.isin(timed_rows(rows).index) for rows in (old, new))
-    judged = by_spreads(old[ran & runs], new[ran & runs]).reindex(new.index)
+    judged = by_spreads(old[ran & runs], new[ran & runs], len(pairs)).reindex(new.index)
     without_two = pd.Series(FAILING, new.index).mask(ran, BROKEN).mask(runs, MENDED)
     return new[[*_POINT, "name"]].assign(
         outcome=judged["verdict"].where(ran & runs, without_two).astype(str),
@@ -58,7 +58,7 @@ def _kernel_changed(old: pd.DataFrame, new: pd.DataFrame) -> pd.Series:
 
 
 def regressions(table: pd.DataFrame, percent: float) -> pd.DataFrame:
-    """The points that no longer run, or that clearly take over `percent` more time."""
+    """The points that no longer run, or are clearly slower and take over `percent` more time."""
     over = table["after_us"] > table["before_us"] * (1 + percent / 100)
     return table[(table["outcome"] == BROKEN) | ((table["outcome"] == SLOWER) & over)]
 

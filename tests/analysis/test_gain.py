@@ -4,6 +4,7 @@ import random
 import warnings
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import example, given, settings
@@ -107,7 +108,44 @@ def test_a_file_from_other_results_can_be_slower_or_unmeasured():
     assert gain.layers.outcome.tolist() == ["slower", "not_measured"]
     assert (gain.before_us, gain.after_us) == (100, 200)
     assert "1 of the 2 layers" in str(gain)
-    assert "Advice: do not rely" in str(gain)
+    assert "whose choice is slower on a. Make the files again" in str(gain)
+    assert "Advice: do not rely" in str(lab.gain(frame[frame.name == "b"], heuristic=file))
+
+
+@pytest.mark.parametrize("status", ["wrong", "crashed", "build_failed"])
+def test_a_file_whose_choice_fails_in_one_type_is_never_to_be_shipped(status):
+    problems = [A, replace(B, dtype="f16")]
+    rows = [timed(p, config, us) for p in problems for config, us in [(None, 9), (RIVAL, 1)]]
+    file = file_of(results_frame(rows))
+    rows[-1] = row(RIVAL, None, problems[1], status, device=MALI)
+    said = str(lab.gain(results_frame(rows), heuristic=file))
+    assert "ship" not in said
+    assert said.count(f"whose choice fails ({status}) on b") == 2
+
+
+@pytest.mark.parametrize("samples", [3, 5, 10])
+def test_the_luckiest_of_many_equals_is_no_gain_without_a_final(samples):
+    rng = np.random.default_rng(0)
+    rivals = lab.space("reshaped_only_rhs", m0=range(1, 9), n0=[2, 4, 8, 16], k0=[2, 4, 8])
+
+    def drawn(problem, config):
+        low, us, high = np.percentile(100 * np.exp(rng.normal(0, 0.06, samples)), [20, 50, 80])
+        return timed(problem, config, us, time_p20_us=low, time_p80_us=high, samples=samples)
+
+    problems = [lab.Problem(100 + 20 * i, 384, 64) for i in range(12)]
+    before, after = (
+        results_frame(drawn(p, c) for p in problems for c in [None, *rivals]) for _ in range(2)
+    )
+    assert lab.gain(before).speedup == 1
+    assert set(lab.analysis.changes(before, after).outcome) <= {"same", "noisy"}
+
+
+def test_a_row_without_a_spread_is_not_free_of_noise():
+    def outcome(us):
+        rows = results_frame([timed(A, None, 100), timed(A, RIVAL, us)])
+        return lab.gain(rows.assign(time_p20_us=np.nan, time_p80_us=np.nan)).layers.outcome[0]
+
+    assert (outcome(97), outcome(80)) == ("same", "faster")
 
 
 def test_a_stopped_run_names_the_whole_model(tmp_path):
@@ -163,6 +201,7 @@ def test_noise_is_blamed_on_its_likely_cause(cells, cause):
     [
         (lambda frame: frame.iloc[:0], "no rows"),
         (lambda frame: frame.assign(target=""), "no target"),
+        (lambda frame: frame.assign(count=0), "count"),
         (lambda frame: pd.concat([frame, frame.assign(driver="2")]), "several drivers"),
     ],
 )

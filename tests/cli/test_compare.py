@@ -68,3 +68,13 @@ def test_of_several_devices_each_meets_itself(compare):
     after = pd.concat([frame_of([10], device="Fast"), frame_of([100], device="Slow")])
     status, printed = compare(before, after.assign(driver="2.0"), "--fail-over", "5")
     assert (status, printed.count("1 is the same")) == (0, 2)
+
+
+def test_a_check_does_not_pass_in_silence_over_what_it_could_not_compare(compare):
+    before = pd.concat([frame_of([100], device="CPU"), frame_of([10], device="Mali-LODX")])
+    after = pd.concat([frame_of([100], device="CPU"), frame_of([50], device="Mali-G610")])
+    status, printed = compare(before, after, "--fail-over", "10")
+    assert (status, "Passed" in printed) == (2, False)
+    noisy = frame_of([250], time_p20_us=50, time_p80_us=900)
+    printed = compare(frame_of([100] * 3), noisy, "--fail-over", "10")[1]
+    assert "However, 1 point was too noisy to tell and 2 points were not measured again." in printed

@@ -84,7 +84,7 @@ def test_tune_measures_a_throttled_row_once_even_if_the_device_stays_hot():
     board.sweep()
     session = board.session()
     for _ in range(2):  # ACL's families get a search of their own, and then all do
-        search = BudgetedSearch(session, FEW, True, Aim(files_only=True), lambda point: None)
+        search = BudgetedSearch(session, FEW, True, Aim(mlgo=True), lambda point: None)
         search.search(time.monotonic() + 60)
     assert Counter(board.alone) == Counter(FEW[2:])
 

@@ -6,9 +6,10 @@ import pandas as pd
 
 from mali_gemm_lab.analysis import choices
 from mali_gemm_lab.analysis.contest import NOT_SEARCHED
-from mali_gemm_lab.analysis.gain.delivered import UNTIMED_PICK
+from mali_gemm_lab.analysis.gain.delivered import FAILED_PICK, UNTIMED_PICK
+from mali_gemm_lab.analysis.gain.sentences import named
 from mali_gemm_lab.analysis.gain.total import Total
-from mali_gemm_lab.core.verdict import LEAST_DIFFERENCE, NOISY
+from mali_gemm_lab.core.verdict import LEAST_DIFFERENCE, NOISY, SLOWER
 from mali_gemm_lab.core.wording import counted
 
 # Open questions in this much of the model's time outweigh whatever the rest has shown.
@@ -19,17 +20,27 @@ _LEAST_BUILD_S, _POINT_OVERHEAD_S = 0.7, 0.03
 _BUDGET_STEP_S = 30
 
 
+def objection(table: pd.DataFrame, files: str) -> str:
+    """What speaks against the files in any layer of any type, as they are shipped as a whole."""
+    again = "Make the files again from these results."
+    if len(failed := table[table["reason"].str.startswith(FAILED_PICK)]):
+        status = failed["reason"].iloc[0].removeprefix(FAILED_PICK).partition(":")[0]
+        return f"do not use {files}, whose choice fails ({status}) on {named(failed)}. {again}"
+    if len(slower := table[table["outcome"] == SLOWER]):
+        return f"do not use {files}, whose choice is slower on {named(slower)}. {again}"
+    if untimed := table.loc[table["reason"] == UNTIMED_PICK, "count"].sum():
+        return (
+            f"do not rely on {files} yet, as nothing has timed its choice for "
+            f"{counted(untimed, 'layer')}. `mali-gemm-lab verify --run` times that in ACL."
+        )
+    return ""
+
+
 def advice(total: Total, rows: pd.DataFrame, files: str, foreign_to: str) -> str:
     """`foreign_to` names the target, unless the `rows` were measured on it."""
     table, outcomes = total.table, total.counted["best_outcome"]
     unreached = table["reason"].isin([choices.NOT_MEASURED, choices.PLANNED])
     cut_short = unreached.any() or total.layers > table["count"].sum()
-    untimed = table.loc[table["reason"] == UNTIMED_PICK, "count"].sum()
-    if untimed and not cut_short:
-        return (
-            f"do not rely on {files} yet, as nothing has timed its choice for "
-            f"{counted(untimed, 'layer')}. `mali-gemm-lab verify --run` times that in ACL."
-        )
     if cut_short or total.share_of_time(outcomes == NOT_SEARCHED) >= _MUCH_UNSEARCHED:
         return f"search longer. {budget_needed(total, rows)}"
     if total.counted.empty:
@@ -38,14 +49,15 @@ def advice(total: Total, rows: pd.DataFrame, files: str, foreign_to: str) -> str
     noisy = (outcomes == NOISY) | (total.counted["outcome"] == NOISY)
     if total.share_of_time(noisy) >= _MUCH_NOISY or (gains and total.interval[0] <= 1):
         return "quieten the machine, by closing other programs, and then measure again."
+    keep = "on this device, keep ACL's rules" if foreign_to else "keep ACL's rules"
     if not gains:
-        return "keep ACL's rules." if not foreign_to else "on this device, keep ACL's rules."
+        return f"{keep}."
+    if not files and total.speedup("best_acl") < LEAST_DIFFERENCE:
+        return f"{keep}, as the faster kernels are not among ACL's."
     if foreign_to:
         return f"repeat this on a {foreign_to} before you use any file from it."
     if files:
         return f"ship {files}."
-    if total.speedup("best_acl") < LEAST_DIFFERENCE:
-        return "keep ACL's rules, as the faster kernels are not among ACL's."
     return "make the files for ACL, and see how much of this they deliver."
 
 

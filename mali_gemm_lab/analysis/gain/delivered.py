@@ -18,6 +18,7 @@ from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.mlgo.obstacles import obstacle
 
 UNTIMED_PICK = "the config that the files choose was not measured"
+FAILED_PICK = "the config that the files choose has no time, "
 # A smaller lead of the best over the files' choice is not worth an explanation.
 _WORTH_EXPLAINING = 1.05
 _SHAPE = ["m", "n", "k", "batch", "dtype"]
@@ -58,7 +59,7 @@ def with_files(
     rows = contest.rows[contest.rows["config"] == picks.to_numpy()[contest.cases.to_numpy(int)]]
     picked = contest.figures(rows.index.intersection(contest.timed.index))
     failures = (rows["status"] + ": " + rows["reason"]).str.removesuffix(": ")
-    failures = "the config that the files choose has no time, " + failures
+    failures = FAILED_PICK + failures
     reasons = reasons.mask(reasons == "", failures.set_axis(contest.cases.loc[rows.index]))
 
     unchanged = layers["outcome"].where(layers["outcome"] == NOT_SEARCHED, SAME)

@@ -11,9 +11,10 @@ from mali_gemm_lab.analysis.choices import match_choices
 from mali_gemm_lab.analysis.contest import NOT_MEASURED, Contest
 from mali_gemm_lab.analysis.frame import flops_of
 from mali_gemm_lab.analysis.gain import sentences
-from mali_gemm_lab.analysis.gain.advice import advice
+from mali_gemm_lab.analysis.gain.advice import advice, objection
 from mali_gemm_lab.analysis.gain.delivered import LocalSizes, with_best_found, with_files
 from mali_gemm_lab.analysis.gain.total import Total
+from mali_gemm_lab.analysis.learning.learned import Learned
 from mali_gemm_lab.analysis.noise import noise_warning
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.analysis.totals import CONTENDERS, layer_gains_of
@@ -95,11 +96,12 @@ class Gain:
         device, target, release = self.table.iloc[0][["device", "target", "release"]]
         gpu = gpu_name(target)
         foreign_to = "" if is_that_mali(device, target, release) else gpu
+        against = objection(self.table, self.files) if self.files else ""
         paragraphs = [
             [
                 sentences.headline(total, self.files, device, gpu),
                 *sentences.coverage(total),
-                f"Advice: {advice(total, self.rows, self.files, foreign_to)}",
+                f"Advice: {against or advice(total, self.rows, self.files, foreign_to)}",
             ]
             for total in self.totals
         ]
@@ -169,6 +171,10 @@ def gain_so_far(
     contest = Contest(match_choices(frame, target, release=release, planned=planned))
     _check_one_device(contest.choices)
     layers, files = layer_gains_of(contest), [file.name for file in (heuristic, tuner) if file]
+    if not layers["count"].any():
+        raise ValueError("every row has a count of 0, so there is no total: set `count` to 1")
+    if isinstance(heuristic, Learned):
+        files[0] = f"the {files[0]}"
     table = (
         with_files(layers, contest, heuristic, tuner) if files else with_best_found(layers, contest)
     )

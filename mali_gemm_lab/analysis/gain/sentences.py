@@ -96,14 +96,17 @@ def losses(total: Total) -> list[str]:
     lost = lost.assign(lost_us=(lost["after_us"] - lost["best_us"]) * lost["count"])
     groups = lost.sort_values("lost_us", ascending=False).groupby("not_carried", sort=False)
     return [
-        f"The files miss {duration(rows['lost_us'].sum())} in {total.dtype} on {_named(rows)}. "
+        f"The files miss {duration(rows['lost_us'].sum())} in {total.dtype} on {named(rows)}. "
         f"The fastest config there is out of reach: {reason}."
         for reason, rows in sorted(groups, key=lambda group: -group[1]["lost_us"].sum())
     ]
 
 
-def _named(rows: pd.DataFrame) -> str:
-    shown = rows.head(_LAYERS_NAMED).itertuples()
-    names = [row.name or str(problem_of(row)).partition(" ")[0] for row in shown]
+def named(rows: pd.DataFrame) -> str:
+    """The first few of these layers. A name that two of them share comes with the shape."""
+    shown, names = rows.head(_LAYERS_NAMED), []
+    for row, shared in zip(shown.itertuples(), shown["name"].duplicated(keep=False), strict=True):
+        shape = str(problem_of(row)).partition(" ")[0]
+        names.append(f"{row.name} ({shape})" if row.name and shared else row.name or shape)
     rest = len(rows) - len(names)
     return listed([*names, *[counted(rest, "more shape")] * bool(rest)])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import tables
-from mali_gemm_lab.core.verdict import FASTER, SLOWER
+from mali_gemm_lab.core.verdict import FASTER, NOISY, SLOWER
 from mali_gemm_lab.core.wording import counted, factor
 
 if TYPE_CHECKING:
@@ -44,24 +44,35 @@ def run(arguments: Namespace) -> int:
     limit = None if arguments.fail_over is None else _percent(arguments.fail_over)
     before = _setups(arguments.before, arguments.before_setup, "--before-setup")
     after = _setups(arguments.after, arguments.after_setup, "--after-setup")
-    compared = failed = 0
-    for old, new in _matched(before, after):
+    pairs, compared, failed, noisy = _matched(before, after), 0, 0, 0
+    for old, new in pairs:
         table = changes(before[old], after[new])
         print(f"Before: {old}\nAfter:  {new}")
         _print_changes(table)
         print(changes_summary(table, arguments.after, arguments.before))
         _print_cautions(table, before[old], after[new])
         compared += table["before_us"].notna().sum()
+        noisy += (table["outcome"] == NOISY).sum()
         failed += 0 if limit is None else len(regressions(table, limit))
     if not compared:
         raise ValueError(
             f"no point that ran in {arguments.before} is in {arguments.after}: measure the same "
             "configs on the same shapes, by running one sweep command for both"
         )
-    if limit is not None:
-        points = counted(failed, "point no longer runs or is", "points no longer run or are")
-        verdict = f"Failed: {points}" if failed else "Passed: no point is"
-        print(f"{verdict} more than {limit:g}% slower beyond the noise.")
+    if limit is None:
+        return 0
+    if not failed and (alone := before.keys() - {old for old, _ in pairs}):
+        raise ValueError(
+            f"nothing in {arguments.after} matches {'; '.join(sorted(alone))}, so the check cannot "
+            "pass: choose what to compare with --before-setup and --after-setup"
+        )
+    points = counted(failed, "point no longer runs or is", "points no longer run or are")
+    verdict = f"Failed: {points}" if failed else "Passed: no point is"
+    timed = sum(rows["time_us"].notna().sum() for rows in before.values())
+    gaps = {"too noisy to tell": noisy, "not measured again": timed - compared}
+    unjudged = [f"{counted(n, 'point was', 'points were')} {why}" for why, n in gaps.items() if n]
+    but = f" However, {' and '.join(unjudged)}." if unjudged else ""
+    print(f"{verdict} more than {limit:g}% slower beyond the noise.{but}")
     return int(failed > 0)
 
 
