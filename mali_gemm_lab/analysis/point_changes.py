@@ -68,5 +68,5 @@ def changes_summary(table: pd.DataFrame, later: str, earlier: str) -> str:
         return f"No config was measured on the same shape in both {earlier} and {later}."
     found = table["outcome"].value_counts()
     parts = [counted(found[name], *words) for name, words in _WORDS.items() if name in found]
-    common = counted(len(table), "point")
+    common = counted(len(table), "measurement")
     return f"In {later} against {earlier}, of {common} in common, {listed(parts)}."

@@ -56,7 +56,7 @@ def threshold_shapes(
 def shapes_and_choices(
     problem: Problem, along: str, acl: TargetRelease, device: DeviceInfo
 ) -> tuple[list[Problem], list[Config]]:
-    """The `threshold_shapes` on a device, and a config from each leaf of the rules they reach.
+    """The `threshold_shapes` on a device, and ACL's choice on each side of each threshold.
 
     Timing each of those configs on every shape shows whether a threshold is well placed.
     """
@@ -65,8 +65,9 @@ def shapes_and_choices(
     problems = threshold_shapes(problem, along, target, acl.release, **facts)
     sizes = {along: [getattr(item, along) for item in problems]}
     choices = decide_many(problem, target, acl.release, None, **sizes, **facts)  # type: ignore[arg-type]
-    by_leaf = dict(zip(choices.leaf, choices.index, strict=True))
-    return problems, [choices.configs[index] for index in by_leaf.values() if index >= 0]
+    at = crossings(choices)
+    beside = choices.index[np.r_[at, at + 1, -1]]
+    return problems, [choices.configs[index] for index in dict.fromkeys(beside) if index >= 0]
 
 
 def longest_line(problems: Iterable[Problem], along: str) -> list[Problem]:

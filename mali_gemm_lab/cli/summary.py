@@ -9,6 +9,7 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.cli import tables
 from mali_gemm_lab.cli.options import files_for_acl
 from mali_gemm_lab.core.result import emulated_in
+from mali_gemm_lab.families.support.descriptions import spelt_out
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +74,7 @@ def _print_layers(rows: pd.DataFrame) -> None:
     if has_target:
         shown["best_gain"] = in_a_word(table)
         columns += ["acl_us", "best_gain"]
-    shown = shown[[*columns, "best_config"]]
+    shown = shown[columns].assign(best_config=shown["best_config"].map(spelt_out))
     print(shown.to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
 
 

@@ -25,6 +25,7 @@ from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem, as_problems
 from mali_gemm_lab.core.progress import progress_bar
 from mali_gemm_lab.core.values import as_flag, as_float
 from mali_gemm_lab.families.support.source import kernel_source
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 
 CAVEAT = "These counts come from Mesa's open-source Mali compiler. Arm's driver may differ"
 NOT_RECORDED = "not_recorded"
@@ -158,7 +159,7 @@ def credit(stats: pd.DataFrame) -> str:
     """The sentence that goes wherever these figures are shown."""
     versions = sorted({version.partition("-")[0] for version in stats["compiler_version"]} - {""})
     compiler = " ".join([COMPILER, *versions])
-    return f"{compiler} for {', '.join(stats['target'].unique())}. {CAVEAT}."
+    return f"{compiler} for the {', '.join(map(gpu_name, stats['target'].unique()))}. {CAVEAT}."
 
 
 def _cells(point: PlannedPoint, build: Build | None, stale: Mapping[str, str]) -> dict[str, Any]:

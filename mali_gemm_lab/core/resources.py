@@ -1,4 +1,4 @@
-"""Where the shipped kernels, data and notebooks are, and where the lab keeps its own files."""
+"""Where the files that ship with the lab are, and where it keeps those that it makes."""
 
 import os
 from importlib.resources import files
@@ -10,9 +10,9 @@ HOME_VARIABLE = "MALI_GEMM_LAB_HOME"
 
 
 def resource(*parts: str) -> Path:
-    """A path under `kernels`, `data` or `notebooks`."""
+    """A path under `kernels`, `data`, `notebooks` or `docs`."""
     package = Path(str(files("mali_gemm_lab")))
-    # A wheel has the three folders inside the package; a checkout has them beside it.
+    # A wheel has these folders inside the package; a checkout has them beside it.
     in_wheel = package / "_shipped"
     return (in_wheel if in_wheel.is_dir() else package.parent).joinpath(*parts)
 

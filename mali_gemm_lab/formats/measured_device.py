@@ -6,7 +6,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.device import names_a_mali
-from mali_gemm_lab.heuristics.acl.targets import is_that_mali
+from mali_gemm_lab.heuristics.acl.targets import gpu_name, is_that_mali
 
 
 def check_one_setup(choices: pd.DataFrame, needs_target: bool = True) -> None:
@@ -27,7 +27,7 @@ def foreign_times(device: str, target: str | None, release: str) -> str:
     """A warning, unless `device` is the Mali meant."""
     if names_a_mali(device) and (not target or is_that_mali(device, target, release)):
         return ""
-    mali = f"a Mali {target}" if target else "any Mali"
+    mali = f"a {gpu_name(target)}" if target else "any Mali"
     return (
         f"THESE ARE TIMES OF {device}, NOT OF {mali.upper()}. What is fastest there may be slow on "
         "the Mali: measure on the board before you rely on this"

@@ -1,12 +1,15 @@
 """Read and write whole text files, with errors that say what to do."""
 
 import gzip
+import mimetypes
 import os
 import uuid
 import zlib
 from pathlib import Path
 
 from mali_gemm_lab.core.paths import PathLike, as_path
+
+_NEVER_TEXT = ("image/", "audio/", "video/", "application/pdf", "application/zip")
 
 
 def read_text(path: PathLike, limit_mib: int = 16) -> str:
@@ -20,6 +23,8 @@ def read_text(path: PathLike, limit_mib: int = 16) -> str:
             raise ValueError(f"{path} is larger than the limit of {limit_mib} MiB: split it")
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
+        if (kind := mimetypes.guess_type(path.name)[0] or "").startswith(_NEVER_TEXT):
+            raise ValueError(f"{path} is not text but {kind}: choose another file") from None
         raise ValueError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
     except (OSError, EOFError, zlib.error) as error:
         raise ValueError(f"cannot read {path}: {_cause(error)}") from None

@@ -13,6 +13,7 @@ from mali_gemm_lab.heuristics.acl.quirks import find_quirks
 from mali_gemm_lab.heuristics.acl.validation import Failure, failures
 from mali_gemm_lab.heuristics.explanation import explain
 from mali_gemm_lab.heuristics.query import Query
+from mali_gemm_lab.heuristics.reasons import reasons
 
 
 class Decision:
@@ -51,6 +52,11 @@ class Decision:
     def failures(self) -> tuple[Failure, ...]:
         """The quirks for which ACL's own validation refuses this choice; usually none."""
         return tuple(failures(self._query, self._choice))
+
+    @property
+    def reasons(self) -> str:
+        """The choice and its causes in a few plain sentences."""
+        return reasons(self._query, self._choice, self.config, self.quirks)
 
     def __str__(self) -> str:
         return explain(self._query, self._choice, self.config, self.quirks)

@@ -1,5 +1,7 @@
 """Two sets of results, shape by shape: the picture, and the same in words."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -14,6 +16,7 @@ from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.core.verdict import FASTER, NOISY, SAME, SLOWER
 from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.common import panels
 from mali_gemm_lab.plots.common.colours import BLUE, GREY, ORANGE
 from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT
@@ -23,15 +26,18 @@ _MOST_ROWS = 40
 _STYLES = {"a": {"color": BLUE, "marker": "o"}, "b": {"color": ORANGE, "marker": "D"}}
 
 
-def comparison(table: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
+def comparison(
+    table: pd.DataFrame, figure: Figure | None = None, *, names: tuple[str, str] = ("", "")
+) -> list[Axes]:
     """Draw what `analysis.compare` returned: both speeds and their ratio, a line per shape.
 
     Of more than 40 shapes, those at both extremes are drawn. A given `figure` is cleared first.
+    `names` are what the title calls A and B besides their devices, such as their files' names.
     """
     if not isinstance(table, pd.DataFrame) or "held_by" not in table or table.empty:
         raise ValueError("this is not a comparison: give what analysis.compare(a, b) returns")
     rows, first = drawn_rows(table), table.iloc[0]
-    heading = [f"B against A, by {BASES[first['by']]}", *(_side(first, side) for side in "ab")]
+    heading = [f"B against A, by {BASES[first['by']]}", *map(partial(_side, first), "ab", names)]
     legend = [
         *(Line2D([], [], linestyle="", label=side.upper(), **s) for side, s in _STYLES.items()),  # type: ignore[arg-type]
         Patch(color=BLUE, label="A is faster"),
@@ -102,27 +108,28 @@ def coverage(table: pd.DataFrame) -> list[str]:
     lines = [
         f"Shapes: {len(both):,} in common, {(held == 'a').sum():,} only in A, "
         f"{(held == 'b').sum():,} only in B.",
-        f"Timed points on the common shapes: {shared:,} in common, "
+        f"Configs timed on the common shapes: {shared:,} in common, "
         f"{both['a_configs'].sum() - shared:,} only in A, "
         f"{both['b_configs'].sum() - shared:,} only in B.",
     ]
     reasons = both.loc[both["reason"] != "", "reason"].value_counts()
     lines += [f"{n:,} of the common shapes are not compared: {why}." for why, n in reasons.items()]
     if changed := both["changed_kernels"].sum():
-        lines.append(f"The kernel or its launch differs at {changed:,} of the common points.")
+        lines.append(f"The kernel or its launch differs at {changed:,} of the common measurements.")
     if first["a_protocol"] != first["b_protocol"]:
         protocols = f"A by {first['a_protocol'] or '?'}, B by {first['b_protocol'] or '?'}"
         lines.append(f"They were timed by different protocols: {protocols}.")
     return lines
 
 
-def _side(first: pd.Series, side: str) -> str:
+def _side(first: pd.Series, side: str, name: str) -> str:
     device, driver, target, release = (
-        first[f"{side}_{name}"] for name in ("device", "driver", "target", "release")
+        first[f"{side}_{part}"] for part in ("device", "driver", "target", "release")
     )
-    rules = f"; ACL {release} for {target}" if target and first["by"] == "acl" else ""
+    rules = f"; ACL {release} for a {gpu_name(target)}" if target and first["by"] == "acl" else ""
     # A driver's name is long, so it is here only if it is what tells the sides apart.
     apart = first["a_device"] == first["b_device"] and first["a_driver"] != first["b_driver"]
+    device = f"{name}, on {device}" if name else device
     return f"{side.upper()}: {device}{f', driver {driver}' if apart else ''}{rules}"
 
 

@@ -10,7 +10,7 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-Kind = Literal["heading", "subject", "hint", "result", "note", "error"]
+Kind = Literal["heading", "hint", "text", "result", "note", "error"]
 
 _DPI = 130
 _STYLE = """
@@ -21,6 +21,7 @@ img { max-width: 100%; break-inside: avoid }
 table { display: block; overflow-x: auto; border-collapse: collapse; font-size: 14px }
 th, td { padding: 3px 16px 3px 0; border-bottom: 1px solid #ccc; text-align: left;
          vertical-align: top }
+td { min-width: min-content; overflow-wrap: normal }
 summary { cursor: pointer }
 .maps { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr));
         gap: 0 1rem }
@@ -65,6 +66,11 @@ def folded(summary: str, html: str) -> str:
     return f"<details>{text('summary', summary)}{html}</details>"
 
 
+def image(png: bytes, alt: str, width_px: float) -> str:
+    data = base64.b64encode(png).decode()
+    return f'<img width="{width_px:.0f}" alt="{escape(alt)}" src="data:image/png;base64,{data}">'
+
+
 def picture(size: tuple[float, float], draw: Callable[[Axes], object]) -> str:
     """`size` is in inches. The plot's title is the picture's alternative text."""
     png = io.BytesIO()
@@ -72,6 +78,4 @@ def picture(size: tuple[float, float], draw: Callable[[Axes], object]) -> str:
         figure = Figure(size, _DPI, layout="constrained")
         draw(ax := figure.subplots())
         figure.savefig(png, format="png", metadata={"Software": None})
-    data = base64.b64encode(png.getvalue()).decode()
-    alt = escape(" ".join(ax.get_title().split()))
-    return f'<img width="{size[0] * 100:.0f}" alt="{alt}" src="data:image/png;base64,{data}">'
+    return image(png.getvalue(), " ".join(ax.get_title().split()), size[0] * 100)

@@ -15,6 +15,7 @@ from mali_gemm_lab.analysis.setups import one_setup
 from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.common import panels
 from mali_gemm_lab.plots.common.colours import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY
 from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT
@@ -46,7 +47,7 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
     device = frame["device"].iloc[0]
     heading = ["Speed and error by type", f"Measured on {device}"]
     release, target = rules.to_numpy()[0] if len(rules) else ("", "")
-    heading += [f"ACL {release} rules for {target}"] * bool(target)
+    heading += [f"ACL {release} rules for a {gpu_name(target)}"] if target else []
     body = panels.sheet(
         figure, precision_size(len(shapes)), heading,
         caveat(device, target, release, frame["emulated"]), _caption(frame, chosen),
@@ -70,11 +71,11 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
 
 
 def precision_size(shapes: int) -> tuple[float, float]:
-    return 7.8, 4.6 + 1.15 * shapes
+    return 7.8, 4.4 + 1.15 * shapes
 
 
 def precision_summary(frame: pd.DataFrame) -> str:
-    """The picture in words."""
+    """The speeds and errors in words."""
     chosen, lines = _chosen(frame), []
     for dtype, rows in chosen[chosen["dtype"] != "f32"].groupby("dtype"):
         if len(gains := rows["gain"].dropna()):
@@ -83,16 +84,32 @@ def precision_summary(frame: pd.DataFrame) -> str:
                 line += f", with an error of up to {errors.max():.2%}"
             lines.append(f"{line}.")
     if lines:
-        lines.insert(0, "On this device, as a geometric mean over the shapes:")
-    stages = _stages(frame)
+        shapes = chosen["shape"].unique()
+        which = f"as a geometric mean over {len(shapes)} shapes"
+        which = which if len(shapes) > 1 else "for " + shapes[0].replace("\n", ", ")
+        lines.insert(0, f"On this device, {which}:")
+    return "\n".join([*lines, *[_STAND_IN] * _half_is_emulated(frame)])
+
+
+def stages_summary(frame: pd.DataFrame) -> str:
+    """The last panel in words."""
+    stages, lines = _stages(frame), []
     times = stages.pivot(index="shape", columns="stage", values="time_us")
     times = times.reindex(columns=list(_STAGES))
     if len(ratios := (times["row sums, dot8"] / times["row sums, plain"]).dropna()):
-        dot8 = "emulated dot8" if stages["emulated"].str.contains("dot8").any() else "dot8"
-        lines.append(f"Row sums with {dot8} take {geometric_mean(ratios):.2f}× the plain time.")
+        emulated = (
+            ", which is emulated here" if stages["emulated"].str.contains("dot8").any() else ""
+        )
+        lines.append(
+            f"With the dot product for bytes (dot8){emulated}, summing A's rows takes "
+            f"{geometric_mean(ratios):.2f}× the plain time."
+        )
     if len(shares := stages.loc[stages["stage"] == "output stage", "share"]):
-        lines.append(f"An unfused output stage takes up to {shares.max():.0%} of its call.")
-    return "\n".join([*lines, *[_STAND_IN] * _half_is_emulated(frame)])
+        lines.append(
+            "Turning the sums back into bytes in a launch of its own (the output stage) takes up "
+            f"to {shares.max():.0%} of a call."
+        )
+    return " ".join(lines)
 
 
 def _shapes(rows: pd.DataFrame) -> list[str]:

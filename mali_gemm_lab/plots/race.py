@@ -4,6 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.families.support.descriptions import spelt_out
 from mali_gemm_lab.plots.common.colours import ACCENT, BLUE
 from mali_gemm_lab.plots.common.headings import write_above
 from mali_gemm_lab.plots.common.new_figure import new_figure
@@ -47,5 +48,6 @@ def race(frame: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _short(config: str) -> str:
+def _short(text: str) -> str:
+    config = spelt_out(text)
     return config if len(config) <= 44 else config.replace("(", "\n(", 1)

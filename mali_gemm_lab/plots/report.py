@@ -17,6 +17,7 @@ from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.core.wording import duration
+from mali_gemm_lab.families.support.descriptions import spelt_out
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.targets import gpu_name, is_that_mali
@@ -127,7 +128,9 @@ def _layer_table(layers: pd.DataFrame) -> str:
 
     def timed(layer: Any, figure: str) -> str:
         us, config = getattr(layer, f"{figure}_us"), getattr(layer, f"{figure}_config")
-        return "no time" if pd.isna(us) else f"{duration(us)}: {config.replace(',', ', ')}"
+        return (
+            "no time" if pd.isna(us) else f"{duration(us)}: {spelt_out(config).replace(',', ', ')}"
+        )
 
     gains = layers["reason"].str[:200]
     if "files" in layers:
@@ -161,7 +164,10 @@ def _heatmaps(rows: pd.DataFrame, layers: pd.DataFrame) -> Iterator[str]:
         yield text("p", "No timed config has both an M0 and an N0.")
         return
     some = f" These are the {len(maps)} slowest of {len(layers):,} shapes."
-    cells = "A cell shows the fastest config measured with its block size."
+    cells = (
+        "A cell shows the fastest config measured with its block size. The outline holds the "
+        "figure of ACL's own choice."
+    )
     yield text("p", cells + some * (len(maps) < len(layers)))
     yield f'<div class="maps">{"".join(maps)}</div>'
 
@@ -176,7 +182,10 @@ def _facts(rows: pd.DataFrame, layers: pd.DataFrame) -> Iterator[tuple[str, str]
     if first["target"]:
         yield "Rules", f"ACL {first['release']} for a {gpu_name(first['target'])}"
     counts = rows["status"].value_counts().items()
-    yield "Points", ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts)
+    yield (
+        "Measurements",
+        ", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in counts),
+    )
     yield "Families", ", ".join(rows["family"].unique())
     if dates := sorted(set(rows["measured_at"].dropna().astype(str).str[:10]) - {""}):
         yield "Measured (UTC)", " to ".join(dict.fromkeys([dates[0], dates[-1]]))

@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from mali_gemm_lab.analysis.gain.gain import gain
 from mali_gemm_lab.core.problem import NUMPY_TYPES
 from mali_gemm_lab.core.values import as_float
-from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.core.wording import counted, number
 from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.common.headings import TEXT_PT, write_caption
 from mali_gemm_lab.plots.common.labels import rate_unit
@@ -66,7 +66,8 @@ def roofline(
     ax.set_xlabel("Arithmetic intensity (operations per byte)", fontsize=TEXT_PT)
     ax.set_ylabel(unit, fontsize=TEXT_PT)
     types = ", ".join(layers["dtype"].unique())
-    gain_series.write_gain_heading(ax, layers, f"Roofline: {len(layers)} shapes, {types}", entries)
+    subject = f"Roofline: {counted(len(layers), 'shape')}, {types}"
+    gain_series.write_gain_heading(ax, layers, subject, entries)
     notes = ["A shape whose data stays in a cache can lie above the sloping line."] * bool(
         bandwidth_gbs
     )

@@ -1,13 +1,17 @@
 """The gain of one problem, or of a line of shapes, in a sentence."""
 
+import math
+
 import pandas as pd
 
 from mali_gemm_lab.analysis.contest import NOT_MEASURED, NOT_SEARCHED
 from mali_gemm_lab.analysis.gain.gain import Gain, gain
 from mali_gemm_lab.analysis.statistics import geometric_mean
+from mali_gemm_lab.analysis.switches import Switch
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.core.verdict import FASTER, NOISY, SAME
 from mali_gemm_lab.core.wording import counted, duration, factor, listed
+from mali_gemm_lab.families.support.descriptions import contrasted, in_words
 from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.common import gain_series
 
@@ -26,9 +30,12 @@ def of_one_problem(frame: pd.DataFrame) -> str:
     choice, best = f"ACL's choice for a {gpu_name(row['target'])}", duration(row["best_us"])
     if row["outcome"] == NOT_MEASURED:
         why = row["reason"].partition(": add it")[0]
-        return f"{choice} has no time ({why}). The best takes {best}: {row['best_config']}"
+        return (
+            f"{choice} has no time ({why}). The best, {in_words(row['best_config'])}, takes {best}."
+        )
+    winner = contrasted(row["heuristic_config"], row["best_config"])[1]
     verdict = _NO_GAIN.get(row["outcome"]) or (
-        f"The best, {row['best_config']}, takes {best} ({factor(row['speedup'])})."
+        f"Switching to {winner} cuts that to {best} ({factor(row['speedup'])} as fast)."
     )
     takes = f"{choice} takes {duration(row['heuristic_us'])} on this device."
     return f"{takes} {verdict}{_of_emulation(row.to_frame().T)}"
@@ -59,11 +66,47 @@ def of_shapes(gained: Gain) -> str:
     return (
         f"On this device, ACL's choice loses on {found[FASTER]} of {shapes}. As a geometric "
         f"mean, {' and '.join(means)} as fast. The largest gap is {factor(worst['speedup'])}, at "
-        f"{worst['m']}×{worst['n']}×{worst['k']}, to {worst['best_config']}.{rest}"
+        f"{worst['m']}×{worst['n']}×{worst['k']}, to {in_words(worst['best_config'])}.{rest}"
         f"{_of_emulation(timed)}"
     )
 
 
+def of_switch(switch: Switch, along: str) -> str:
+    """Where a rule changes its choice, and where the times say that it should."""
+    size = "batch" if along == "batch" else along.upper()
+    before, after = contrasted(switch.before, switch.after)
+    rule = f"Above {size}={switch.size:,}, ACL switches from {before} to {after}."
+    first, second = switch.favour_before, switch.favour_after
+
+    def at(sizes: list[int]) -> str:
+        return f"{size}={listed([f'{one:,}' for one in sizes])}"
+
+    if not switch.compared:
+        verdict = "The two have not been timed on the same shape yet."
+    elif not (first or second):
+        verdict = "Neither is clearly faster, so that threshold hardly matters here."
+    elif first and second and max(first) > min(second):
+        verdict = (
+            f"No threshold suits this device: the first is faster at {at(first)}, and the second "
+            f"at {at(second)}."
+        )
+    elif not second and max(first) > switch.size:
+        verdict = f"Here it should not switch, as the first is still faster at {at(first[-1:])}."
+    elif not first and min(second) <= switch.size:
+        verdict = (
+            f"Here it should switch sooner, as the second is already faster at {at(second[:1])}."
+        )
+    elif max(first, default=0) <= switch.size < min(second, default=math.inf):
+        verdict = "That suits this device."
+    else:
+        verdict = f"Here it should switch between {at([max(first), min(second)])}."
+    return f"{rule} {verdict}"
+
+
 def _of_emulation(layers: pd.DataFrame) -> str:
     names = emulated_in(layers["emulated"].unique())
-    return f" This device emulates {listed(names)}, which may distort that." if names else ""
+    return (
+        f" This device only emulates {listed(names)} support, which may distort that."
+        if names
+        else ""
+    )

@@ -1,7 +1,6 @@
 """Speed along one size, with the borders between ACL's choices."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.gain.gain import gain
 from mali_gemm_lab.analysis.gain.sentences import in_a_word
-from mali_gemm_lab.analysis.thresholds import SIZES, check_size, crossings
+from mali_gemm_lab.analysis.switches import regions_of
+from mali_gemm_lab.analysis.thresholds import SIZES, check_size
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
-from mali_gemm_lab.heuristics import decide_many
+from mali_gemm_lab.families.support.descriptions import spelt_out
 from mali_gemm_lab.plots.common import gain_series
 from mali_gemm_lab.plots.common.headings import TEXT_PT, write_caption
 from mali_gemm_lab.plots.common.labels import axis_label, rate_unit
@@ -51,18 +50,22 @@ def draw_thresholds(
             f"the problems also differ in {', '.join(others)}: keep those that differ only in "
             f"{along}, or use lab.plots.heatmap for two sizes"
         )
-    line = layers.sort_values(along).reset_index(drop=True)
+    line = pd.concat(regions := regions_of(layers, along))
     first, sizes = line.iloc[0], line[along].to_numpy()
-    choices = decide_many(problem_of(first), first["target"], first["release"], **{along: sizes})
-    ends = [0, *(crossings(choices) + 1).tolist(), len(line)]
-    regions = [line.iloc[start:end] for start, end in pairwise(ends)]
     speed, ratio = axes = gain_series.new_axes(8, 7, HEIGHTS) if axes is None else axes
     for ax in axes:
         ax.clear()
         gain_series.tidy_axes(ax)
         ax.set_xlim(-0.5, len(line) - 0.5)
-        for end in ends[1:-1]:
-            ax.axvline(end - 0.5, gid="border", **_BORDER)  # type: ignore[arg-type]
+        for region in regions[1:]:
+            ax.axvline(region.index[0] - 0.5, gid="border", **_BORDER)  # type: ignore[arg-type]
+    for start in (region.index[0] for region in regions[1:]):
+        if sizes[start] == sizes[start - 1] + 1:
+            speed.annotate(
+                f"{along.upper()} > {sizes[start - 1]:,}", (start - 0.5, 0.9), (2, 0), rotation=90,
+                xycoords=("data", "axes fraction"), textcoords="offset points", va="top",
+                fontsize=8, color=_BORDER["color"], gid="threshold",
+            )  # fmt: skip
     entries = _speeds(speed, line, regions)
     _ratios(ratio, line)
     key = _name_regions(speed, regions)
@@ -118,7 +121,7 @@ def _name_regions(ax: Axes, regions: list[pd.DataFrame]) -> list[str]:
     letters: dict[str, str] = {}
     for region in regions:
         configs = region["heuristic_config"]
-        text = configs.iloc[-1] or "ACL has no choice"
+        text = spelt_out(configs.iloc[-1]) or "ACL has no choice"
         text += " at the largest size" * (configs.nunique() > 1)
         rank = len(letters)
         letter = letters.setdefault(text, chr(ord("A") + rank % 26) + str(rank // 26 or ""))
@@ -128,4 +131,4 @@ def _name_regions(ax: Axes, regions: list[pd.DataFrame]) -> list[str]:
         )  # fmt: skip
     key = [f"{letter}: {text}" for text, letter in letters.items()]
     rest = len(key) - _KEY_LINES
-    return key[:_KEY_LINES] + [f"and {rest} more, which lab.regret lists."] * (rest > 0)
+    return key[:_KEY_LINES] + [f"and {rest} more."] * (rest > 0)

@@ -67,8 +67,16 @@ def transaction(connection: sqlite3.Connection, kind: str = "IMMEDIATE") -> Iter
         connection.rollback()
 
 
-def read(path: Path, reader: Callable[[sqlite3.Connection], T], blank_ok: bool = False) -> T:
-    """Check the store, then give `reader` one consistent view of it."""
+def read(
+    path: Path,
+    reader: Callable[[sqlite3.Connection], T],
+    blank_ok: bool = False,
+    quick: bool = False,
+) -> T:
+    """Check the store, then give `reader` one consistent view of it.
+
+    `quick` leaves out the check of every page, whose time grows with the store.
+    """
     with _OPENING, explained(path):
         if not path.is_file():
             raise ValueError(f"{path} is not a file: give the name of a store, such as board.db")
@@ -77,7 +85,7 @@ def read(path: Path, reader: Callable[[sqlite3.Connection], T], blank_ok: bool =
             before = _state(real)
             try:
                 with _view(real) as (connection, locked), transaction(connection, "DEFERRED"):
-                    _check(connection, path, blank_ok)
+                    _check(connection, path, blank_ok, quick)
                     answer = reader(connection)
                 if locked or _state(real) == before:
                     return answer
@@ -150,7 +158,7 @@ def is_blank(connection: sqlite3.Connection) -> bool:
     return not any(_pragma(connection, name) for name in marks)
 
 
-def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
+def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool, quick: bool) -> None:
     size = path.stat().st_size
     if 0 < size < _SMALLEST_PAGE:
         raise NotSQLite(path)  # SQLite would take a file of one byte for an empty one
@@ -170,7 +178,7 @@ def _check(connection: sqlite3.Connection, path: Path, blank_ok: bool) -> None:
         raise damaged(path, "it has no format version")
     if size % _pragma(connection, "page_size") and not _beside(path.resolve(), "-wal").exists():
         raise damaged(path, "it is cut short")
-    if (verdict := _pragma(connection, "quick_check(1)")) != "ok":
+    if not quick and (verdict := _pragma(connection, "quick_check(1)")) != "ok":
         raise damaged(path, verdict.splitlines()[-1])
     if version < tables.FORMAT_VERSION:
         migration.present_as_current(connection)

@@ -104,10 +104,8 @@ class Store:
         self, device: str, driver: str, protocol: object, problem: Problem
     ) -> dict[tuple[str, str], Result]:
         """What is stored for this problem, by kernel hash and config text."""
-        key = [device, driver, str(protocol), *_cells(problem)]
         with self._transaction() as connection:
-            found = connection.execute(_RECALL, key).fetchall()
-            return {(source, config): _result(cells) for source, config, *cells in found}
+            return _recall(connection, device, driver, protocol, problem)
 
     def winners(self, device: str, driver: str) -> list[Winner]:
         """The few fastest ok rows of every problem."""
@@ -138,6 +136,26 @@ def read_best(path: Path, device: str, driver: str, problem: Problem) -> list[Wi
         )
 
     return connections.read(path, reader, blank_ok=True) if path.exists() else []
+
+
+def peek(
+    path: PathLike | None, device: str, driver: str, protocol: object, problem: Problem
+) -> dict[tuple[str, str], Result]:
+    """`Store.recall`, in a time that does not grow with the store. The file may be absent."""
+
+    def reader(connection: sqlite3.Connection) -> dict[tuple[str, str], Result]:
+        blank = connections.is_blank(connection)
+        return {} if blank else _recall(connection, device, driver, protocol, problem)
+
+    file = connections.default_path() if path is None else as_path(path)
+    return connections.read(file, reader, blank_ok=True, quick=True) if file.exists() else {}
+
+
+def _recall(
+    connection: sqlite3.Connection, device: str, driver: str, protocol: object, problem: Problem
+) -> dict[tuple[str, str], Result]:
+    found = connection.execute(_RECALL, [device, driver, str(protocol), *_cells(problem)])
+    return {(source, config): _result(cells) for source, config, *cells in found.fetchall()}
 
 
 def _best(

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis.frame import frame_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.layers import Conv
+from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop, Stopped
 from mali_gemm_lab.core.wording import wait_in_words
@@ -83,18 +85,41 @@ def run_sweep(
     return frame_of(row for s in sessions for row in s.rows(s.survey.points(configs)))
 
 
+def run_again(
+    points: Sequence[Point], settings: SweepSettings, progress: Progress, stop: Stop
+) -> None:
+    """Measure these points afresh on one device, with ACL's choice to judge them against."""
+    problems = list(dict.fromkeys(problem for problem, _ in points))
+    settings = replace(settings, remeasure=True)
+    with suppress(Stopped), settings.sessions(problems, stop, progress) as [session]:
+        session.survey.require_memory(problems)
+        afresh = list(dict.fromkeys([*session.survey.points([]), *points]))
+        _measure(session, afresh, progress, "Measuring again", len(afresh), 0)
+
+
 def _fill(session: Session, configs: Sequence[Config], progress: Progress) -> None:
     survey, known = session.survey, recall(session, configs)
     survey.require_memory({problem for problem, _ in (*known.missing, *known.throttled)})
     if not known.total:
         raise ValueError("there is nothing to measure: give configs, or a target for ACL's choice")
-    message = _opening_message(survey, known)
+    message, done = _opening_message(survey, known), len(known.found) - len(known.throttled)
+    _measure(session, survey.grouped_points(configs), progress, message, known.total, done)
+
+
+def _measure(
+    session: Session,
+    points: Iterable[Point],
+    progress: Progress,
+    message: str,
+    total: int,
+    done: int,
+) -> None:
     try:
-        progress.begin(session, message, known.total, len(known.found) - len(known.throttled))
-        for point in session.measure(survey.grouped_points(configs)):
+        progress.begin(session, message, total, done)
+        for point in session.measure(points):
             progress.advance(session, [point], 1)
         if session.owed_finals():
-            for point in session.confirm(survey.counts):
+            for point in session.confirm(session.survey.counts):
                 progress.advance(session, [point], 0)
     finally:
         progress.end(session)

@@ -37,10 +37,22 @@ def test_a_newcomer_follows_a_work_item_and_sees_the_race(open_notebook):
     assert pd.read_csv(notebook.download())["rows"].max() == 2
 
     race = notebook.page.locator(".mgl-view").nth(1)
-    expect(race.locator(".mgl-status")).to_have_text("Done: 5 of 5 points")
-    expect(race.locator(".mgl-result")).to_contain_text("ACL's choice for g610")
+    notebook.page.evaluate("jupyterapp.shell.currentWidget.content.scrollToItem(3, 'end')")
+    expect(race.locator(".mgl-status")).to_have_text("Done: 5 of 5 measured")
+    editor = race.get_by_label("Kernel source")
+    source = editor.input_value()
+    editor.fill(source.replace("T sums[M0][N0];", "T sums[M0][N0] = missing;"))
+    editor.press("Shift+Enter")
+    expect(race.locator("[data-error*=missing]")).to_have_text("T sums[M0][N0] = missing;")
+    editor.fill(source.replace("= sums[i][j];", "= 0;"))
+    race.get_by_role("button", name="Run", exact=True).click()
+    expect(race.locator(".mgl-details")).to_contain_text("differ from NumPy's answer: c[")
+    editor.fill(source)
+    editor.press("Shift+Enter")
+    expect(race.locator(".mgl-result")).to_contain_text("ACL's choice for a Mali-G610")
+    expect(race.locator(".mgl-error:visible")).to_have_count(0)
 
     skip_if_stale("reshaped")
     listing = notebook.view.locator(".mgl-compiled")
-    expect(listing).to_contain_text("The inner loop of reshaped(n0=4,k0=4")
-    assert listing.inner_text().count("FMA.f32") == 2 * 4 * 4
+    expect(listing).to_contain_text("The inner loop of reshaped(m0=2,n0=4,k0=4")
+    assert listing.text_content().count("FMA.f32") == 2 * 4 * 4

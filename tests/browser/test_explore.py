@@ -1,44 +1,95 @@
+import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.core.wording import duration, number
+
+DONE = "Done: 21 of 21 measured"
+
+
+def assert_screen_is_the_export(notebook):
+    frame = lab.formats.read_results(notebook.download())
+    shown = {config: words.strip("* ★") for config, words in notebook.cells().items()}
+    assert shown == dict(zip(frame.config, map(number, frame.gflops), strict=True))
+    [chosen] = frame[frame.acl_choice].itertuples()
+    expect(notebook.view.locator(".mgl-choice")).to_have_attribute("data-config", chosen.config)
+    expect(notebook.result).to_contain_text(f"for a Mali-G610 takes {duration(chosen.time_us)}")
+    return frame
 
 
 def test_a_newcomer_measures_moves_clicks_exports_and_stops(open_notebook):
     notebook = open_notebook("1-explore")
-    expect(notebook.status).to_have_text("Done: 22 of 22 points")
-    expect(notebook.view.locator(".mgl-result")).to_contain_text("ACL's choice for a Mali-G610")
-    first = notebook.pixels()
+    expect(notebook.status).to_have_text(DONE)
+    for part in (notebook.view.locator(".mgl-map table"), notebook.result, notebook.button("Run")):
+        expect(part).to_be_in_viewport(ratio=0.99)
+    expect(notebook.page.locator(".mgl-still")).to_be_hidden()
+    first = assert_screen_is_the_export(notebook)
 
-    notebook.drag_size("m", -25)
-    m = notebook.view.locator(".mgl-size-m input")
-    expect(m).not_to_have_value("196")
-    notebook.enter_size("k", 33)
-    expect(notebook.picture).to_have_attribute("alt", re.compile("×384×33"))
-    expect(notebook.status).to_have_text("Done: 22 of 22 points")
-    assert notebook.pixels() != first
-
-    frame = lab.formats.read_results(notebook.download())
-    assert (frame["status"] == "ok").sum() == 22
-    assert frame[["m", "n", "k"]].drop_duplicates().to_numpy().tolist() == [
-        [int(m.input_value()), 384, 33]
-    ]
-
-    notebook.click_picture(0.72, 0.45)
+    notebook.view.locator(".mgl-choice").click()
     details = notebook.view.locator(".mgl-details")
-    expect(details).to_contain_text("Median time")
-    expect(notebook.view.locator(".mgl-outline")).to_be_visible()
-    assert "n0=16" in details.locator(".mgl-heading").inner_text()
+    expect(details.locator(".mgl-heading")).to_contain_text("ACL's choice: reshaped_only_rhs with")
     details.get_by_text("source of gemm_mm_reshaped_only_rhs").click()
-    expect(details.get_by_text("-DN0=16").last).to_be_visible()
+    expect(details.get_by_text("-DN0=4").last).to_be_visible()
 
-    notebook.view.get_by_label("Measure at every change").uncheck()
-    notebook.choose("lws", "all")
-    notebook.enter_size("k", 4096)
-    expect(notebook.status).to_have_text("Press Run for the rest: 0 of 148 points")
-    notebook.button("Run").click()
+    notebook.drag_size("m", -12)
+    expect(notebook.view.locator(".mgl-size-m input")).not_to_have_value("196")
+    notebook.enter_size("m", 196)
+    expect(notebook.view.locator(".mgl-map-title")).to_contain_text("196×384×64")
+    expect(notebook.result).to_contain_text("takes")
+    expect(notebook.status).to_have_text(DONE)
+    assert assert_screen_is_the_export(notebook).time_us.tolist() == first.time_us.tolist()
+
+    notebook.unfold("Axes")
+    notebook.choose("Local size", "the fastest of all")
     expect(notebook.status).to_contain_text("left")
     notebook.button("Stop").click()
-    expect(notebook.status).to_have_text(re.compile(r"Stopped: \d+ of 148"))
-    assert 0 < len(lab.formats.read_results(notebook.download())) < 148
+    expect(notebook.status).to_have_text(re.compile(r"Stopped: \d+ of 147 measured"))
+    stopped = notebook.status.inner_text()
+    notebook.unfold("Registers")
+    notebook.view.get_by_label("Register borders").check()
+    expect(notebook.view.locator(".mgl-map-key")).to_contain_text("registers")
+    expect(notebook.status).to_have_text(stopped)
+    expect(notebook.button("Stop")).to_be_disabled()
+
+
+@pytest.mark.slow
+def test_running_again_ends_the_old_sweep_and_the_saved_notebook_shows_the_last_picture(
+    open_notebook, jupyter_home
+):
+    notebook = open_notebook("1-explore")
+    notebook.unfold("Axes")
+    for label in ("Local size", "Step along K (K0)", "Strips of B (H0)"):
+        notebook.choose(label, "the fastest of all")
+    expect(notebook.status).to_contain_text(re.compile(r"of 1,\d+ measured, about"))
+    still = notebook.page.locator(".mgl-still")
+    expect(still).to_contain_text(re.compile(r"Partial: \d+ of 1,\d+ are measured"))
+
+    notebook.run_all()
+    expect(notebook.status).to_have_text(DONE)
+    sentence = notebook.result.inner_text()
+    expect(still).to_contain_text(sentence)
+    notebook.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    saved = json.loads((jupyter_home / "notebooks" / "1-explore.ipynb").read_text())
+    [data] = [o["data"] for o in saved["cells"][1]["outputs"] if "image/png" in o["data"]]
+    assert "".join(data["text/plain"]) == sentence
+
+    notebook.close()
+    notebook.open()
+    expect(still.locator("img")).to_be_visible()
+    expect(still).to_contain_text(sentence)
+    failure = notebook.page.get_by_text("model not found")
+    expect(failure).to_have_count(1)
+    expect(failure).to_be_hidden()
+
+
+@pytest.mark.slow
+def test_the_link_opens_the_page_of_ideas_with_its_pictures(open_notebook):
+    page = open_notebook("2-what-acl-decides").page
+    page.get_by_role("link", name="The ideas, in pictures").click()
+    picture = page.locator(".jp-MarkdownViewer img").first
+    expect(picture).to_have_js_property("complete", True)
+    page.wait_for_function("image => image.naturalWidth > 0", arg=picture.element_handle())
+    page.evaluate("jupyterapp.shell.currentWidget.dispose()")

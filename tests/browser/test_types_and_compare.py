@@ -8,10 +8,12 @@ import mali_gemm_lab as lab
 
 pytestmark = pytest.mark.slow
 
+TIMES = ("time_us", "time_p20_us", "time_p80_us")
+
 
 def test_types_are_measured_exported_and_redrawn(open_notebook):
     notebook = open_notebook("6-8-bit-and-half")
-    expect(notebook.status).to_have_text("Done: 15 of 15 points")
+    expect(notebook.status).to_have_text("Done: 5 of 5 measured")
     frame = lab.formats.read_results(notebook.download())
     errors = frame["error"].replace("", "nan").astype(float).groupby(frame["dtype"]).max()
     assert 0 < errors["f32"] < 1e-5 < errors["f16"] < errors["qasymm8"] < 0.05
@@ -29,10 +31,11 @@ def test_an_uploaded_file_is_compared_clicked_and_exported(open_notebook, tmp_pa
     expect(notebook.view.locator(".mgl-details")).to_contain_text("common configs")
 
     rows = lab.formats.recorded("exhaustive_cpu").query("m == 196")
-    rows.assign(driver="slower", time_us=2 * rows["time_us"]).to_csv(tmp_path / "slower.csv")
-    with notebook.page.expect_file_chooser() as chooser:
-        notebook.view.get_by_role("button", name="Upload B").click()
-    chooser.value.set_files(tmp_path / "slower.csv")
-    expect(notebook.view.locator(".mgl-result")).to_contain_text("B runs at 0.500× A's speed")
+    rows.assign(driver="slower", **{name: 2 * rows[name] for name in TIMES}).to_csv(
+        tmp_path / "slower.csv"
+    )
+    notebook.upload("Upload B", tmp_path / "slower.csv")
+    expect(notebook.picture).to_have_attribute("alt", re.compile("B: slower.csv"))
+    expect(notebook.view.locator(".mgl-result")).to_contain_text("B is faster on 0")
     table = pd.read_csv(notebook.download())
     assert (table["held_by"] == "both").tolist() == (table["m"] == 196).tolist()

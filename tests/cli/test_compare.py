@@ -32,10 +32,10 @@ def test_points_are_matched_across_devices_and_drivers(compare):
     after = frame_of([130, 50, 101], device="Other", driver="2.0", kernel_hash="new")
     status, printed = compare(frame_of([100] * 4), after)
     assert status == 0
-    assert "of 3 points in common, 1 is slower, 1 is faster and 1 is the same." in printed
+    assert "of 3 measurements in common, 1 is slower, 1 is faster and 1 is the same." in printed
     assert "30.0% slower" in printed
     assert "2.00x as fast" in printed
-    assert "1 point was measured only before." in printed
+    assert "1 measurement was measured only before." in printed
 
 
 @pytest.mark.parametrize(
@@ -77,4 +77,7 @@ def test_a_check_does_not_pass_in_silence_over_what_it_could_not_compare(compare
     assert (status, "Passed" in printed) == (2, False)
     noisy = frame_of([250], time_p20_us=50, time_p80_us=900)
     printed = compare(frame_of([100] * 3), noisy, "--fail-over", "10")[1]
-    assert "However, 1 point was too noisy to tell and 2 points were not measured again." in printed
+    assert (
+        "However, 1 measurement was too noisy to tell and 2 measurements were not measured again."
+        in printed
+    )

@@ -42,7 +42,7 @@ def test_figures_alone_show_registers_and_rank_nothing():
     assert ax.images[0].get_array().tolist() == [[24, 28, 36], [28, 36, 52], [36, 52, 64]]
     assert len(marked(ax, "choice")) == 1
     assert str(lab.decide(PROBLEM, "g52").config) in caption(ax)
-    assert f"Mesa Panfrost 1.2.3 for g52. {CAVEAT}" in caption(ax)
+    assert f"Mesa Panfrost 1.2.3 for the Mali-G52. {CAVEAT}" in caption(ax)
     texts = [ax.get_title(), caption(ax), *(text.get_text() for text in ax.get_legend().texts)]
     assert not re.search("best|fast|better|measured", " ".join(texts), re.IGNORECASE)
     assert not marked(ax, "best")
@@ -63,7 +63,7 @@ def test_borders_lie_between_the_sides_and_leave_the_times_alone():
     assert ax.images[0].get_array().tolist() == plain.images[0].get_array().tolist()
     assert marked(ax, "best")
     assert "Measured on Toy CPU" in ax.get_title()
-    assert f"for g52. {CAVEAT}" in caption(ax)
+    assert f"for the Mali-G52. {CAVEAT}" in caption(ax)
     assert "Mesa" not in caption(plain)
 
 
@@ -88,7 +88,7 @@ def test_a_cell_has_the_figures_of_the_config_that_it_shows_or_none():
 
 def test_kernels_that_share_a_cell_give_a_range_and_no_border_if_they_disagree():
     ax = draw(invented_stats(PROBLEM, [*BLOCKS, "reshaped_only_rhs(m0=2,n0=4,k0=4,h0=8)"]))
-    assert "28–35" in [text.get_text() for text in marked(ax, "value")]
+    assert "other\n28–35" in [text.get_text() for text in marked(ax, "value")]
     assert border(ax, "occupancy") == [(1, 0.5), (1.5, 0)]
 
 
@@ -119,7 +119,7 @@ def test_true_takes_what_is_known_for_the_frames_target(monkeypatch):
     record(monkeypatch)
     ax = draw(TIMES, stats=True)
     assert border(ax, "spills") == [(1.5, 2), (2, 1.5)]
-    assert "for g76. " in caption(ax)
+    assert "for the Mali-G76. " in caption(ax)
 
 
 def test_a_family_that_is_not_defined_here_has_no_figures():
@@ -138,7 +138,9 @@ def test_figures_from_a_csv_and_of_several_targets_draw_the_same():
 @pytest.mark.parametrize("target", ["g31", "g720", "g725"])
 @pytest.mark.parametrize("release", [None, "21.02"])
 def test_targets_that_acl_does_not_name_are_drawn(target, release):
-    assert f"for {target}. " in caption(draw(STATS.assign(target=target), release=release))
+    assert f"for the Mali-{target.upper()}. " in caption(
+        draw(STATS.assign(target=target), release=release)
+    )
 
 
 @pytest.mark.parametrize(
@@ -176,7 +178,7 @@ def test_figures_for_another_target_than_the_rules_get_a_banner(frame):
         ax = draw(frame, stats=STATS, target=target)
         return " ".join(" ".join(text.get_text() for text in marked(ax, "warning")).split())
 
-    assert "are for g52, not g610" in banner("g610")
+    assert "are for a Mali-G52, not a Mali-G610" in banner("g610")
     assert "are for" not in banner("Mali-G52 r1p0")
 
 

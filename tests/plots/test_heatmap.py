@@ -54,14 +54,34 @@ def test_the_choice_is_outlined_and_has_its_own_figure():
     ax = draw(BLOCKS)
     assert [box.get_xy() for box in marked(ax, "choice")] == [(-0.5, -0.5)]
     assert marked(ax, "best")[0].get_xydata().round().tolist() == [[0, 1]]
-    assert "native(n0=4) 1.00 GFLOPS, 25% of" in words(ax, "caption")
+    assert marked(ax, "choice")[0].get_width() == 0.5
+    assert words(ax, "value").startswith("ACL 1.00 other 2.00")
+    assert [half.get_facecolor() for half in marked(ax, "half")] == [
+        ax.images[0].to_rgba(value) for value in (1, 2)
+    ]
+    assert "native(m0=1,n0=4,k0=1) 1.00 GFLOPS, 25% of" in words(ax, "caption")
     assert marked(ax, "refused")[0].get_hatch() != marked(ax, "failed")[0].get_hatch()
 
 
 def test_an_emulated_choice_is_flagged_though_its_cell_shows_another_row():
     ax = draw([BLOCKS[0] | {"emulated": "image"}, *BLOCKS[1:]])
     assert "speed*" in words(ax, "caption")
-    assert "*" not in words(ax, "value")
+    assert words(ax, "value").startswith("ACL 1.00* other 2.00 ")
+
+
+@pytest.mark.parametrize(
+    ("rows", "shown"),
+    [
+        ([BLOCKS[0], BLOCKS[2]], "1.00 4.00"),
+        ([BLOCKS[0], row("native(m0=1,n0=4,k0=4)", 4000)], "ACL 1.00 other 0.500"),
+        (
+            [row("native(m0=1,n0=4)", status="wrong", acl_choice=True), BLOCKS[1]],
+            "ACL – other 2.00",
+        ),
+    ],
+)
+def test_the_outline_never_holds_another_configs_figure(rows, shown):
+    assert words(draw(rows), "value") == shown
 
 
 def test_an_unmeasured_choice_gets_a_cell():
@@ -84,14 +104,14 @@ def test_a_map_of_shapes_has_borders_and_the_choices_share():
     [borders] = marked(ax, "borders")
     assert [line.tolist() for line in borders.get_segments()] == [[[-0.5, 0.5], [0.5, 0.5]]]
     assert words(ax, "value") == "4.00 A 25% 8.00 B 100%"
-    assert "B: native(m0=8)" in words(ax, "caption")
+    assert "B: native(m0=8,n0=1,k0=1)" in words(ax, "caption")
 
 
 @pytest.mark.parametrize(
     ("cells", "warning"),
     [
-        ({"device": "Toy CPU"}, "Not a Mali: these times say nothing about g76"),
-        ({"device": "Mali-G52 toy"}, "Another Mali: these times say nothing about g76"),
+        ({"device": "Toy CPU"}, "Not a Mali: these times say nothing about a Mali-G76"),
+        ({"device": "Mali-G52 toy"}, "Another Mali: these times say nothing about a Mali-G76"),
         ({"device": "Mali-G76 toy", "emulated": "image"}, "* emulated image"),
         ({"device": "Mali-G76 toy"}, ""),
     ],
@@ -99,7 +119,7 @@ def test_a_map_of_shapes_has_borders_and_the_choices_share():
 def test_says_what_was_measured(cells, warning):
     ax = draw([row("native()", 1, **cells)])
     assert cells["device"] in ax.get_title()
-    assert "g76" in ax.get_title()
+    assert "for a Mali-G76" in ax.get_title()
     assert words(ax, "warning") == warning
 
 

@@ -64,3 +64,13 @@ def test_rules_with_no_answer_say_why():
 
     assert set(view.wait()["family"]) == {""}
     assert "has no MatMul operator" in view.details.value
+
+
+def test_two_maps_that_differ_only_in_layout_are_not_said_to_agree():
+    view = lab.widgets.decisions(lab.Problem(196, 384, 256, dtype="f16"), "g610", versus="g52")
+    frame, said = view.wait(), view._headline.value
+    layouts = lab.plots.decision_cells(view.problem, "g610", versus="g52", detail="layout")
+    only_layout = (layouts["differs"] & ~frame["differs"]).mean()
+    assert f"{only_layout:.1%} differ only in how the operands are packed or read" in said
+    assert "for a Mali-G610 choose" in said
+    assert "for a Mali-G52 choose" in said

@@ -1,4 +1,6 @@
+import base64
 import io
+import re
 import threading
 
 import pandas as pd
@@ -6,21 +8,24 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.families import all_families
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
 from mali_gemm_lab.widgets.controls.space_picker import SpacePicker
+from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
 from tests.widgets.scripts import reproduced
 
 SMALL = lab.Problem(12, 32, 16)
+FOUR = lab.space("reshaped_only_rhs", m0=[1, 2], n0=[4, 8], k0=4)
 RECORDING = "exhaustive_gpu"
 
 
 @pytest.fixture
 def view(opencl, tmp_path):
     """Four configs and ACL's choice, on a real device, with nothing measured yet."""
-    view = lab.widgets.explore(SMALL, store=tmp_path / "store.db")
-    view.automatic.value = False
-    view.space.select(m0=(1, 2), n0=(4, 8))
+    view = lab.widgets.explore(SMALL, configs=FOUR, store=tmp_path / "store.db")
+    with view.changing():
+        view.automatic.value = False
     assert view.wait().empty
     yield view
     view.close()
@@ -41,12 +46,99 @@ def measured(view):
     return frame
 
 
-def click(view, n0, row):
-    figure = view.pane.figure
-    column = [label.get_text() for label in figure.axes[0].get_xticklabels()].index(str(n0))
-    x, y = (figure.axes[0].transData - figure.transFigure).transform((column, row))
-    view.pane.click_fraction(x, 1 - y)
+def cells(view):
+    """The words in each of the heatmap's buttons, by its config."""
+    found = re.findall(r'data-config="(.*?)".*?>(.*?)</button>', view.grid.value, re.DOTALL)
+    return {config: " ".join(re.sub("<.*?>", " ", words).split()) for config, words in found}
+
+
+def click(view, config):
+    view.grid.click(str(lab.config(config)))
     return view.details.value
+
+
+@pytest.fixture
+def unmeasured(opencl, tmp_path, monkeypatch):
+    """A view of the first shape as it opens, which draws no picture for the notebook."""
+    monkeypatch.setattr(FigurePane, "draw", lambda pane, paint: None)
+    view = lab.widgets.explore(store=tmp_path / "store.db")
+    view.stop()
+    view.refresh()
+    view.wait()
+    return view
+
+
+def configs(view):
+    view.wait()
+    assert not view.error
+    return view._shown.asked.question.configs
+
+
+@pytest.mark.parametrize(
+    ("problem", "target", "release"),
+    [
+        (lab.Problem(196, 384, 64), "g610", "24.04"),
+        (lab.Problem(3136, 512, 576, dtype="f16"), "g76", "21.02"),
+        (lab.Problem(1, 1000, 1280, dtype="u8"), "g52", "24.04"),
+        (lab.Problem(64, 64, 64, rhs_constant=False), "g610", "24.04"),
+        (lab.Problem(128, 128, 64, op="matmul", adj_rhs=True), "g715", "52.5"),
+    ],
+)
+def test_the_heatmap_is_a_slice_through_acls_choice(unmeasured, problem, target, release):
+    with unmeasured.changing():
+        unmeasured.shape.value, unmeasured.dtype.value = problem, problem.dtype
+        unmeasured.acl.target.value, unmeasured.acl.release.value = target, release
+    choice, swept = lab.decide(problem, target, release).config, configs(unmeasured)
+    assert choice in swept
+    assert {lab.config(config, m0=choice.m0, n0=choice.n0) for config in swept} == {choice}
+    assert cells(unmeasured)[str(choice)] == "ACL"
+    assert "ACL&#x27;s choice: " in click(unmeasured, choice)
+
+
+def test_the_grid_follows_a_slider_before_the_update_and_agrees_with_the_picture(view):
+    frame = measured(view)
+    settled = view.grid.value
+    view.shape.sizes["m"].value = 13
+    assert set(cells(view).values()) == {"", "ACL"}
+    assert "takes" not in view._headline.value
+    view.shape.sizes["m"].value = 12
+    assert view.grid.value == settled
+
+    view.wait()
+    drawn = [text for text in view.pane.figure.axes[0].texts if text.get_gid() == "value"]
+    in_picture = sorted(text.get_text().replace("\n", " ").removeprefix("ACL ") for text in drawn)
+    in_grid = [words.strip(" ★").removeprefix("ACL ") for words in cells(view).values()]
+    assert sorted(in_grid) == in_picture
+    assert sorted(w.strip("other *") for w in in_grid) == sorted(map(number, frame["gflops"]))
+
+
+def test_measuring_again_replaces_one_cell_or_all(view):
+    before = measured(view).set_index("config")
+    click(view, FOUR[0])
+    view.stop()
+    view.again.click()
+    after = view.wait().set_index("config")
+    changed = before["measured_at"] != after["measured_at"]
+    assert changed.tolist() == [True, False, False, False, True], "that cell, and ACL's choice"
+    view.bar.again.click()
+    assert (view.wait().set_index("config")["measured_at"] != after["measured_at"]).all()
+
+
+def test_a_stopped_view_stays_stopped_and_its_saved_picture_is_marked(view, tmp_path):
+    lab.sweep(SMALL, [], target="g610", device=view.source.value.name, store=tmp_path / "store.db")
+    view.stop()
+    view.automatic.value = view.overlay.borders.value = True
+    assert len(view.wait()) == 1
+    assert "Stopped: 1 of 5" in view.bar.status.value
+    bundle = view._repr_mimebundle_()
+    assert bundle["text/plain"].startswith("Partial: 1 of 5 are measured.\nACL's choice for a")
+    assert base64.b64decode(bundle["image/png"]) == view.snapshot().data
+    assert [text.get_text()[:15] for text in view.pane.figure.texts] == ["Partial: 1 of 5"]
+    assert not [line for line in view.pane.figure.axes[0].lines if line.get_gid() == "best"]
+
+    measured(view)
+    assert "Partial" not in view._repr_mimebundle_()["text/html"]
+    assert not view.pane.figure.texts
 
 
 def test_the_call_and_the_csv_give_the_frame_shown(view):
@@ -90,13 +182,14 @@ def test_a_sweep_that_ends_late_does_not_replace_the_newer_shape(view, monkeypat
 
 def test_a_click_tells_of_that_cell_or_why_it_was_refused(view):
     measured(view)
-    html = click(view, 8, 0)
-    assert "reshaped_only_rhs(n0=8,k0=4)" in html
+    html = click(view, FOUR[1])
+    assert "reshaped_only_rhs with M0=1, N0=8 and K0=4" in html
     assert all(text in html for text in ("Spread", "100%", "-DN0=8", "kernel void"))
 
-    view.space.select(n0=(2, 4), rhs_image=True)
-    measured(view)
-    assert "Refused: " in click(view, 2, 0)
+    refused = lab.config(FOUR[0], n0=2, rhs_image=True)
+    other = lab.widgets.explore(SMALL, configs=refused, store=":memory:")
+    other.wait()
+    assert "Refused: " in click(other, refused)
 
 
 def test_a_product_too_large_is_explained_and_leaves_no_old_result(view):
@@ -108,11 +201,12 @@ def test_a_product_too_large_is_explained_and_leaves_no_old_result(view):
 
 
 def test_every_type_and_family_draws_its_grid(view, monkeypatch):
+    monkeypatch.setattr("mali_gemm_lab.widgets.base.view.SETTLE_S", 0)
     monkeypatch.setattr(view.pane, "draw", lambda paint: None)
     for dtype in ("qasymm8", "f16"):
         view.dtype.value = dtype
         suited = [name for name, kind in all_families().items() if dtype in kind.dtypes]
-        assert list(view.space.family.options) == suited
+        assert [name for _, name in view.space.family.options] == ["", *suited]
         for family in suited:
             view.space.family.value = family
             view.wait()
@@ -132,26 +226,33 @@ def test_a_users_family_is_swept_over_its_own_parameters(opencl, tmp_path):
     configs = lab.space(lab.custom_family("explored", OWN), pad=7, fill=[0, 1], wm=[1, 2, 4])
     view = lab.widgets.explore(SMALL, configs=configs, store=tmp_path / "store.db")
     frame = view.wait()
-    assert (view.x.value, view.y.value) == ("wm", "fill")
+    assert (view.space.x.value, view.space.y.value) == ("wm", "fill")
     assert set(frame.query("status == 'ok' and not acl_choice")["config"]) == set(map(str, configs))
     pd.testing.assert_frame_equal(reproduced(view), frame)
 
     view.automatic.value = False
     view.space.family.value = "native"
-    assert (view.x.value, view.y.value) == ("n0", "m0")
+    assert (view.space.x.value, view.space.y.value) == ("n0", "m0")
     view.wait()
 
 
 def test_a_users_family_gets_the_blocks_that_its_source_names():
     lab.custom_family("blocked", OWN.replace("= 0;", "= 0 * N0;", 1))
-    assert SpacePicker("f32", "blocked").value == ("blocked", {"n0": [4, 8, 16], "lws": [None]})
+    assert SpacePicker("f32", "blocked").through(None, "gemm")[1]["n0"] == [4, 8, 16]
 
 
-def test_an_axis_takes_all_its_values_and_never_equals_the_other(view):
-    view.x.value = "k0"
-    assert view.space.value[1]["k0"] == [2, 4, 8, 16]
-    view.y.value = "k0"
-    assert (view.x.value, view.y.value) == ("m0", "k0")
+def test_an_axis_takes_all_its_values_and_the_earlier_ranges_return(unmeasured):
+    space = unmeasured.space
+    space.pickers["n0"].range.value = (8, 8)
+    first = configs(unmeasured)
+    space.x.value = "k0"
+    assert {config.k0 for config in configs(unmeasured)} == {2, 4, 8, 16}
+    for name in ("h0", "lws", "n0"):
+        space.x.value = name
+        assert len(configs(unmeasured)) <= 49
+    assert (configs(unmeasured), len(first)) == (first, 7)
+    space.y.value = "n0"
+    assert (space.x.value, space.y.value) == ("m0", "n0")
 
 
 def test_a_recording_answers_from_its_rows_and_its_call_does_too(recorded):
@@ -165,11 +266,11 @@ def test_a_recording_answers_from_its_rows_and_its_call_does_too(recorded):
 def test_a_recording_says_what_it_lacks(recorded):
     recorded.shape.sizes["m"].value = 197
     assert set(recorded.wait()["m"]) == {196}
-    assert "lacks 197x384x64" in recorded._message.value
+    assert "lacks 197×384×64" in recorded._message.value
 
     recorded.acl.target.value = "g76"
     assert not recorded.wait()["acl_choice"].any()
-    assert "choice for g76" in recorded._message.value
+    assert "choice for a Mali-G76" in recorded._message.value
 
     recorded.dtype.value = "f16"
     assert recorded.wait().empty

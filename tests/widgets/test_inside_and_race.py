@@ -52,6 +52,18 @@ def test_a_race_times_the_right_kernel_and_explains_the_others(opencl, tmp_path)
     assert len(bars) == 2
     assert reproduced(view)["status"].tolist() == frame["status"].tolist()
 
+    [editor] = view.editors
+    assert list(editor.errors) == ["5"]
+    editor.value = SOURCE.replace("missing", "0")
+    view.run()
+    assert view.wait()["status"].tolist() == ["ok", "ok", "wrong", "ok"]
+    assert not editor.errors
+
+    # As when the cell that holds the source is run again.
+    lab.custom_family("entrant", mended := editor.value.replace("FAULT == 2", "0"))
+    view.run()
+    assert (set(view.wait()["status"]), editor.value) == ({"ok"}, mended)
+
 
 @pytest.mark.parametrize(
     "log",
@@ -62,4 +74,4 @@ def test_a_race_times_the_right_kernel_and_explains_the_others(opencl, tmp_path)
     ],
 )
 def test_each_compilers_errors_point_into_the_source(log):
-    assert compiler_errors(log, "{\n\ty=x;\n}") == [("Line 2: no x", "\ty=x;\n\t  ^")]
+    assert compiler_errors(log, "{\n\ty=x;\n}") == [(2, "no x", "\ty=x;\n\t  ^")]

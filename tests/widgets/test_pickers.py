@@ -8,7 +8,7 @@ from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 
 
 def test_the_slider_spans_every_size_and_keeps_an_exact_entry():
-    size = SizeSlider("M", 196)
+    size = SizeSlider("m", 196)
     size.entry.value = 12_345
     assert size.value == 12_345
     size.slider.value += 1
@@ -32,10 +32,13 @@ def test_a_preset_sets_the_whole_problem_in_one_change():
     assert picker.layer.value is None
 
 
-def test_an_older_release_reads_the_target_as_it_would():
-    rules = TargetPicker("g610")
+def test_an_older_release_says_what_it_takes_the_gpu_for_and_the_gpu_returns():
+    rules = TargetPicker("g715")
     rules.release.value = "21.02"
-    assert rules.value == TargetRelease("valhall", "21.02")
+    assert rules.value == TargetRelease("g71", "21.02")
+    assert "does not know the Mali-G715, and takes it for a Mali-G71." in rules.remark.value
+    rules.release.value = "24.04"
+    assert (rules.value, rules.remark.value) == (TargetRelease("g715", "24.04"), "")
 
 
 def test_a_problems_call_gives_it_back():

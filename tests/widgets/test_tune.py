@@ -1,36 +1,16 @@
-from datetime import datetime, timezone
-
-from onnx import TensorProto, helper
-
 import mali_gemm_lab as lab
-from mali_gemm_lab.analysis import problem_of
 from tests.support.commands import until
-
-
-def upload(view, name, content):
-    file = {"name": name, "type": "", "size": len(content), "content": memoryview(content)}
-    view.workload.upload.value = [file | {"last_modified": datetime.now(timezone.utc)}]
-
-
-def dynamic_model(n, k):
-    def tensor(name, shape):
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-
-    weights = helper.make_tensor("w", TensorProto.FLOAT, [k, n], bytes(4 * n * k), raw=True)
-    node = helper.make_node("MatMul", ["x", "w"], ["y"], name="<b>dense")
-    ends = [tensor("x", ["rows", k])], [tensor("y", ["rows", n])]
-    return helper.make_model(helper.make_graph([node], "g", *ends, [weights])).SerializeToString()
+from tests.widgets.files import one_layer_model, upload
 
 
 def test_dimensions_are_asked_for_and_a_recording_gives_files(no_opencl, tmp_path):
-    rows = lab.formats.recorded("exhaustive_gpu").query("batch == 1 and rhs_constant")
-    problem = problem_of(rows.loc[(rows["n"] * rows["k"]).idxmin()])
+    problem = lab.Problem(196, 384, 64)  # the recording has it
     path = tmp_path / "net.onnx"
-    path.write_bytes(dynamic_model(problem.n, problem.k))
+    path.write_bytes(one_layer_model("rows", problem.n, problem.k))
     view = lab.widgets.tune(path)
     view.wait()
     assert "give a size to rows" in view.error
-    upload(view, "other.onnx", path.read_bytes())
+    upload(view.workload, "other.onnx", path.read_bytes())
     view.wait()
     assert view.error.startswith("other.onnx has dynamic")
     view.workload.dims.boxes["rows"].value = "many"
@@ -57,6 +37,6 @@ def test_stop_ends_a_long_search_and_keeps_its_results(opencl, quick_device, tmp
     view.stop()
     frame = view.wait(120)
     assert not view.error
-    assert f"Stopped: {len(frame)} points" in view.bar.status.value
+    assert f"Stopped: {len(frame)} measurement" in view.bar.status.value
     assert frame.query("acl_choice")["status"].tolist() == ["ok"]
     assert "report.html" in view.exports.names()

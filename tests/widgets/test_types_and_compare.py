@@ -2,21 +2,10 @@ import pandas as pd
 
 import mali_gemm_lab as lab
 from tests.analysis.made_up import row
+from tests.widgets.files import upload
 from tests.widgets.scripts import assert_reproduced
 
 CONFIG = "native(n0=4,k0=4)"
-
-
-def upload(side, name, text):
-    side.upload.value = [
-        {
-            "name": name,
-            "type": "",
-            "size": 0,
-            "last_modified": pd.Timestamp(0),
-            "content": text.encode(),
-        }
-    ]
 
 
 def test_the_recorded_types_are_drawn_with_their_errors_and_stages(no_opencl):
@@ -27,6 +16,9 @@ def test_the_recorded_types_are_drawn_with_their_errors_and_stages(no_opencl):
     assert [bar.get_width() for bar in speed.patches] == chosen["gflops"].tolist()
     assert (len(errors.texts), len(stages.patches)) == (9, 12)
     assert "rounding is not a Mali" in view._headline.value
+
+    view.shape.value = lab.Problem(49, 160, 960)
+    assert set(view.wait()["m"]) == {49}, "the examples go once the user picks a shape"
 
     view.source.menu.value = "Recorded: exhaustive_cpu"
     assert view.wait().empty
@@ -48,12 +40,26 @@ def test_a_bad_upload_is_named_and_a_good_one_follows(no_opencl):
     view = lab.widgets.compare(pd.DataFrame([row(CONFIG, 30)]))
     assert view.wait()["speedup"].isna().all()
     upload(view.b, "notes.csv", "shopping\nlist\n")
-    assert view.wait().empty
-    assert view.error.startswith("notes.csv")
+    assert view.wait()["b_device"][0].startswith("NVIDIA")
+    assert "Nothing has changed. notes.csv" in view.b.file.message.value
 
     upload(view.b, "notes.csv", pd.DataFrame([row(CONFIG, 60, device="$^$ <b>")]).to_csv())
     assert view.wait()["speedup"].tolist() == [0.5]
     assert not view.error
+
+
+def test_two_files_of_one_device_go_by_their_names_and_the_export_opens_again(no_opencl, tmp_path):
+    for name, us in (("old.csv", 30), ("new.csv", 10)):
+        pd.DataFrame([row(CONFIG, us, name="=fc")]).to_csv(tmp_path / name)
+    view = lab.widgets.compare(tmp_path / "old.csv", tmp_path / "new.csv")
+    table = view.wait()
+    assert "A: old.csv, on Toy CPU\nB: new.csv, on Toy CPU" in view.pane.alt
+
+    other = lab.widgets.compare(tmp_path / "old.csv", tmp_path / "old.csv")
+    upload(other.a, "compare.csv", view.csv())
+    pd.testing.assert_frame_equal(other.wait(), table, check_dtype=False)
+    assert "B runs at 3.00×" in other._headline.value
+    assert "saved as compare.csv" in other._message.value
 
 
 def test_a_device_is_measured_for_its_side(opencl, tmp_path):

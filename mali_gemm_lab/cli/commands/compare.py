@@ -11,6 +11,7 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.cli import tables
 from mali_gemm_lab.core.verdict import FASTER, NOISY, SLOWER
 from mali_gemm_lab.core.wording import counted, factor
+from mali_gemm_lab.families.support.descriptions import spelt_out
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,8 +27,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fail-over",
         metavar="PERCENT",
-        help="exit with status 1 if a point no longer runs, or is slower by more than this and "
-        "beyond its noise",
+        help="exit with status 1 if a config no longer runs on a shape, or is slower by more "
+        "than this and beyond its noise",
     )
     for side in ("before", "after"):
         parser.add_argument(
@@ -56,7 +57,7 @@ def run(arguments: Namespace) -> int:
         failed += 0 if limit is None else len(regressions(table, limit))
     if not compared:
         raise ValueError(
-            f"no point that ran in {arguments.before} is in {arguments.after}: measure the same "
+            f"nothing that ran in {arguments.before} is in {arguments.after}: measure the same "
             "configs on the same shapes, by running one sweep command for both"
         )
     if limit is None:
@@ -66,11 +67,17 @@ def run(arguments: Namespace) -> int:
             f"nothing in {arguments.after} matches {'; '.join(sorted(alone))}, so the check cannot "
             "pass: choose what to compare with --before-setup and --after-setup"
         )
-    points = counted(failed, "point no longer runs or is", "points no longer run or are")
-    verdict = f"Failed: {points}" if failed else "Passed: no point is"
+    points = counted(
+        failed, "measurement no longer runs or is", "measurements no longer run or are"
+    )
+    verdict = f"Failed: {points}" if failed else "Passed: no measurement is"
     timed = sum(rows["time_us"].notna().sum() for rows in before.values())
     gaps = {"too noisy to tell": noisy, "not measured again": timed - compared}
-    unjudged = [f"{counted(n, 'point was', 'points were')} {why}" for why, n in gaps.items() if n]
+    unjudged = [
+        f"{counted(n, 'measurement was', 'measurements were')} {why}"
+        for why, n in gaps.items()
+        if n
+    ]
     but = f" However, {' and '.join(unjudged)}." if unjudged else ""
     print(f"{verdict} more than {limit:g}% slower beyond the noise.{but}")
     return int(failed > 0)
@@ -135,6 +142,7 @@ def _print_changes(table: pd.DataFrame) -> None:
         more_time = (100 / shown["speedup"] - 100).map("{:.1f}% slower".format)
         words = {SLOWER: more_time, FASTER: shown["speedup"].map(factor) + " as fast"}
         shown["change"] = words.get(outcome, shown["reason"].str[:_REASON_CHARACTERS])
+        shown["config"] = shown["config"].map(spelt_out)
         columns = ["shape", "dtype", "before_us", "after_us", "change", "config"]
         print(shown[columns].to_string(index=False, float_format="{:.1f}".format, na_rep="-"))
         if len(rows) > len(shown):
@@ -147,8 +155,8 @@ def _print_cautions(table: pd.DataFrame, before: pd.DataFrame, after: pd.DataFra
 
     for side, rows in (("before", before), ("after", after)):
         if alone := len(rows.drop_duplicates(list(POINT_COLUMNS))) - len(table):
-            print(f"{counted(alone, 'point was', 'points were')} measured only {side}.")
+            print(f"{counted(alone, 'measurement was', 'measurements were')} measured only {side}.")
         if warning := noise_warning(rows):
             print(f"{side.capitalize()}: {warning}")
     if changed := table["kernel_changed"].sum():
-        print(f"The kernel or its launch differs at {counted(changed, 'point')}.")
+        print(f"The kernel or its launch differs at {counted(changed, 'measurement')}.")

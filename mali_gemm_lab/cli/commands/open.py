@@ -1,8 +1,9 @@
-"""Copy the notebooks to a folder and start JupyterLab there."""
+"""Copy the notebooks and the manual to a folder and start JupyterLab there."""
 
 import hashlib
 import json
 import os
+import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -11,6 +12,7 @@ from mali_gemm_lab.core.resources import resource
 
 # What each notebook looked like when it was copied, to tell an outdated copy from an edited one.
 _RECORD = ".copied.json"
+_MANUAL = "manual"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -28,8 +30,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, help="the port on which JupyterLab listens")
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def copy_notebooks(folder: Path) -> list[Path]:
@@ -44,12 +46,23 @@ def copy_notebooks(folder: Path) -> list[Path]:
     for shipped in sorted(resource("notebooks").glob("*.ipynb")):
         copy = folder / shipped.name
         notebooks.append(copy)
-        if copy.exists() and _digest(copy) not in (_digest(shipped), copied.get(shipped.name)):
+        # JupyterLab follows no link out of its folder.
+        content = shipped.read_bytes().replace(b"](../docs/", f"]({_MANUAL}/".encode())
+        unedited = _digest(content), copied.get(shipped.name)
+        if copy.exists() and _digest(copy.read_bytes()) not in unedited:
             print(f"kept {copy}: it was edited")
             continue
-        copy.write_bytes(shipped.read_bytes())
-        copied[shipped.name] = _digest(shipped)
+        copy.write_bytes(content)
+        copied[shipped.name] = _digest(content)
     record.write_text(json.dumps(copied, indent=1))
+    pages_only = shutil.ignore_patterns("scripts", "*.css")
+    shutil.copytree(
+        resource("docs"),
+        folder / _MANUAL,
+        ignore=pages_only,
+        copy_function=shutil.copyfile,
+        dirs_exist_ok=True,
+    )
     return notebooks
 
 
@@ -60,6 +73,8 @@ def run(arguments: Namespace) -> None:
     if arguments.copy_only:
         return
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{first.name}"]
+    # These settings open the manual's pages as pages, and not as text to edit.
+    command += [f"--LabApp.app_settings_dir={resource('data', 'jupyterlab')}"]
     command += ["--no-browser"] if arguments.no_browser else []
     command += [f"--port={arguments.port}"] if arguments.port else []
     # Board images often have no other user.

@@ -190,7 +190,7 @@ def _why(config: Config | None, reason: str) -> str:
         return "no tuner file changes the local size of an MMUL kernel"
     if config.tuner_id_form is None:
         return f"the lab does not know ACL's id for {config.family}"
-    return f"{config} has fewer than two timed local sizes: sweep it with several lws"
+    return f"{config} has fewer than two timed local sizes: time it with several"
 
 
 def _text(tuned: list[Tuned], kept: list[TunerRow], units: int) -> str:

@@ -99,7 +99,9 @@ def _operator(query: Query, start: Choice) -> Iterator[Choice]:
     if problem.op == "matmul":
         decision = "matmul_variant"
     if decision not in query.acl.traits.decisions:
-        lack = f"ACL {query.acl.release} has no MatMul operator: use release='{DEFAULT_RELEASE}'"
+        lack = (
+            f"ACL {query.acl.release} has no MatMul operator: choose the release {DEFAULT_RELEASE}"
+        )
         yield start._replace(reason=lack)
     elif _forces_native(query, start.inputs):
         yield from _float_native(query, start)

@@ -75,6 +75,8 @@ def model_name(text: str) -> str | None:
 
 def gpu_name(target: str) -> str:
     """How a person is told of a target: "Mali-G610", or "Valhall Mali" for a whole architecture."""
+    if target == "fifthgen":
+        return "5th Gen Mali"
     numbered = any(character.isdigit() for character in target) and target[0] in "gt"
     return f"Mali-{target.upper()}" if numbered else f"{target.title()} Mali"
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 TITLE_PT, TEXT_PT, NOTE_PT = 10.5, 9, 8
 _CHARACTER_WIDTH = 0.56  # of the font's size, on average
@@ -28,6 +29,15 @@ def write_caption(ax: Axes, lines: list[str]) -> None:
         textcoords="offset points", va="top", fontsize=NOTE_PT, linespacing=1.35,
         parse_math=False, annotation_clip=False, gid="caption",
     )  # fmt: skip
+
+
+def write_in_corner(figure: Figure, text: str) -> None:
+    """A remark on the whole figure, which takes no room from its layout."""
+    if text:
+        figure.text(
+            0.006, 0.994, "\n".join(textwrap.wrap(text, 20)), va="top", fontsize=NOTE_PT,
+            color="white", bbox={"facecolor": "#444444", "linewidth": 0, "pad": 2}, gid="corner",
+        ).set_in_layout(False)  # fmt: skip
 
 
 def room_pt(ax: Axes) -> tuple[float, float]:

@@ -7,7 +7,8 @@ import pandas as pd
 from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.result import emulated_in
-from mali_gemm_lab.heuristics.acl.targets import is_that_mali
+from mali_gemm_lab.families.support.descriptions import parameter_words
+from mali_gemm_lab.heuristics.acl.targets import gpu_name, is_that_mali
 
 _AXES = {
     "m": "M (rows of the result)",
@@ -18,12 +19,23 @@ _AXES = {
     "k0": "K0 (terms per step)",
     "h0": "H0 (strips of B per packed row)",
     "v0": "V0 (strips of A per packed row)",
-    "lws": "local work size",
+    "lws": "Local size",
+}
+_TYPES = {
+    "f32": "32-bit float",
+    "f16": "16-bit float",
+    "qasymm8": "8-bit unsigned",
+    "qasymm8_signed": "8-bit signed",
 }
 
 
 def axis_label(name: str) -> str:
-    return _AXES.get(name, name)
+    is_switch = name.startswith(("lhs_", "rhs_")) and name != "rhs_constant"
+    return parameter_words(name)[0] if is_switch else _AXES.get(name, name)
+
+
+def type_label(dtype: str) -> str:
+    return _TYPES.get(dtype, dtype)
 
 
 def shape_label(problem: Problem, dtype: bool = False) -> str:
@@ -38,11 +50,11 @@ def rate_unit(rows: pd.DataFrame) -> str:
 
 def caveat(device: str, target: str, release: str, stand_ins: Iterable[str]) -> str:
     """The warning for any plot. `stand_ins` are cells of the column `emulated`."""
-    notes = []
+    notes, gpu = [], f"a {gpu_name(target)}" if target else "one"
     if not names_a_mali(device):
-        notes.append(f"Not a Mali: these times say nothing about {target or 'one'}")
+        notes.append(f"Not a Mali: these times say nothing about {gpu}")
     elif target and not is_that_mali(device, target, release):
-        notes.append(f"Another Mali: these times say nothing about {target}")
+        notes.append(f"Another Mali: these times say nothing about {gpu}")
     if emulated := emulated_in(stand_ins):
         notes.append(f"* emulated {', '.join(emulated)}")
     return "; ".join(notes)

@@ -20,7 +20,7 @@ from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots.common.colours import ACCENT
-from mali_gemm_lab.plots.common.labels import axis_label
+from mali_gemm_lab.plots.common.labels import axis_label, type_label
 from mali_gemm_lab.plots.common.lettering import moved, outline
 from mali_gemm_lab.plots.common.new_figure import new_figure
 from mali_gemm_lab.plots.decisions.regions import (
@@ -43,6 +43,7 @@ _CHARACTER_WIDTH = 0.64  # of the font's size
 _SEARCH_CELLS = 96
 _MOST_LABELS = 12
 _FADED = 0.2
+_COMPARED = {"family": "family", "blocks": "family or blocks", "layout": "family, blocks or layout"}
 
 
 def decision_map(
@@ -100,21 +101,22 @@ def draw_contents(maps: RegionMaps, figure: Figure) -> list[Artist]:
         artists += [ax.add_artist(shape) for shape in shapes]
     artists.append(figure.text(0.53, 0.95, subject(maps), ha="center", fontsize=11.5))
     if len(maps.codes) > 1:
-        hint = f"{maps.differs.sum():,} of {maps.differs.size:,} cells differ"
-        hint += "; where the rules agree, the maps are faded" * bool(maps.differs.any())
+        what = _COMPARED[maps.detail]
+        hint = f"{maps.differs.sum():,} of {maps.differs.size:,} cells differ in {what}"
+        hint += ", and the others are faded" * bool(maps.differs.any())
         artists.append(figure.text(0.53, 0.905, hint, ha="center", fontsize=_KEY_PT, color="0.3"))
     return [*artists, *_key(maps, figure)]
 
 
 def subject(maps: RegionMaps) -> str:
     problem, free = maps.problem, (maps.x.name, maps.y.name)
-    facts = [f"{problem.dtype} {'MatMul' if problem.op == 'matmul' else 'GEMM'}"]
+    facts = [f"{type_label(problem.dtype)} {'MatMul' if problem.op == 'matmul' else 'GEMM'}"]
     facts += [
         f"{name.upper() if len(name) == 1 else name}={getattr(problem, name):,}"
         for name in SIZES
         if name not in free
     ]
-    facts += [flag for flag in ("adj_lhs", "adj_rhs") if getattr(problem, flag)]
+    facts += ["A transposed"] * problem.adj_lhs + ["B transposed"] * problem.adj_rhs
     if problem.op == "gemm" and not problem.rhs_constant:
         facts.append("right operand not constant")
     if problem.activation and "activation" not in free:

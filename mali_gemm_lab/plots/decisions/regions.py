@@ -14,8 +14,9 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem
 from mali_gemm_lab.core.values import as_int_between
-from mali_gemm_lab.heuristics import DecisionMap, Heuristic
+from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 
 AXES = (*SIZES, "activation")
 DETAILS = ("family", "blocks", "layout")
@@ -98,6 +99,7 @@ class RegionMaps:
         self.problem, self.detail = problem, detail
         self.x, self.y = Scale(x, largest), Scale(y, largest)
         self.titles: list[str] = []
+        self._labels: list[str] = []  # as the frame has them, with targets as programs name them
         self._choices = [self._ask(decider) for decider in deciders]
         numbers = {Region(): 0}
         self.codes = []
@@ -122,8 +124,24 @@ class RegionMaps:
             configs = [*plain.configs, *found.configs]
             after = np.where(found.index < 0, -1, found.index + len(plain.configs))
             index = np.where(activated, after, plain.index)
-        self.titles.append(_title(decider, found))
+        whose = f"{decider.heuristic.name if decider.heuristic else f'ACL {found.release}'} rules"
+        self._labels.append(whose + (f" for {found.target}" if found.target else ""))
+        self.titles.append(whose + (f" for a {gpu_name(found.target)}" if found.target else ""))
         return configs, index
+
+    def differences(self) -> dict[str, int]:
+        """For each of DETAILS, how many cells of two maps differ in that and in nothing coarser."""
+        (ours, first), (theirs, second) = self._choices
+        pairs, counts = np.unique((first + 1) * (len(theirs) + 1) + second + 1, return_counts=True)
+        found = dict.fromkeys(DETAILS, 0)
+        for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
+            i, j = divmod(pair, len(theirs) + 1)
+            for detail in DETAILS:
+                a = _region(ours[i - 1], detail) if i else Region()
+                if a != (_region(theirs[j - 1], detail) if j else Region()):
+                    found[detail] += count
+                    break
+        return found
 
     def frame(self) -> pd.DataFrame:
         columns = self.problem.columns()
@@ -135,7 +153,7 @@ class RegionMaps:
                 name = str(with_activation(self.problem, True).activation)
                 columns[scale.name] = _spread(["", name], grid)
         for prefix, title, (configs, index) in zip(
-            ("", "versus_"), self.titles, self._choices, strict=False
+            ("", "versus_"), self._labels, self._choices, strict=False
         ):
             columns[f"{prefix}rules"] = title
             columns[f"{prefix}family"] = _spread([*(c.family for c in configs), ""], index)
@@ -193,11 +211,6 @@ def _region(config: Config, detail: str) -> Region:
         return Region(config.family, blocks)
     layout = tuple(item for item in config.parameters().items() if item[0] not in _NOT_LAYOUT)
     return Region(config.family, blocks, layout)
-
-
-def _title(decider: Decider, found: DecisionMap) -> str:
-    whose = decider.heuristic.name if decider.heuristic else f"ACL {found.release}"
-    return f"{whose} rules" + (f" for {found.target}" if found.target else "")
 
 
 def _spread(texts: list[str], index: np.ndarray) -> pd.Categorical:

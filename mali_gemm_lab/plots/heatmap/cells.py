@@ -19,6 +19,7 @@ from mali_gemm_lab.compiler.stats import FIGURES
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS
 from mali_gemm_lab.heuristics import Heuristic
+from mali_gemm_lab.plots.heatmap.colour_scale import lower_is_better
 
 MAX_CELLS = 512 * 512
 _PROBLEM_COLUMNS = (*PROBLEM_FIELDS, "name")
@@ -76,10 +77,6 @@ class Cells:
         return self.rows[self.row_cells == cell].sort_values("time_us", kind="stable")
 
 
-def lower_is_better(value: str) -> bool:
-    return value.endswith(("_us", "_ms", "_s"))
-
-
 def timed_cells(
     frame: pd.DataFrame,
     x: str,
@@ -113,7 +110,7 @@ def timed_cells(
     if not placed.any() and missing_places.empty:
         raise ValueError(f"no row has both {x} and {y}: use parameters of the families swept")
     xs, ys = (
-        _axis([*rows.loc[placed, name].unique(), *places[name], *missing_places[name]])
+        sorted_axis([*rows.loc[placed, name].unique(), *places[name], *missing_places[name]])
         for name in (x, y)
     )
     if len(xs) * len(ys) > MAX_CELLS:
@@ -149,7 +146,7 @@ def timed_cells(
         missing=missing.loc[missing_places.index].assign(cell=cell_of(missing_places)),
         shown=rows.loc[winners.index],
         choices=choices,
-        best=_best(table, value),
+        best=_best(table, value, expects_more=len(missing) > 0),
         left_out=int((~placed).sum()) + len(missing) - len(missing_places),
         rules="ACL" if heuristic is None else heuristic.name,
     )
@@ -184,7 +181,7 @@ def _places(points: pd.DataFrame, x: str, y: str) -> pd.DataFrame:
     return made[list(_PROBLEM_COLUMNS)].join(parameters).reindex(columns=[x, y]).dropna()
 
 
-def _axis(values: list[Any]) -> list[Any]:
+def sorted_axis(values: list[Any]) -> list[Any]:
     def natural(value: Any) -> Any:
         if not isinstance(value, str):
             return [(0, value, "")]
@@ -233,8 +230,9 @@ def _filled(
     return table
 
 
-def _best(table: pd.DataFrame, value: str) -> int | None:
+def _best(table: pd.DataFrame, value: str, expects_more: bool) -> int | None:
+    """The first cell of a sweep has not beaten any other yet."""
     values = table.loc[table["state"] == "ok", "value"].dropna()
-    if values.empty:
+    if len(values) <= expects_more:
         return None
     return int(values.idxmin() if lower_is_better(value) else values.idxmax())

@@ -78,7 +78,7 @@ def with_figures(cells: Cells, value: str, stats: pd.DataFrame | bool = True) ->
         if not whose:
             raise ValueError("stats=True needs a target: pass one, such as target='g610'")
         built_for = mesa_target(whose)
-        figures = compiler_figures.known_stats(kernels_wanted(cells), built_for)
+        figures = compiler_figures.known_stats(_kernels_wanted(cells), built_for)
     else:
         figures = compiler_figures.checked(stats, whose)
         built_for = figures["target"].iloc[0]
@@ -99,7 +99,7 @@ def _with_cells(cells: Cells, rows: pd.DataFrame, missing: pd.DataFrame) -> pd.D
     return pd.concat([part[[*compiler_figures.KEY, "cell"]] for part in parts], ignore_index=True)
 
 
-def kernels_wanted(cells: Cells) -> pd.DataFrame:
+def _kernels_wanted(cells: Cells) -> pd.DataFrame:
     """The problems and configs whose figures a picture of these results gives."""
     parts = _points_shown(cells), cells.choices[cells.choices["config"] != ""]
     return pd.concat([part[compiler_figures.KEY] for part in parts], ignore_index=True)

@@ -1,5 +1,6 @@
 """Find the compiler's figures for rows of results: each row's own problem and config, or none."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +14,8 @@ from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.points import MAX_POINTS, PlannedPoint, plan_point
 from mali_gemm_lab.compiler.stats import FIGURES, NOT_RECORDED
 from mali_gemm_lab.compiler.targets import mesa_target
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 
 KEY = list(POINT_COLUMNS)
 _TEXTS = ["target", "status", "reason", "emulated", "compiler_version"]
@@ -91,6 +93,26 @@ def known_stats(rows: pd.DataFrame, target: str) -> pd.DataFrame:
         return rows[KEY].iloc[:0].reindex(columns=[*KEY, *_TEXTS, *FIGURES])
     stats = compiler.stats_frame(points, compiler.known_builds(points, target), target)
     return checked(stats, target)
+
+
+def figures_by_config(
+    problem: Problem, configs: Sequence[Config], target: str
+) -> dict[str, dict[str, Any]]:
+    """The figures that are cached or recorded for these configs, by the text of each."""
+    if not (points := [plan_point(problem, config, target) for config in configs]):
+        return {}
+    stats = compiler.stats_frame(points, compiler.known_builds(points, target), target)
+    built = stats[stats["status"] == "ok"].drop_duplicates("config").set_index("config")
+    return built[list(FIGURES)].astype(float).to_dict("index")
+
+
+def with_figure_columns(
+    frame: pd.DataFrame, figures: Mapping[str, Mapping[str, Any]]
+) -> pd.DataFrame:
+    """One problem's results, with what `figures_by_config` gave for them."""
+    columns = [name for name in FIGURES if figures and name not in frame]
+    table = pd.DataFrame.from_dict(dict(figures), orient="index").reindex(columns=columns)
+    return frame.join(table, on="config") if columns and len(frame) else frame
 
 
 def outdated(rows: pd.DataFrame) -> bool:

@@ -7,7 +7,8 @@ import pandas as pd
 from mali_gemm_lab.compiler.mesa.installation import INSTALL_COMMAND
 from mali_gemm_lab.compiler.stats import NOT_RECORDED, credit
 from mali_gemm_lab.core.result import emulated_in
-from mali_gemm_lab.heuristics.acl.targets import model_name
+from mali_gemm_lab.families.support.descriptions import spelt_out
+from mali_gemm_lab.heuristics.acl.targets import gpu_name, model_name
 from mali_gemm_lab.plots.heatmap import compiler_figures, wording
 from mali_gemm_lab.plots.heatmap.compiler_cells import CompiledCells, by_figure
 
@@ -18,6 +19,10 @@ _CAUSES = {
 
 def figure_text(value: float) -> str:
     return "–" if pd.isna(value) else f"{round(float(value), 2 if value < 100 else 0):g}"
+
+
+def span_text(low: float, high: float, emulated: bool) -> str:
+    return "–".join(dict.fromkeys(map(figure_text, (low, high)))) + "*" * bool(emulated)
 
 
 def in_brief(figures: Any) -> str:
@@ -34,7 +39,7 @@ def title(cells: CompiledCells) -> list[str]:
     subject, measured, *rules = wording.title(cells)
     if not by_figure(cells):
         return [subject, measured, *rules]
-    built = f"Built by Mesa for {cells.built_for}"
+    built = f"Built by Mesa for a {gpu_name(cells.built_for)}"
     if cells.timed:
         built += f"; configs timed on {cells.choices['device'].iloc[0]}"
     return [subject, built, *rules]
@@ -44,7 +49,8 @@ def warning(cells: CompiledCells) -> str:
     notes = [wording.warning(cells)] if cells.timed else []
     rules = cells.choices["target"].iloc[0]
     if rules and model_name(rules) != model_name(f"Mali-{cells.built_for}"):
-        notes.append(f"The figures and borders are for {cells.built_for}, not {rules}")
+        built, asked = gpu_name(cells.built_for), gpu_name(rules)
+        notes.append(f"The figures and borders are for a {built}, not a {asked}")
     return "; ".join(filter(None, notes))
 
 
@@ -59,11 +65,8 @@ def caption(cells: CompiledCells) -> list[str]:
 def cell_texts(cells: CompiledCells) -> dict[int, str]:
     """For cells coloured by a figure."""
     emulated = set(cells.kernels.loc[cells.kernels["emulated"] != "", "cell"])
-    texts = {}
-    for cell, low, high in cells.spans(cells.value).itertuples():
-        span = "–".join(dict.fromkeys(map(figure_text, (low, high))))
-        texts[cell] = span + "*" * (cell in emulated)
-    return texts
+    spans = cells.spans(cells.value).itertuples()
+    return {cell: span_text(low, high, cell in emulated) for cell, low, high in spans}
 
 
 def _choice_lines(cells: CompiledCells) -> list[str]:
@@ -71,7 +74,11 @@ def _choice_lines(cells: CompiledCells) -> list[str]:
     if made.empty:
         return [f"{whose} is not drawn ({cells.choices['reason'].iloc[0]})."]
     distinct = made["config"].nunique()
-    what = made["config"].iloc[0] if distinct == 1 else f"one of {distinct} configs, by problem"
+    what = (
+        spelt_out(made["config"].iloc[0])
+        if distinct == 1
+        else f"one of {distinct} configs, by problem"
+    )
     lines = [f"{whose}: {what}", *_chosen_figures(cells, "    ")]
     if (made["cell"] < 0).any():
         lines.append(f"    Not outlined where its family has no {cells.x} or {cells.y}.")
@@ -131,7 +138,7 @@ def _gap_lines(cells: CompiledCells) -> list[str]:
     counts = ", ".join(f"{n} {_CAUSES.get(str(cause), cause)}" for cause, n in causes.items())
     line = f"{_cells(len(lacking))} with no figures, and so no border: {counts}."
     if NOT_RECORDED in causes:
-        line += f" lab.compile_stats builds them, after `{INSTALL_COMMAND}`."
+        line += f" Building them needs the compiler, which `{INSTALL_COMMAND}` sets up."
     return [line]
 
 

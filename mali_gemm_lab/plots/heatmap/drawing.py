@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import LogNorm, Normalize
+from matplotlib.colors import LogNorm
 from matplotlib.image import AxesImage
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
@@ -24,12 +24,11 @@ from mali_gemm_lab.plots.common.headings import (
 from mali_gemm_lab.plots.common.labels import axis_label
 from mali_gemm_lab.plots.common.new_figure import new_figure
 from mali_gemm_lab.plots.heatmap import compiler_wording, marks, wording
-from mali_gemm_lab.plots.heatmap.cells import Cells, lower_is_better
+from mali_gemm_lab.plots.heatmap.cells import Cells
+from mali_gemm_lab.plots.heatmap.colour_scale import colour_scale, lower_is_better
 from mali_gemm_lab.plots.heatmap.compiler_cells import CompiledCells, by_figure, heatmap_cells
 from mali_gemm_lab.plots.heatmap.occupancy import draw_register_limits
-
-_LOG_SCALE_FROM = 50  # the ratio of the largest value to the smallest
-_FULL_SCALES = {"registers": 64}
+from mali_gemm_lab.plots.heatmap.shared_cells import shared_cells
 
 
 def heatmap(
@@ -46,6 +45,7 @@ def heatmap(
 ) -> Axes:
     """Colour each cell by `value` in its fastest checked row, and mark the choice and the best.
 
+    The outline holds the choice's own figure. If another config shares its cell, the cell is split.
     `x` and `y` are parameters (`n0`, `m0`) or fields of the problem (`n`, `m`). Problems that
     share a cell are averaged geometrically. `target` and `release` default to the frame's, and
     `heuristic` takes the place of ACL's rules. A given `ax` is cleared first; its figure should
@@ -75,15 +75,21 @@ def draw_heatmap(cells: Cells, ax: Axes | None = None) -> Axes:
     around_pt = 70 + 14 * len(heading) + 11 * (len(warning) + len(caption))
     cell_pt = (max(width_pt - 40, 1) / len(cells.xs), max(height_pt - around_pt, 1) / len(cells.ys))
 
-    image = _colours(ax, cells)
-    mark_choices = marks.draw_borders if cells.over_problems else marks.outline_choices
+    shared = shared_cells(cells)
+    image = _colours(ax, cells, [half.value for both in shared.values() for half in both[:2]])
+    states = marks.shade_states(ax, cells)
+    marks.split_cells(ax, cells, shared, image, cell_pt)
     entries = [
-        *mark_choices(ax, cells, cell_pt),
+        *(
+            marks.draw_borders(ax, cells, cell_pt)
+            if cells.over_problems
+            else marks.outline_choices(ax, cells, shared, cell_pt)
+        ),
         *(draw_register_limits(ax, cells, cell_pt) if isinstance(cells, CompiledCells) else []),
-        *marks.mark_best(ax, cells, cell_pt),
-        *marks.shade_states(ax, cells),
+        *marks.mark_best(ax, cells, shared, cell_pt),
+        *states,
     ]
-    marks.write_values(ax, cells, image, cell_pt)
+    marks.write_values(ax, cells, shared, image, cell_pt)
     _label(ax.xaxis, cells.x, cells.xs, cell_pt[0])
     _label(ax.yaxis, cells.y, cells.ys, cell_pt[1])
     ax.set(xlim=(-0.5, len(cells.xs) - 0.5), ylim=(-0.5, len(cells.ys) - 0.5))
@@ -93,21 +99,17 @@ def draw_heatmap(cells: Cells, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _colours(ax: Axes, cells: Cells) -> AxesImage:
+def _colours(ax: Axes, cells: Cells, also: list[float]) -> AxesImage:
     table = cells.table
     comparable = table.loc[table["state"] == "ok", "value"].dropna()
     values = comparable if len(comparable) else table["value"].dropna()
-    low, high = (values.min(), values.max()) if len(values) else (0, 1)
-    logarithmic = low > 0 and high / low >= _LOG_SCALE_FROM
+    every = [*values, *filter(np.isfinite, also)]
+    colours, norm = colour_scale(every, cells.value, by_figure(cells))
     lower_better = lower_is_better(cells.value)
-    colours = "viridis_r" if lower_better else "viridis"  # bright is always good
-    if by_figure(cells):  # other colours, since a figure is neither good nor bad
-        colours, logarithmic = "cividis", False
-        low, high = 0, max(high, _FULL_SCALES.get(cells.value, 1))
     image = ax.imshow(
         table["value"].to_numpy(dtype=float).reshape(len(cells.ys), len(cells.xs)),
         cmap=colours,
-        norm=(LogNorm if logarithmic else Normalize)(low, high),
+        norm=norm,
         origin="lower",
         aspect="auto",
         interpolation="nearest",
@@ -118,8 +120,8 @@ def _colours(ax: Axes, cells: Cells) -> AxesImage:
         label = wording.scale_label(cells) + (", lower is better" if lower_better else "")
         bar.set_label(label, fontsize=TEXT_PT, parse_math=False)
         bar.ax.tick_params(labelsize=NOTE_PT)
-        if logarithmic:
-            bar.locator = LogLocator(subs=(1, 2, 5) if high / low < 1e4 else (1,))
+        if isinstance(norm, LogNorm):
+            bar.locator = LogLocator(subs=(1, 2, 5) if max(every) / min(every) < 1e4 else (1,))
             bar.ax.yaxis.set_minor_locator(NullLocator())
         bar.formatter = FuncFormatter(lambda tick, _: f"{tick:,.10g}")
     return image

@@ -1,6 +1,6 @@
 """What is drawn over a heatmap's colours. Each function returns its entries for the legend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,9 @@ from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.plots.common.colours import ACCENT, GREY
 from mali_gemm_lab.plots.heatmap import compiler_wording, wording
 from mali_gemm_lab.plots.heatmap.cells import Cells
+from mali_gemm_lab.plots.heatmap.colour_scale import ink_on
 from mali_gemm_lab.plots.heatmap.compiler_cells import CompiledCells, by_figure
+from mali_gemm_lab.plots.heatmap.shared_cells import Halves
 
 _SMALLEST_TEXT_PT = 5.0
 _MOST_RULED_CELLS = 400
@@ -56,15 +58,43 @@ def shade_states(ax: Axes, cells: Cells) -> list[Artist]:
     return entries
 
 
-def outline_choices(ax: Axes, cells: Cells, cell_pt: tuple[float, float]) -> list[Artist]:
+def split_cells(
+    ax: Axes,
+    cells: Cells,
+    shared: Mapping[int, Halves],
+    image: AxesImage,
+    cell_pt: tuple[float, float],
+) -> None:
+    """The choice's own figure on the left, and the other config's on the right."""
+    name = "ACL" if cells.rules == "ACL" else "chosen"
+    size = min(9, cell_pt[0] / 2 / 4.2, cell_pt[1] / 2.5)
+    for (x, y), halves in zip(_centres(cells, shared), shared.values(), strict=True):
+        for start, label, (value, figure) in (
+            (-0.5, name, halves.chosen),
+            (0, "other", halves.other),
+        ):
+            known = np.isfinite(value)
+            colour = image.to_rgba(np.array(value)) if known else ax.get_facecolor()
+            ax.add_patch(Rectangle((x + start, y - 0.5), 0.5, 1, facecolor=colour, gid="half"))
+            text = f"{label}\n{figure}"
+            if size >= _SMALLEST_TEXT_PT:
+                ax.text(
+                    x + start + 0.25, y, text, ha="center", va="center", fontsize=size,
+                    color=ink_on(colour), linespacing=1, in_layout=False, gid="value",
+                )  # fmt: skip
+
+
+def outline_choices(
+    ax: Axes, cells: Cells, shared: Mapping[int, Halves], cell_pt: tuple[float, float]
+) -> list[Artist]:
     counts = cells.choices.loc[cells.choices["cell"] >= 0, "cell"].value_counts()
     width = float(np.clip(min(cell_pt) / 10, 1, 2.5))
     # A compiler's borders take the cell's edge, so the outline moves in.
     dx, dy = (min(1.6 * width / side, 0.2) * isinstance(cells, CompiledCells) for side in cell_pt)
-    for (x, y), count in zip(_centres(cells, counts.index), counts, strict=True):
+    for (x, y), (cell, count) in zip(_centres(cells, counts.index), counts.items(), strict=True):
         ax.add_patch(
             Rectangle(
-                (x - 0.5 + dx, y - 0.5 + dy), 1 - 2 * dx, 1 - 2 * dy,
+                (x - 0.5 + dx, y - 0.5 + dy), 1 - (cell in shared) / 2 - 2 * dx, 1 - 2 * dy,
                 fill=False, edgecolor=ACCENT, linewidth=width,
                 path_effects=_halo(width + 2), clip_on=False, zorder=4, gid="choice",
             )
@@ -101,22 +131,32 @@ def draw_borders(ax: Axes, cells: Cells, cell_pt: tuple[float, float]) -> list[A
     return [Line2D([], [], color=ACCENT, linewidth=2, label=f"{cells.rules}'s choice changes")]
 
 
-def mark_best(ax: Axes, cells: Cells, cell_pt: tuple[float, float]) -> list[Artist]:
+def mark_best(
+    ax: Axes, cells: Cells, shared: Mapping[int, Halves], cell_pt: tuple[float, float]
+) -> list[Artist]:
     if cells.best is None:
         return []
     [(x, y)] = _centres(cells, [cells.best])
     size = float(np.clip(min(cell_pt) / 2.6, 8, 13))
     # In the corner, clear of the figure, unless the cell is too small for that.
     dx, dy = (max(0.5 - 0.7 * size / side, 0) for side in cell_pt)
+    if cells.best in shared and not shared[cells.best].other_is_best:
+        dx -= 0.5
     style = {"marker": "*", "color": "white", "markeredgecolor": "black", "linestyle": ""}
     ax.plot(x + dx, y + dy, markersize=size, markeredgewidth=0.7, zorder=6, gid="best", **style)  # type: ignore[arg-type]
     return [Line2D([], [], markersize=10, markeredgewidth=0.7, label="best cell", **style)]  # type: ignore[arg-type]
 
 
-def write_values(ax: Axes, cells: Cells, image: AxesImage, cell_pt: tuple[float, float]) -> None:
+def write_values(
+    ax: Axes,
+    cells: Cells,
+    shared: Mapping[int, Halves],
+    image: AxesImage,
+    cell_pt: tuple[float, float],
+) -> None:
     """Each cell's figure if they all fit; failing that, a letter in each region of a map."""
     if cell_pt[0] >= 2 * _SMALLEST_TEXT_PT and cell_pt[1] >= 1.3 * _SMALLEST_TEXT_PT:
-        texts = _cell_texts(cells)
+        texts = {cell: text for cell, text in _cell_texts(cells).items() if cell not in shared}
         lines = [text.split("\n") for text in texts.values()]
         longest = max([1, *(len(line) for text in lines for line in text)])
         tallest = max(map(len, lines), default=1)
@@ -156,10 +196,9 @@ def _write(ax: Axes, cells: Cells, image: AxesImage, cell: int, text: str, size:
     behind = (
         image.cmap(image.norm(cells.table.at[cell, "value"])) if coloured else ax.get_facecolor()
     )
-    light = np.dot(np.power(behind[:3], 2.2), (0.2126, 0.7152, 0.0722)) > 0.2
     [(x, y)] = _centres(cells, [cell])
     ax.text(
-        x, y, text, ha="center", va="center", fontsize=size, color="black" if light else "white",
+        x, y, text, ha="center", va="center", fontsize=size, color=ink_on(behind),
         bbox=None if coloured else {"facecolor": behind, "linewidth": 0, "pad": 1, "alpha": 0.85},
         in_layout=False, gid="value",
     )  # fmt: skip

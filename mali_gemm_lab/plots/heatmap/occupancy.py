@@ -19,7 +19,7 @@ class _Limit(NamedTuple):
     label: str
     colour: str
     dashes: Any
-    teeth: tuple[float, ...]  # places along a cell's edge, which both lines may run along
+    arrows: tuple[float, ...]  # places along a cell's edge, which both lines may run along
 
 
 _LIMITS = (
@@ -38,7 +38,7 @@ _LIMITS = (
         (-0.12, 0.12),
     ),
 )
-_TEETH: dict[tuple[int, int], Any] = {
+_ARROWS: dict[tuple[int, int], Any] = {
     (1, 0): CARETRIGHTBASE, (-1, 0): CARETLEFTBASE, (0, 1): CARETUPBASE, (0, -1): CARETDOWNBASE,
 }  # fmt: skip
 
@@ -54,17 +54,17 @@ def draw_register_limits(
     entries: list[Artist] = []
     for rank, limit in enumerate(_LIMITS):
         sides = cells.sides(limit.figure).to_numpy().reshape(len(cells.ys), len(cells.xs))
-        tooth: dict[str, Any] = {"markerfacecolor": limit.colour, "markeredgecolor": "black"}
-        tooth["markeredgewidth"] = 0.6
+        arrow: dict[str, Any] = {"markerfacecolor": limit.colour, "markeredgecolor": "black"}
+        arrow["markeredgewidth"] = 0.6
         lines = []
-        for (dx, dy), marker in _TEETH.items():
+        for (dx, dy), marker in _ARROWS.items():
             middles, along = _edges(sides, dx, dy), np.abs([dy, dx])
             lines += [[middle - along / 2, middle + along / 2] for middle in middles]
             if len(middles):
-                teeth = np.concatenate([middles + along * share for share in limit.teeth])
+                arrows = np.concatenate([middles + along * share for share in limit.arrows])
                 ax.plot(
-                    *teeth.T, linestyle="", marker=marker, markersize=5.2 * width, zorder=4.5,
-                    transform=place, gid=f"{limit.figure} side", **tooth,
+                    *arrows.T, linestyle="", marker=marker, markersize=5.2 * width, zorder=4.5,
+                    transform=place, gid=f"{limit.figure} side", **arrow,
                 )  # fmt: skip
         if not lines:
             continue
@@ -79,7 +79,7 @@ def draw_register_limits(
         entries.append(
             Line2D(
                 [], [], color=limit.colour, linewidth=2, linestyle=limit.dashes, label=limit.label,
-                marker=_TEETH[0, 1], markersize=6, **tooth,
+                marker=_ARROWS[0, 1], markersize=6, **arrow,
                 path_effects=[patheffects.withStroke(linewidth=3, foreground="black")],
             )
         )  # fmt: skip

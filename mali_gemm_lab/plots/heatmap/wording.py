@@ -10,7 +10,10 @@ import pandas as pd
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.compiler.stats import CAVEAT
-from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.core.config import format_value
+from mali_gemm_lab.core.wording import counted, number
+from mali_gemm_lab.families.support.descriptions import spelt_out
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.common.labels import caveat, rate_unit
 from mali_gemm_lab.plots.heatmap.cells import Cells
 from mali_gemm_lab.plots.heatmap.compiler_cells import by_figure
@@ -40,7 +43,7 @@ _KEY_LINES = 10
 
 
 def tick_label(value: Any) -> str:
-    return str(int(value) if isinstance(value, bool) else value) or "default"
+    return {"": "default", "0x0x0": "the driver's"}.get(text := format_value(value), text)
 
 
 def scale_label(cells: Cells) -> str:
@@ -77,7 +80,7 @@ def title(cells: Cells) -> list[str]:
     lines = [f"{_quantity(cells)[0]}: {_subject(cells)}", f"{verb} on {first['device']}"]
     if first["target"]:
         rules = f"ACL {first['release']}" if cells.rules == "ACL" else cells.rules
-        lines.append(f"{rules} rules for {first['target']}")
+        lines.append(f"{rules} rules for a {gpu_name(first['target'])}")
     return lines
 
 
@@ -101,7 +104,9 @@ def regions(cells: Cells) -> tuple[pd.Series, dict[str, str]]:
     key = {}
     for kind, configs in made["config"].groupby(kinds):
         same = configs.nunique() == 1
-        key[letters[kind]] = configs.iloc[0] if same else f"{kind}, h0 or v0 varying"
+        key[letters[kind]] = (
+            spelt_out(configs.iloc[0]) if same else f"{spelt_out(kind)}, h0 or v0 varying"
+        )
     return by_cell.first().where(by_cell.nunique() == 1, "mixed"), {
         v: key[v] for v in letters.values()
     }
@@ -112,7 +117,9 @@ def caption(cells: Cells) -> list[str]:
 
 
 def left_out(cells: Cells) -> list[str]:
-    line = f"Left out: {cells.left_out} rows, whose families have no {cells.x} or {cells.y}."
+    line = (
+        f"Left out: {counted(cells.left_out, 'row')} from families with no {cells.x} or {cells.y}."
+    )
     return [line] if cells.left_out else []
 
 
@@ -136,7 +143,11 @@ def _choice_lines(cells: Cells) -> list[str]:
     if made.empty:
         return [f"{whose} is not drawn ({choices['reason'].iloc[0]})."]
     distinct = made["config"].nunique()
-    what = made["config"].iloc[0] if distinct == 1 else f"one of {distinct} configs, by problem"
+    what = (
+        spelt_out(made["config"].iloc[0])
+        if distinct == 1
+        else f"one of {distinct} configs, by problem"
+    )
     if timed.empty:
         verdict = f"No time ({_brief(made['reason'].iloc[0])})"
     else:
@@ -168,11 +179,13 @@ def _best_lines(cells: Cells) -> list[str]:
         return [f"{CAVEAT}."]
     if (cells.table["state"] == "unmeasured").all():
         return ["Nothing is measured yet."]
+    if cells.best is None and (cells.table["state"] == "ok").any():
+        return ["No other cell is measured yet."]
     if cells.best is None:
         some = cells.table["problems"].any()
         return ["No cell has a time for every problem." if some else f"No row has a {cells.value}."]
     cell = cells.table.iloc[cells.best]
-    what = cell["config"] or "its fastest config differs by problem"
+    what = spelt_out(cell["config"]) or "its fastest config differs by problem"
     place = ", ".join(f"{name}={tick_label(cell[name])}" for name in (cells.x, cells.y))
     return [f"Best cell ({place}): {_figure(cells, cell['value'])}, {what}"]
 

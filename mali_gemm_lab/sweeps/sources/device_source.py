@@ -3,19 +3,26 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import pandas as pd
 
+from mali_gemm_lab import families
+from mali_gemm_lab.analysis.frame import problem_of
+from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.point import Point
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
 from mali_gemm_lab.doctor import peaks
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
+from mali_gemm_lab.heuristics.heuristic import choice_on
 from mali_gemm_lab.ops import accuracy
 from mali_gemm_lab.processes.failures import Failed
 from mali_gemm_lab.store import Store
-from mali_gemm_lab.sweeps.grid_sweep import run_sweep
+from mali_gemm_lab.store.store import peek
+from mali_gemm_lab.sweeps.grid_sweep import run_again, run_sweep
 from mali_gemm_lab.sweeps.local.reservation import reserved_runner
 from mali_gemm_lab.sweeps.local.worker import Worker
 from mali_gemm_lab.sweeps.progress import Progress
@@ -45,12 +52,33 @@ class DeviceSource:
             configs = None if question.any_config else question.configs
             return recall(StoredResults(self._survey(question), store), configs)
 
+    def glance(self, question: Question) -> dict[str, dict[str, Any]]:
+        """The cells of one problem's stored results, by config. It takes a few milliseconds."""
+        survey, rows = self._survey(question), {}
+        stored = peek(self.store, self.info.name, self.info.driver, survey.protocol, *survey.counts)
+        texts = {text for _, text in stored}
+        for point in survey.points(question.configs):
+            text = str(point[1])
+            if text in texts and (result := stored.get((survey.kernel_hash(point), text))):
+                rows[text] = result.columns()
+        return rows
+
+    def choice(self, problem: Problem, acl: TargetRelease) -> Config | None:
+        return choice_on(self.info, problem, acl)
+
     def planned(self, question: Question) -> pd.DataFrame:
         return self._survey(question).planned(question.configs)
 
     def measure(self, question: Question, progress: Progress, stop: Stop) -> pd.DataFrame:
         settings = self._settings(question.acl)
         return run_sweep(question.problems, question.configs, settings, progress, stop)
+
+    def measure_again(
+        self, rows: pd.DataFrame, acl: TargetRelease, progress: Progress, stop: Stop
+    ) -> None:
+        """Replace the stored results of these rows."""
+        points = [(problem_of(row), families.config(row.config)) for row in rows.itertuples()]
+        run_again(points, self._settings(acl), progress, stop)
 
     def tune(
         self, question: Question, budget_s: float, progress: Progress, stop: Stop

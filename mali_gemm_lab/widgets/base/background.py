@@ -1,6 +1,7 @@
 """The background thread in which a view's updates run, one at a time."""
 
 import threading
+import time
 from collections.abc import Callable
 
 from mali_gemm_lab.core.stop import Stop, Stopped
@@ -15,7 +16,7 @@ class Work(Stop):
         super().__init__()
         self.measure = measure  # whether the device may be used
         self.superseded = False
-        self._delay_s = delay_s
+        self._rested_at = time.monotonic() + delay_s
 
     @property
     def may_measure(self) -> bool:
@@ -26,9 +27,14 @@ class Work(Stop):
         if self.superseded:
             raise Stopped
 
+    def rest(self) -> None:
+        """Let a moving slider come to rest. Raises Stopped if it has moved on."""
+        self._requested.wait(self._rested_at - time.monotonic())
+        self.check_current()
+
     def settle(self) -> None:
-        """Before something costly: let a moving slider come to rest. Raises Stopped if due."""
-        self._requested.wait(self._delay_s)
+        """`rest`, before something that Stop ends too."""
+        self.rest()
         self.check()
 
 

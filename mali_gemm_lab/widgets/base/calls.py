@@ -1,8 +1,10 @@
 """Write the Python that reproduces a view."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import fspath
+from typing import Any
 
+from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families.support.custom import CustomConfig
@@ -36,6 +38,15 @@ def problems_line(problems: Iterable[Problem], name: str = "problems") -> str:
 
 def configs_line(configs: Iterable[Config]) -> str:
     return "configs = [\n" + "".join(f"    {str(config)!r},\n" for config in configs) + "]"
+
+
+def space_call(family: str, values: Mapping[str, list[Any]]) -> str:
+    """`lab.space(...)`. Defaults are left out, unless that would change the configs."""
+    plain, whole = families.config(family).parameters(), families.space(family, **values)
+    every = {name: taken[0] if len(taken) == 1 else taken for name, taken in values.items()}
+    stated = {name: value for name, value in every.items() if value != plain.get(name)}
+    enough = stated and families.space(family, **stated) == whole
+    return call("lab.space", repr(family), **(stated if enough else every))
 
 
 def device_keywords(source: DeviceSource, acl: TargetRelease) -> dict[str, object]:

@@ -25,8 +25,12 @@ Configs = Config | str | Iterable[Config | str] | None
 # It takes the rows, their gain, and the Python that goes from `problems` to `frame`.
 Show = Callable[[pd.DataFrame, Gain, list[str]], object]
 
-_GIVEN = "the configs given"
-_PER_FAMILY = {"4 block sizes": 0} | {f"those, and {n} configs of each family": n for n in (8, 48)}
+_GIVEN = "the ones that you gave"
+_PER_FAMILY = {"a few: quick": 0, "more: takes minutes": 8, "many: takes long": 48}
+_RIVALS = (
+    "Which configs are timed against ACL's choice. A few is four common block sizes. More adds 8 "
+    "configs of each kernel family, and many adds 48."
+)
 
 
 class RivalsView(SourceView):
@@ -35,7 +39,9 @@ class RivalsView(SourceView):
     ) -> None:
         super().__init__(name, acl, source)
         self._given = [] if configs is None else families.as_configs(configs)
-        self.rivals = dropdown("Rivals", [_GIVEN] * (configs is not None) + list(_PER_FAMILY))
+        self.rivals = dropdown(
+            "Other configs", _RIVALS, [_GIVEN] * (configs is not None) + list(_PER_FAMILY)
+        )
         self.watch(self.rivals)
 
     def fit_controls(self, source: Source | None) -> None:
@@ -78,3 +84,4 @@ class RivalsView(SourceView):
         if not self.frame.empty:
             rows = rows_of_problem(self.frame, layer)
             self.details.value = layer_details(layer, rows, self.source.device)
+            self.select(lambda shown: rows_of_problem(shown, layer))

@@ -8,22 +8,26 @@ import pandas as pd
 
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.stop import Stop
-from mali_gemm_lab.core.wording import wait_in_words
+from mali_gemm_lab.core.wording import counted, wait_in_words
 from mali_gemm_lab.plots.html import paragraph
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.session import Session
+from mali_gemm_lab.widgets.base.layout import button
 
 
 class RunBar(ipywidgets.HBox):
-    """Run, Stop, a progress bar and a line of status."""
+    """The buttons that measure, a progress bar and a line of status."""
 
     def __init__(self) -> None:
-        narrow = {"width": "78px", "flex": "none"}
-        self.run = ipywidgets.Button(description="Run", button_style="primary", layout=narrow)
-        self.stop = ipywidgets.Button(description="Stop", disabled=True, layout=narrow)
-        self.bar = ipywidgets.FloatProgress(max=1, layout={"width": "130px", "flex": "none"})
+        self.run = button(
+            "Run", "Measure whatever the picture still lacks.", button_style="primary"
+        )
+        self.stop = button("Stop", "End the measuring and keep its results, until you press Run.")
+        self.again = button("Measure again", "Replace the times in this picture with new ones.")
+        self.stop.disabled = self.again.disabled = True
+        self.bar = ipywidgets.FloatProgress(max=1, layout={"width": "64px", "flex": "none"})
         self.status = ipywidgets.HTML().add_class("mgl-status")
-        super().__init__([self.run, self.stop, self.bar, self.status])
+        super().__init__([self.run, self.stop, self.again, self.bar, self.status])
         self.layout.align_items = "center"
 
     def tell(self, text: str, fraction: float | None = None) -> None:
@@ -64,14 +68,16 @@ class SweepProgress(Progress):
             self._next_redraw = now + took_s + pause_s
 
     def _opening(self) -> str:
-        return f"Building kernels for {self._total - self._done:,.0f} points…"
+        return f"Building kernels for {counted(int(self._total - self._done), 'measurement')}…"
 
     def _status(self) -> str:
         left, measured = self._total - self._done, self._done - self._stored
         if left <= 0 or measured <= 0:
             return "Timing the fastest again…"
         left_s = (time.monotonic() - self._began) / measured * left
-        return f"{self._done:,.0f} of {self._total:,.0f} points, about {wait_in_words(left_s)} left"
+        return (
+            f"{self._done:,.0f} of {self._total:,.0f} measured, about {wait_in_words(left_s)} left"
+        )
 
 
 class SearchProgress(SweepProgress):

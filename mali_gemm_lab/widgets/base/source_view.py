@@ -1,17 +1,24 @@
 """The base of the views that time one source against one target's rules."""
 
+import ipywidgets
+
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
 from mali_gemm_lab.widgets.base.background import Work
-from mali_gemm_lab.widgets.base.view import View
+from mali_gemm_lab.widgets.base.sweeping_view import SweepingView
 from mali_gemm_lab.widgets.controls.source_picker import SEARCHING, Source, SourcePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 
 
-class SourceView(View):
+class SourceView(SweepingView):
     def __init__(self, name: str, acl: TargetPicker, source: SourcePicker) -> None:
         super().__init__(name)
         self.acl, self.source = acl, source
         self.watch(acl)
+
+    @property
+    def settings(self) -> dict[str, list[ipywidgets.Widget]]:
+        """The last of the folded sections."""
+        return {"ACL's release, and when to measure": [self.acl.release, self.automatic]}
 
     def follow_source(self) -> None:
         """Start the first update. Call it once the view is arranged."""

@@ -2,25 +2,32 @@
 
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import ipywidgets
 import pandas as pd
-from IPython.display import Image
+from IPython.display import Image, display
+from matplotlib.figure import Figure
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.core.errors import NoDevice
 from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.plots import html
-from mali_gemm_lab.sweeps.sources.question import Question
-from mali_gemm_lab.sweeps.sources.recording import Recording
+from mali_gemm_lab.plots.common.headings import write_in_corner
 from mali_gemm_lab.widgets.base import layout
 from mali_gemm_lab.widgets.base.background import SETTLE_S, Background, Work
-from mali_gemm_lab.widgets.base.run_bar import RunBar, SweepProgress
-from mali_gemm_lab.widgets.controls.source_picker import Source
+from mali_gemm_lab.widgets.base.cell import kernel_shell, when_cell_is_replaced
+from mali_gemm_lab.widgets.base.run_bar import RunBar
+from mali_gemm_lab.widgets.base.still import Bundle, Stills, still_bundle
 from mali_gemm_lab.widgets.panes.download_button import DownloadButton
 from mali_gemm_lab.widgets.panes.figure_pane import FigurePane, Paint
+from mali_gemm_lab.widgets.panes.page import Page
+from mali_gemm_lab.widgets.panes.scripted import Scripted
+
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+_OUTPUTS = (ipywidgets.HTML, ipywidgets.Button, ipywidgets.FloatProgress, Scripted)
 
 
 class View(ipywidgets.VBox):
@@ -37,40 +44,51 @@ class View(ipywidgets.VBox):
         self.error = ""  # why the last update failed, if it did
         self.pane = pane or FigurePane()
         self.bar = RunBar()
-        self.automatic = layout.checkbox("Measure at every change", True)
-        self.download = DownloadButton("Export CSV", f"{name}.csv", self.csv)
+        self.automatic = layout.checkbox(
+            "Measure at every change", "If this is off, only the Run button measures.", True
+        )
+        self.download = DownloadButton(
+            "Export CSV", "Save the numbers behind the picture.", f"{name}.csv", self.csv
+        )
         self.download.disabled = True
         self._downloads: ipywidgets.Widget = self.download
         self.details = ipywidgets.HTML().add_class("mgl-details")  # shown if it is in `below`
         self._message, self._headline, self._python = (ipywidgets.HTML() for _ in range(3))
+        self._partial = ""  # what the result that is published next still lacks
+        self._said = {"partial": "", "note": "", "headline": ""}
+        self._page, self._stills = Page(self._catch_up), Stills(self._still)
         self._background = Background(self._run)
-        self._published, self._holds = False, 0
-        self._unfinished = ""  # what this update's sweeps have left to do
+        self._published, self._stopped, self._holds = False, False, 0
         self._changing = threading.RLock()
         self.bar.run.on_click(lambda _: self.run())
         self.bar.stop.on_click(lambda _: self.stop())
+        when_cell_is_replaced(self.stop)
 
     def run(self) -> None:
         """Measure what is missing, as the Run button does."""
+        self._stopped = False
         self._background.start(Work())
 
     def stop(self) -> None:
-        """End the sweep, and keep what it has measured."""
+        """End the sweep, and keep what it has measured. Only `run` makes it go on."""
+        self._stopped = True
         self._background.stop()
 
     def wait(self, timeout_s: float | None = None) -> pd.DataFrame:
         """The frame, once the view has caught up with its controls or the time is up."""
         self._background.wait(timeout_s)
+        self._stills.renew()
         return self.frame
 
     def snapshot(self, within_s: float = 18) -> Image:
-        """A still of the picture, which stays in the saved notebook.
+        """A copy of the picture, which is marked if its sweep has not ended.
 
         It waits `within_s` for the sweep to end, and longer only for the first result.
         """
         idle = self._background.wait(within_s)
         while not idle and self.frame.empty:
             idle = self._background.wait(0.1)
+        self._stills.renew()
         if not self.pane.png:
             raise ValueError(f"there is no picture: {self.error or 'press Run'}")
         return Image(self.pane.png, format="png", width=self.pane.width_px)
@@ -83,6 +101,18 @@ class View(ipywidgets.VBox):
         if hasattr(self, "_background"):
             self.stop()
         super().close()
+
+    def _repr_mimebundle_(self, **keywords: Any) -> Bundle:
+        return super()._repr_mimebundle_(**keywords) | self._still()
+
+    def _ipython_display_(self) -> None:
+        """Two outputs: JupyterLab cannot fall back from a widget that has lost its kernel."""
+        live = super()._repr_mimebundle_()
+        if kernel_shell() is None:
+            display(live, raw=True)
+            return
+        display({_WIDGET: live[_WIDGET], "text/plain": ""}, raw=True)
+        self._stills.display()
 
     # The rest is for subclasses.
 
@@ -98,7 +128,11 @@ class View(ipywidgets.VBox):
     def refresh(self) -> None:
         """Replace the running update with a new `update`."""
         if not self._holds:
-            self._background.start(Work(self.automatic.value, SETTLE_S))
+            self._background.start(Work(self._measures_by_itself, SETTLE_S))
+            self.preview()
+
+    def preview(self) -> None:
+        """Show what can be shown at once. It runs while the browser waits, before the update."""
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -113,75 +147,49 @@ class View(ipywidgets.VBox):
 
     def arrange(
         self,
-        controls: Iterable[ipywidgets.Widget | str],
+        controls: layout.Controls,
         below: Iterable[ipywidgets.Widget] = (),
         measures: bool = True,
+        *,
+        folded: Mapping[str, layout.Controls] | None = None,
+        pictures: Iterable[ipywidgets.Widget] | None = None,
     ) -> None:
-        """Controls on the left; the bar, messages, the picture and `below` on the right."""
-        top = [self.bar] if measures else []
-        footer = [self._downloads, self._python]
-        results = [*top, self._message, self.pane, self._headline, *below, *footer]
-        self.children = [layout.beside([*controls, *[self.automatic] * measures], results)]
+        """Controls on the left. On the right are the bar, the sentence, the picture and `below`."""
+        top = [*[self.bar] * measures, self._message, self._headline]
+        results = [*top, *(pictures or [self.pane]), *below, self._python]
+        self.children = [
+            self._page,
+            layout.beside(controls, folded or {}, results, self._downloads),
+        ]
 
     def publish(
         self, frame: pd.DataFrame, code: str, paint: Paint | None = None, headline: str = ""
     ) -> None:
         """Show a result. `code` must leave it in `frame`, and `paint(figure)` draws it."""
+        partial = self._partial and f"Partial: {self._partial}"
+
+        def marked(figure: Figure) -> None:
+            assert paint is not None
+            paint(figure)
+            write_in_corner(figure, partial)
+
         if paint is not None:
-            self.pane.draw(paint)
+            self.pane.draw(marked)
         self.frame, self._published = frame, True
         self.download.disabled = frame.empty
-        self._headline.value = html.paragraph(headline, "result")
+        self._said["partial"] = partial and f"{partial}."
+        self.tell_result(headline)
         self._show_code(code)
+        self._stills.renew_soon()
 
-    def _show_code(self, code: str) -> None:
-        self.code = code
-        python = html.folded("The same in Python", html.preformatted(code))
-        self._python.value = python if code else ""
+    def tell_result(self, headline: str) -> None:
+        self._said["headline"] = headline
+        so_far = "So far: " * bool(self._partial and headline)
+        self._headline.value = html.paragraph(so_far + headline, "result")
 
     def note(self, text: str) -> None:
         """Put a remark above the picture, until the next update."""
-        self._message.value = html.paragraph(text, "note")
-
-    def sweep(
-        self,
-        work: Work,
-        source: Source,
-        question: Question,
-        show: Callable[[pd.DataFrame], object],
-        remark: str = "",
-    ) -> pd.DataFrame:
-        """Give `show` the known rows at once, perhaps none, then ever more as they are measured.
-
-        For a recording, `remark` is noted together with what the recording lacks.
-        """
-        self.bar.tell("Drawing…")  # the last sweep's "Done" must not stand over this picture
-        known = source.known(question)
-        show(frame := known.frame)
-        if isinstance(source, Recording):
-            self.note(f"{remark} {source.lacks(question, known)}".strip())
-            self.bar.tell(f"{len(frame):,} recorded points", 1)
-            return frame
-        if known.unfinished and work.may_measure:
-            self.bar.tell("Opening the device…", len(frame) / known.total)
-            work.settle()
-            measured = source.measure(question, SweepProgress(self.bar, work, show), work)
-            work.check_current()
-            self.bar.tell("Stopped" if work.due else "Drawing…")
-            # A sweep that is stopped before it has the device returns no rows at all.
-            if len(measured) >= len(frame):
-                show(frame := measured)
-        if not work.may_measure:
-            self._unfinished = self._unfinished or known.unfinished
-        self.tell_outcome(work, len(frame), known.total)
-        return frame
-
-    def tell_outcome(self, work: Work, done: int, total: int, unfinished: str = "") -> None:
-        """The last status of an update. `unfinished` names any other work that is left."""
-        outcome = "Done"
-        if left := "the rest" if done < total else self._unfinished or unfinished:
-            outcome = "Stopped" if work.due else f"Press Run for {left}"
-        self.bar.tell(f"{outcome}: {done:,} of {total:,} points", done / total)
+        self._said["note"], self._message.value = text, html.paragraph(text, "note")
 
     def clear(self) -> None:
         """Take away a result that no longer matches the controls."""
@@ -189,11 +197,34 @@ class View(ipywidgets.VBox):
         self.details.value = ""
         self.publish(pd.DataFrame(), "")
 
+    @property
+    def _measures_by_itself(self) -> bool:
+        return self.automatic.value and not self._stopped
+
+    def _show_code(self, code: str) -> None:
+        self.code = code
+        python = html.folded("The same in Python", html.preformatted(code))
+        self._python.value = python if code else ""
+
+    def _still(self) -> Bundle:
+        panes = [item for item in layout.descendants(self) if isinstance(item, FigurePane)]
+        sentences = [self.error, *self._said.values()]
+        if not (any(sentences) or self.pane.png):
+            sentences = ["Partial: there is no result yet."]
+        return still_bundle(sentences, list(dict.fromkeys([self.pane, *panes])))
+
+    def _catch_up(self) -> None:
+        """A page that is reloaded misses whatever is sent while it restores its widgets."""
+        for widget in layout.descendants(self):
+            if isinstance(widget, _OUTPUTS):
+                widget.send_state([name for name in widget.keys if not name.startswith("_")])
+
     def _run(self, work: Work) -> None:
-        self._published, self.error, self._message.value = False, "", ""
-        self._unfinished, self.bar.stop.disabled = "", False
+        self._published, self.error, self._partial = False, "", ""
+        self.note("")
+        self.bar.stop.disabled = False
         try:
-            self.update(work)
+            self._work(work)
         except Stopped:
             if not work.superseded:
                 self.bar.tell("Stopped")
@@ -202,9 +233,17 @@ class View(ipywidgets.VBox):
                 self._fail(error)
         finally:
             self.bar.stop.disabled = not work.superseded
+            if not work.superseded:
+                boxes = (w for w in layout.descendants(self) if isinstance(w, ipywidgets.Checkbox))
+                self._page.checkbox_tooltips = {box.description: box.tooltip for box in boxes}
+                self._stills.renew_soon()
+
+    def _work(self, work: Work) -> None:
+        self.update(work)
 
     def _fail(self, error: Exception) -> None:
         if not self._published:
+            self._partial = ""
             self.clear()
         self.error, details = str(error), ""
         if not isinstance(error, ValueError | NoDevice | OSError):

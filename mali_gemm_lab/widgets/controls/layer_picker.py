@@ -14,6 +14,11 @@ _OWN = "my layer"
 _FIRST_NETWORK = "resnet50"
 
 
+def fast_math_box() -> ipywidgets.Checkbox:
+    tooltip = "A switch of ACL that allows a faster, less exact method for more convolutions."
+    return layout.checkbox("ACL's fast math", tooltip, False)
+
+
 class LayerPicker(ipywidgets.VBox):
     """`value` is the layer, or None, and whether ACL's fast math is on."""
 
@@ -24,9 +29,19 @@ class LayerPicker(ipywidgets.VBox):
         for name in network_files():
             if convs := [layer for layer in read_network(name) if isinstance(layer, Conv)]:
                 self._networks[name] = list(dict.fromkeys(convs))
-        self.network = dropdown("Network", list(self._networks), _OWN if own else _FIRST_NETWORK)
-        self.layer = dropdown("Convolution", self._options(), own)
-        self.fast_math = layout.checkbox("ACL's fast math", False)
+        self.network = dropdown(
+            "Network",
+            "A network whose convolutions are listed below.",
+            list(self._networks),
+            _OWN if own else _FIRST_NETWORK,
+        )
+        self.layer = dropdown(
+            "Convolution",
+            "The point moves to the product that ACL makes of it.",
+            self._options(),
+            own,
+        )
+        self.fast_math = fast_math_box()
         super().__init__([self.network, self.layer, self.fast_math], value=(own, False))
         self.network.observe(self._list_layers, "value")
         for control in (self.layer, self.fast_math):

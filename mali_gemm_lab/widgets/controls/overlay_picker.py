@@ -8,9 +8,16 @@ import traitlets
 from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler.recorded import RECORDED_TARGETS
 from mali_gemm_lab.compiler.targets import GPU_IDS
+from mali_gemm_lab.core.wording import listed
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.heatmap.wording import FIGURE_NAMES
 from mali_gemm_lab.widgets.base import layout
 from mali_gemm_lab.widgets.controls.dropdown import dropdown
+
+_COLOUR = "The measured speed, or a count from Mesa's open-source Mali compiler. Arm's may differ."
+_BORDERS = (
+    "Mark the blocks that need so many registers that the Mali runs fewer threads, or spills."
+)
 
 
 class OverlayPicker(ipywidgets.VBox):
@@ -19,10 +26,10 @@ class OverlayPicker(ipywidgets.VBox):
     value = traitlets.Tuple()
 
     def __init__(self) -> None:
-        options = [("GFLOPS", "gflops"), *((label, name) for name, label in FIGURE_NAMES.items())]
-        self.colour = dropdown("Colour by", options)
-        self.borders = layout.checkbox("Occupancy and spill borders", True)
-        super().__init__([self.colour, self.borders], value=("gflops", True))
+        options = [("Speed", "gflops"), *((label, name) for name, label in FIGURE_NAMES.items())]
+        self.colour = dropdown("Colour by", _COLOUR, options)
+        self.borders = layout.checkbox("Register borders", _BORDERS, False)
+        super().__init__([self.colour, self.borders], value=("gflops", False))
         for control in self.children:
             control.observe(self._changed, "value")
 
@@ -36,13 +43,14 @@ class OverlayPicker(ipywidgets.VBox):
         value, borders = self.value
         if not borders:
             return {}, ""
-        lacking = "there are no borders" if value == "gflops" else "this shows GFLOPS"
+        lacking = "there are no borders" if value == "gflops" else "this shows the speed"
         if target not in GPU_IDS:
-            has = ", ".join(GPU_IDS)
-            return {}, f"Mesa's compiler has no {target}, so {lacking}. It has {has}."
+            has = listed(list(map(gpu_name, GPU_IDS)))
+            return {}, f"Mesa's compiler has no {gpu_name(target)}, so {lacking}. It has the {has}."
         if target not in RECORDED_TARGETS and not installation.installed():
             return {}, (
-                f"No figures are recorded for {target}, so {lacking}. Choose "
-                f"{' or '.join(RECORDED_TARGETS)}, or run `{installation.INSTALL_COMMAND}`."
+                f"No figures are recorded for the {gpu_name(target)}, so {lacking}. Choose the "
+                f"{' or '.join(map(gpu_name, RECORDED_TARGETS))}, or set the compiler up with "
+                f"`{installation.INSTALL_COMMAND}`."
             )
         return ({} if value == "gflops" else {"value": value}) | {"stats": True}, ""

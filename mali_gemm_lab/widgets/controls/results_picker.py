@@ -4,30 +4,34 @@ from collections.abc import Callable
 from functools import cache
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
-import ipywidgets
 import pandas as pd
 
 from mali_gemm_lab import results
 from mali_gemm_lab.analysis import results_frame
 from mali_gemm_lab.analysis.setups import rows_of_setup, setups
+from mali_gemm_lab.formats.saved_comparison import read_comparison
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.recording import Recording
 from mali_gemm_lab.widgets.base import calls, layout
+from mali_gemm_lab.widgets.controls.chosen_file import ChosenFile
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
+from mali_gemm_lab.widgets.controls.file_picker import FilePicker
 from mali_gemm_lab.widgets.controls.source_picker import SourcePicker
-from mali_gemm_lab.widgets.controls.uploads import on_disk, upload_button
 
 Results: TypeAlias = str | PathLike[str] | pd.DataFrame
+_KINDS = "a store or a CSV of results, or a comparison that it has exported"
 _FILE_SUFFIXES = (".csv", ".tsv", ".gz", ".db", ".sqlite", ".sqlite3")
 
 
 class SavedResults(Recording):
     """The user's own results. They are read at every update, since a store grows."""
 
-    def __init__(self, label: str, read: Callable[[], pd.DataFrame], python: str) -> None:
-        self.name = self.label = label
+    def __init__(
+        self, label: str, read: Callable[[], pd.DataFrame], python: str, name: str
+    ) -> None:
+        self.name, self.label = name, label
         self._read, self.python = read, python
 
     @property
@@ -35,56 +39,48 @@ class SavedResults(Recording):
         return self._read()
 
 
-def _file(path: str | PathLike[str]) -> SavedResults:
-    name = str(Path(path).expanduser())
-    return SavedResults(
-        f"File: {name}", lambda: results(name), calls.call("lab.results", repr(name))
-    )
-
-
-def _upload(name: str, content: bytes) -> SavedResults:
-    @cache
+def _file(file: ChosenFile) -> SavedResults:
     def read() -> pd.DataFrame:
-        with on_disk(name, content, []) as path:
+        with file.reading([]) as path:
             return results(path)
 
-    return SavedResults(f"Uploaded: {name}", read, calls.call("lab.results", repr(name)))
+    label = f"{'Uploaded' if file.uploaded else 'File'}: {file.name}"
+    python = calls.call("lab.results", repr(file.name))
+    return SavedResults(label, cache(read) if file.uploaded else read, python, Path(file.name).name)
 
 
 class ResultsPicker(SourcePicker):
-    """`value` is the source. `setup` appears when that holds several devices or drivers."""
+    """`value` is the source. `setup` appears when that holds several devices or drivers.
+
+    `reopen` gets the name and the table of a file that turns out to be a saved comparison.
+    """
 
     def __init__(self, side: str, given: Results, store: StoreChoice) -> None:
+        self.reopen: Callable[[str, pd.DataFrame], object] | None = None
         saved = None
         if isinstance(given, pd.DataFrame):
             frame = results_frame(given)
             saved = SavedResults(
-                "The frame given", lambda: frame, f"{side.lower()}  # the frame given"
+                "The frame given", lambda: frame, f"{side.lower()}  # the frame given", ""
             )
         elif not isinstance(given, str | PathLike):
             raise ValueError(f"{given!r} is not results: give a frame, a file, or a device's name")
         elif not isinstance(given, str) or given.lower().endswith(_FILE_SUFFIXES):
-            saved = _file(given)
-        super().__init__(None if saved else str(given), store, f"Source {side}")
+            saved = _file(ChosenFile(fspath(given)))
+        super().__init__(None if saved else str(given), store, f"Results {side}")
         self.side = side
-        self.setup = dropdown(f"Setup {side}", [])
-        self.setup.layout.display = "none"
-        self.path = ipywidgets.Text(
-            placeholder="a store or a CSV, then Enter",
-            continuous_update=False,
-            **layout.labelled(f"File {side}"),
-        )
-        self.upload = upload_button(f"Upload {side}")
-        self.children = [self.menu, self._hint, self.setup, self.path, self.upload]
+        self.setup = dropdown(f"Setup {side}", "Which of its devices or drivers to take.", [])
+        layout.show(self.setup, False)
+        self.file = FilePicker(f"Upload {side}", _KINDS, self._take)
+        self.children = [self.menu, self._hint, self.setup, self.file]
         self.listing_setups = False
         if store is None:
-            self._add(SavedResults("The default store", results, "lab.results()"), choose=False)
+            default = SavedResults("The default store", results, "lab.results()", "the store")
+            self._add(default, choose=False)
         elif fspath(store) != ":memory:":
-            self._add(_file(store), choose=False)
+            self._add(_file(ChosenFile(fspath(store))), choose=False)
         if saved:
             self._add(saved)
-        self.path.observe(self._typed, "value")
-        self.upload.observe(self._uploaded, "value")
 
     def one_setup(self, frame: pd.DataFrame, avoid: str = "") -> tuple[pd.DataFrame, list[str]]:
         """The chosen setup's rows, and the Python for that. A first choice is not `avoid`."""
@@ -92,7 +88,7 @@ class ResultsPicker(SourcePicker):
         self.listing_setups = True
         set_options(self.setup, list(found), *(label for label in found if label != avoid))
         self.listing_setups = False
-        self.setup.layout.display = None if len(found) > 1 else "none"
+        layout.show(self.setup, len(found) > 1)
         if len(found) < 2:
             return frame, []
         cells, name = found[self.setup.value], self.side.lower()
@@ -110,10 +106,20 @@ class ResultsPicker(SourcePicker):
         if choose:
             self._chosen()
 
-    def _typed(self, change: Any) -> None:
-        if path := change.new.strip().strip("'\""):
-            self._add(_file(path))
-
-    def _uploaded(self, change: Any) -> None:
-        for file in change.new:
-            self._add(_upload(file["name"], bytes(file["content"])))
+    def _take(self, file: ChosenFile) -> None:
+        saved = _file(file)
+        try:
+            if saved.rows.empty:
+                raise ValueError(f"{file.name} has no results")
+        except ValueError as not_results:
+            with file.reading([]) as path:
+                table = (
+                    read_comparison(path)
+                    if path.is_file() and path.suffix.lower() == ".csv"
+                    else None
+                )
+            if table is None or table.empty or self.reopen is None:
+                raise not_results from None
+            self.reopen(file.name, table)
+        else:
+            self._add(saved)

@@ -11,18 +11,23 @@ import traitlets
 
 from mali_gemm_lab import formats
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_dtype
+from mali_gemm_lab.plots.common.labels import type_label
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
-from mali_gemm_lab.widgets.controls.size_slider import LARGEST_SIZE, SizeSlider
+from mali_gemm_lab.widgets.controls.size_slider import LARGEST_SIZE, SIZE_WORDS, SizeSlider
 
-_SIZES = {"m": "M", "n": "N", "k": "K", "batch": "Batch"}
+TYPE_TOOLTIP = "The kind of number in A, B and the result. Smaller ones are faster and less exact."
 
 
-def type_picker(dtype: str = "f32") -> ipywidgets.Dropdown:
-    return dropdown("Type", list(NUMPY_TYPES), as_dtype(dtype))
+def type_options(dtypes: Iterable[str] = NUMPY_TYPES) -> list[tuple[str, str]]:
+    return [(type_label(dtype), dtype) for dtype in dtypes]
+
+
+def type_picker(dtype: str = "f32", among: Iterable[str] = NUMPY_TYPES) -> ipywidgets.Dropdown:
+    return dropdown("Number type", TYPE_TOOLTIP, type_options(among), as_dtype(dtype))
 
 
 class ShapePicker(ipywidgets.VBox):
-    """Sliders for M, N, K and batch, and presets. `value` is a Problem, and can be set.
+    """Sliders for M, N and K. `more` has the batch and presets. `value` can be set too.
 
     Its other fields come from the last preset or value given: `replace` the type as needed.
     """
@@ -31,12 +36,14 @@ class ShapePicker(ipywidgets.VBox):
 
     def __init__(self, problem: Problem) -> None:
         self.sizes = {
-            name: SizeSlider(label, size, max(size, LARGEST_SIZE))
-            for name, label in _SIZES.items()
+            name: SizeSlider(name, size, max(size, LARGEST_SIZE))
+            for name in SIZE_WORDS
             for size in [getattr(problem, name)]
         }
-        self.workload, self.layer = dropdown("Workload", []), dropdown("Layer", [])
-        super().__init__([self.workload, self.layer, *self.sizes.values()], value=problem)
+        self.workload = dropdown("Network", "A network whose layers are listed below.", [])
+        self.layer = dropdown("Layer", "Take the shape, M×N×K, of one of its layers.", [])
+        self.more = [self.workload, self.layer, self.sizes["batch"]]
+        super().__init__([self.sizes[name] for name in "mnk"], value=problem)
         self._presets: dict[str, Callable[[], Iterable[Problem]]] = {}
         self._layers: dict[str, Problem] = {}
         self._following = False

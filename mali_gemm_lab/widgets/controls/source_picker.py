@@ -17,6 +17,7 @@ from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
 
 SEARCHING = "Looking for devices…"
+_TOOLTIP = "A device of this machine, or times that were recorded on another and ship with the lab."
 
 Source = DeviceSource | Recording
 
@@ -34,14 +35,14 @@ class SourcePicker(ipywidgets.VBox):
         self,
         wanted: str | None = None,
         store: StoreChoice = None,
-        description: str = "Device",
+        description: str = "Measure on",
         fallback: str = "",
     ) -> None:
         self._fallback = Recording(fallback).label
         self.sources: dict[str, Source] = {
             item.label: item for item in map(Recording, formats.recorded_names())
         }
-        self.menu = dropdown(description, [SEARCHING, *self.sources])
+        self.menu = dropdown(description, _TOOLTIP, [SEARCHING, *self.sources])
         self._hint = ipywidgets.HTML()
         super().__init__([self.menu, self._hint])
         self._ready = threading.Event()  # set once observers have seen a source, or none exists

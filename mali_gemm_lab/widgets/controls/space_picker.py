@@ -1,9 +1,7 @@
-"""A control for a space of configs: a family, a range for each size, and a choice for the rest."""
+"""The controls for a heatmap's configs: two axes, and the rest as in ACL's choice."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+import threading
+from collections.abc import Sequence
 from typing import Any
 
 import ipywidgets
@@ -11,162 +9,129 @@ import pandas as pd
 import traitlets
 
 from mali_gemm_lab import families
-from mali_gemm_lab.core.config import Config, format_value
-from mali_gemm_lab.families.support.custom import CustomConfig
-from mali_gemm_lab.widgets.base import calls
-from mali_gemm_lab.widgets.base.layout import labelled
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.families.support.descriptions import parameter_words
+from mali_gemm_lab.sweeps.family_menu import FamilyMenu, Values
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
+from mali_gemm_lab.widgets.controls.parameter_picker import LIKE_ACL, ParameterPicker
 
-_OFFERED_LWS = [None, "0x0x0", "8x1x1", "4x4x1", "8x8x1", "2x16x1", "16x4x1"]
-_FIRST_RANGES = {"m0": (1, 8), "n0": (4, 16), "k0": (4, 4)}
-_OWN_BLOCKS = [1, 2, 4, 8, 16]
-_WORDS = {None: "default", False: "off", True: "on"}
-
-Values = dict[str, list[Any]]
-
-
-def _values_among(configs: Iterable[Config], any_lws: bool) -> Values:
-    """Each parameter's values among these configs."""
-    rows = [config.parameters() for config in configs]
-    values: Values = {
-        name: sorted({row.get(name) for row in rows}, key=lambda value: (value is not None, value))
-        for name in dict.fromkeys(name for row in rows for name in row)
-    }
-    swept = [size and format_value(size) for size in values["lws"]]
-    values["lws"] = list(dict.fromkeys([*_OFFERED_LWS, *swept])) if any_lws else swept
-    return values
-
-
-@cache
-def _search_space(family: type[Config]) -> list[Config]:
-    """A user's kernel declares none, so it gets the block sizes that its source names."""
-    if issubclass(family, CustomConfig):
-        named = [name for name in _FIRST_RANGES if re.search(rf"\b{name.upper()}\b", family.source)]
-        return families.space(family, **dict.fromkeys(named, _OWN_BLOCKS))
-    return families.space(family)
-
-
-def _typical(configs: Sequence[Config]) -> Config:
-    """The one with the commonest values: a family's defaults need not make a config that runs."""
-    counts = Counter(item for config in configs for item in config.parameters().items())
-    return max(configs, key=lambda config: sum(counts[i] for i in config.parameters().items()))
+Pickers = dict[str, ParameterPicker]
 
 
 class SpacePicker(ipywidgets.VBox):
-    """`value` is (family, {parameter: values}): the arguments of `lab.space`."""
+    """`value` counts the user's changes, and `through` gives the configs."""
 
-    value = traitlets.Tuple()
+    value = traitlets.Int()
 
     def __init__(self, dtype: str, family: str | None = None, given: Sequence[Config] = ()) -> None:
         """The values in the `given` configs take the place of their families' search spaces."""
-        self._given = given
-        self.family = dropdown("Family", [])
-        super().__init__([self.family])
-        self.controls: dict[str, Any] = {}
-        self.offered: Values = {}
+        self.family = dropdown(*parameter_words("family"), [])
+        self.x = dropdown("Across", "The setting that changes from column to column.", [])
+        self.y = dropdown("Up", "The setting that changes from row to row.", [])
+        super().__init__([self.family, self.x, self.y])
+        self._given, self._lock, self._listing = given, threading.RLock(), False
+        self._axes_asked: list[str] = []
+        self._panels: dict[str, tuple[FamilyMenu, Pickers]] = {}
         self._recorded: pd.DataFrame | None = None
-        self._listing = False
         self.offer(dtype)
         if family is not None:
-            name = families.family_named(family).family
-            if name not in self.family.options:
-                raise ValueError(f"{name} does not run {dtype}: use one of {self.family.options}")
+            if (name := families.family_named(family).family) not in self._names:
+                raise ValueError(f"{name} does not run {dtype}: use one of {self._names}")
             self.family.value = name
-            self._list_parameters()
-        self.family.observe(self._list_parameters, "value")
+        self.family.observe(self._changed, "value")
+        for axis in (self.x, self.y):
+            axis.observe(self._axis_chosen, "value")
 
     def offer(self, dtype: str, recorded: pd.DataFrame | None = None) -> None:
         """List the families that run `dtype`; with `recorded` rows, only what those have."""
         names = [name for name, family in families.all_families().items() if dtype in family.dtypes]
-        self._recorded = None
         if recorded is not None:
-            rows = recorded[(recorded["dtype"] == dtype) & recorded["family"].isin(names)]
-            if len(rows):
-                self._recorded, names = rows, sorted(set(rows["family"]))
-        self._listing = True
-        set_options(self.family, names, families.usual_family(dtype).family)
-        self._listing = False
-        self._list_parameters()
+            recorded = recorded[(recorded["dtype"] == dtype) & recorded["family"].isin(names)]
+            names = sorted(set(recorded["family"])) or names
+            recorded = recorded if len(recorded) else None
+        with self._lock:
+            if recorded is not None or self._recorded is not None:
+                self._panels = {}
+            self._dtype, self._names, self._recorded, self._listed = dtype, names, recorded, ""
+            self._listing = True
+            set_options(self.family, [(LIKE_ACL, ""), *((name, name) for name in names)])
+            self._listing = False
 
     @property
-    def call(self) -> str:
-        """Python for the configs. Defaults are left out, unless that would change them."""
-        family, values = self.value
-        plain, whole = families.config(family).parameters(), families.space(family, **values)
-        every = {name: taken[0] if len(taken) == 1 else taken for name, taken in values.items()}
-        stated = {name: value for name, value in every.items() if value != plain.get(name)}
-        enough = stated and families.space(family, **stated) == whole
-        return calls.call("lab.space", repr(family), **(stated if enough else every))
+    def op(self) -> str | None:
+        """The operator of the family that the user has chosen, if any."""
+        return families.family_named(self.family.value).op if self.family.value else None
 
-    def select(self, **values: Any) -> None:
-        """Set parameters: to one value, or to (lowest, highest) for a size."""
-        for name, value in values.items():
-            is_range = isinstance(self.controls[name], ipywidgets.SelectionRangeSlider)
-            ends = value if isinstance(value, tuple) else (value, value)
-            self.controls[name].value = ends if is_range else (value,)
+    def through(self, choice: Config | None, op: str) -> tuple[str, Values, str, str]:
+        """The arguments of `lab.space` for a slice through `choice`, and then its x and y."""
+        with self._lock:
+            liked = [
+                self.family.value,
+                choice and choice.family,
+                families.usual_family(self._dtype, op).family,
+            ]
+            family = next(name for name in (*liked, *self._names) if name in self._names)
+            menu, pickers = self._list(family)
+            axes, anchor = (self.x.value, self.y.value), menu.nearest(choice).parameters()
+            # In a recording, a value that only ACL's choice has would be a row of holes.
+            exact = choice is not None and choice.family == family and self._recorded is None
+            values = {
+                name: picker.on_axis([anchor[name]] if exact else [])
+                if name in axes
+                else picker.off_axis(anchor.get(name))
+                for name, picker in pickers.items()
+            }
+            return family, values, *axes
 
-    def best_axes(self) -> list[str]:
-        """The parameters as axes, best first: N0 and M0, sizes with many values, `lws` last."""
+    def _list(self, family: str) -> tuple[FamilyMenu, Pickers]:
+        """Show this family's controls. It keeps the axes that the user chose, if it has them."""
+        if family not in self._panels:
+            menu = FamilyMenu(family, self._given, self._recorded)
+            pickers = {
+                n: ParameterPicker(n, v, menu.given.get(n, ())) for n, v in menu.offered.items()
+            }
+            for picker in pickers.values():
+                for control in filter(None, (picker.menu, picker.range)):
+                    control.observe(self._changed, "value")
+            self._panels[family] = menu, pickers
+        menu, pickers = self._panels[family]
+        if family != self._listed:
+            names = [*menu.best_axes(), *["family"] * (len(pickers) < 2)]
+            axes = self._axes_asked if set(self._axes_asked) <= set(names) else []
+            self._listing, self._listed = True, family
+            for control, name in zip((self.x, self.y), axes or names, strict=False):
+                set_options(control, [(parameter_words(one)[0], one) for one in names])
+                control.value = name
+            self._listing = False
+            self._arrange()
+        return menu, pickers
 
-        def rank(name: str) -> tuple[bool, bool, bool, bool, int]:
-            values = self.offered[name]
-            return len(values) < 2, name == "lws", name != "n0", name != "m0", -len(values)
+    @property
+    def pickers(self) -> Pickers:
+        return self._panels[self._listed][1] if self._listed else {}
 
-        return sorted(self.offered, key=rank)
+    def _arrange(self) -> None:
+        axes = {self.x.value: self.x, self.y.value: self.y}
+        pairs = [
+            (axis, name in self.pickers and self.pickers[name].range) for name, axis in axes.items()
+        ]
+        others = [picker.menu for name, picker in self.pickers.items() if name not in axes]
+        self.children = [*filter(None, sum(pairs, ())), self.family, *others]
 
-    def widen(self, name: str) -> None:
-        """Take all of a parameter's values, if only one is taken."""
-        if name in self.controls and len(self.value[1][name]) == 1:
-            control, values = self.controls[name], self.offered[name]
-            is_range = isinstance(control, ipywidgets.SelectionRangeSlider)
-            control.value = (values[0], values[-1]) if is_range else tuple(values)
-
-    def _list_parameters(self, _change: Any = None) -> None:
-        if self._listing:
-            return
-        family = self.family.value
-        kind = families.family_named(family)
-        given = [config for config in self._given if config.family == family]
-        configs = given or _search_space(kind)
-        if self._recorded is not None:
-            # A value that only ACL's choice had would be a row of holes.
-            rows = self._recorded[self._recorded["family"] == family]
-            swept = rows[~rows["acl_choice"]]
-            given, configs = [], families.as_configs((swept if len(swept) else rows)["config"])
-        self.offered = _values_among(configs, any_lws=self._recorded is None)
-        before = _values_among(given, any_lws=False) if given else {}
-        if self.value and self.value[0] == family:
-            before = self.value[1]
-        plain = (kind() if kind.in_acl else _typical(configs)).parameters()
-        old, self.controls = self.controls, {}
-        for name, values in self.offered.items():
-            self.controls[name] = _control(name, values, plain.get(name), before)
-            self.controls[name].observe(self._changed, "value")
-        self.children = [self.family, *self.controls.values()]
-        for control in old.values():
-            control.close()
+    def _axis_chosen(self, change: Any) -> None:
+        with self._lock:
+            if self._listing:
+                return
+            other = self.y if change.owner is self.x else self.x
+            self._listing = True
+            if other.value == change.new:
+                other.value = change.old
+            self._listing, self._axes_asked = False, [self.x.value, self.y.value]
+            self._arrange()
         self._changed()
 
     def _changed(self, _change: Any = None) -> None:
-        values = {}
-        for name, control in self.controls.items():
-            if isinstance(control, ipywidgets.SelectionRangeSlider):
-                values[name] = self.offered[name][control.index[0] : control.index[1] + 1]
-            else:
-                values[name] = list(control.value)
-        self.value = (self.family.value, values)
-
-
-def _control(name: str, values: list[Any], plain: Any, before: Mapping[str, list[Any]]) -> Any:
-    kept = [value for value in before.get(name, []) if value in values]
-    usual = plain if plain in values else values[0]
-    if len(values) > 1 and all(type(value) is int for value in values):
-        low, high = _FIRST_RANGES.get(name, (usual, usual))
-        taken = kept or [value for value in values if low <= value <= high] or [usual]
-        return ipywidgets.SelectionRangeSlider(
-            options=values, value=(taken[0], taken[-1]), **labelled(name.upper())
-        )
-    options = [(_WORDS[v] if v is None or type(v) is bool else str(v), (v,)) for v in values]
-    options += [("both" if len(values) == 2 else "all", tuple(values))] * (len(values) > 1)
-    chosen = tuple(kept) if tuple(kept) in [value for _, value in options] else (usual,)
-    return dropdown(name, options, chosen)
+        with self._lock:  # another thread may be listing, and this change is then not its own
+            if self._listing:
+                return
+        self.value += 1

@@ -1,4 +1,4 @@
-"""The control for whose built-in rules are meant: a GPU, and a release of ACL."""
+"""The controls for whose built-in rules are meant: a GPU, and a release of ACL."""
 
 from typing import Any
 
@@ -9,22 +9,36 @@ from mali_gemm_lab import heuristics
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE, RELEASES
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
+from mali_gemm_lab.heuristics.acl.targets import gpu_name, model_name
+from mali_gemm_lab.plots.html import paragraph
+from mali_gemm_lab.widgets.controls.dropdown import dropdown
+
+_GPU = "The GPU whose rules ACL follows. It need not be the device on which the times are taken."
+_RELEASE = "The version of Arm Compute Library. Each has rules of its own."
 
 
 class TargetPicker(ipywidgets.VBox):
-    """The targets listed follow the release. With none given, it is g610 until a Mali is found."""
+    """A menu of GPUs, which stays as it is when the menu `release` changes.
+
+    With no target given, it is g610 until a Mali is found.
+    """
 
     value = traitlets.Instance(TargetRelease)
 
     def __init__(self, target: str | None = None, release: str = DEFAULT_RELEASE) -> None:
         self._adopts, acl = target is None, TargetRelease.named(target or "g610", release)
-        self.target = dropdown("Target", heuristics.targets(acl.release), acl.target)
-        self.release = dropdown("ACL release", sorted(RELEASES, reverse=True), acl.release)
-        super().__init__([self.target, self.release], value=acl)
-        self._listing = False
-        self.release.observe(self._list_targets, "value")
-        self.target.observe(self._changed, "value")
+        releases = sorted(RELEASES, reverse=True)
+        known = [name for one in releases for name in heuristics.targets(one)]
+        gpu = (model_name(target or "") or "").lower()
+        gpu = gpu if gpu in known and TargetRelease.named(gpu, release) == acl else str(acl.target)
+        options = [(gpu_name(name), name) for name in dict.fromkeys(known)]
+        self.target = dropdown("ACL's rules for", _GPU, options, gpu)
+        self.release = dropdown("ACL release", _RELEASE, releases, acl.release)
+        self.remark = ipywidgets.HTML()
+        super().__init__([self.target, self.remark], value=acl)
+        for control in (self.target, self.release):
+            control.observe(self._changed, "value")
+        self._changed()
 
     def adopt(self, device: DeviceInfo) -> None:
         """Take the first device's own target, unless one was asked for."""
@@ -33,13 +47,10 @@ class TargetPicker(ipywidgets.VBox):
             own = heuristics.device_target(device, self.release.value)
             self.target.value = own or self.target.value
 
-    def _list_targets(self, change: Any) -> None:
-        same_gpu = heuristics.resolve_target(self.target.value, change.new)
-        self._listing = True
-        set_options(self.target, heuristics.targets(change.new), same_gpu)
-        self._listing = False
-        self._changed()
-
     def _changed(self, _change: Any = None) -> None:
-        if not self._listing:
-            self.value = TargetRelease(self.target.value, self.release.value)
+        gpu = self.target.value
+        acl = TargetRelease.named(gpu, self.release.value)
+        asked, taken = gpu_name(gpu), gpu_name(str(acl.target))
+        remark = f"ACL {acl.release} does not know the {asked}, and takes it for a {taken}."
+        self.remark.value = paragraph(remark * (acl.target != gpu), "note")
+        self.value = acl

@@ -6,9 +6,11 @@ import pandas as pd
 
 from mali_gemm_lab.compiler import stats as compiler
 from mali_gemm_lab.compiler.mesa import installation
+from mali_gemm_lab.compiler.points import plan_point
 from mali_gemm_lab.compiler.targets import GPU_IDS
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.plots import html
-from mali_gemm_lab.plots.heatmap.compiler_figures import points_of
 from mali_gemm_lab.plots.heatmap.compiler_wording import figure_text
 from mali_gemm_lab.plots.heatmap.wording import FIGURE_NAMES
 
@@ -32,13 +34,14 @@ def figures_html(stats: pd.DataFrame, narrow: bool = False) -> str:
     return page + html.paragraph(compiler.credit(stats))
 
 
-def cell_figures(points: pd.DataFrame, target: str) -> str:
-    """Whatever is cached or recorded for the first of a cell's points."""
-    if target not in GPU_IDS or not (first := points_of(points.iloc[:1], target)):
+def cell_figures(problem: Problem, config: Config, target: str) -> str:
+    """Whatever is cached or recorded for this kernel."""
+    if target not in GPU_IDS:
         return ""
+    first = [plan_point(problem, config, target)]
     stats = compiler.stats_frame(first, compiler.known_builds(first, target), target)
     if installation.installed():
         unbuilt = stats["status"] == compiler.NOT_RECORDED
-        remedy = "to build it, tick the box for the borders and press Run"
+        remedy = "to build it, tick Register borders and press Run"
         stats.loc[unbuilt, ["status", "reason"]] = "not built", remedy
     return figures_html(stats)

@@ -1,5 +1,6 @@
 """What a click on a picture shows: a point's times, launches, build options and source."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,10 +11,10 @@ from mali_gemm_lab.analysis.launches import launch_costs
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.core.wording import duration, number
+from mali_gemm_lab.families.support.descriptions import in_words, spelt_out
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.summaries import of_one_problem
-from mali_gemm_lab.widgets.panes.compiler_figures import cell_figures
 
 _OTHERS_LISTED = 12
 
@@ -23,8 +24,7 @@ def row_details(row: Any, device: DeviceInfo | None, compiled: str = "") -> str:
 
     `device` is None for a recording, and the HTML `compiled` follows the times.
     """
-    whose = "  (ACL's choice)" if row["acl_choice"] else ""
-    page = html.paragraph(f"{row['config']}{whose}", "heading")
+    page = html.paragraph(_name(row), "heading")
     if "status" not in row:
         page += html.paragraph("Not measured", "note")
     elif row["status"] == "ok":
@@ -38,7 +38,8 @@ def row_details(row: Any, device: DeviceInfo | None, compiled: str = "") -> str:
         plan = families.plan(config, job, device or DeviceInfo(name=row["device"]))
     except ValueError:  # refused, as the row says, or a family that is not defined here
         return page
-    page += html.table(_launches(row, plan), ["Launch", "µs", "Share", "Global size", "Local"])
+    header = ["Launch", "µs", "Share", "Threads", "Local size"]
+    page += html.table(_launches(row, plan), header)
     if device is None:
         page += html.paragraph(
             "A recording keeps only times. The sizes, options and source below are those that "
@@ -51,26 +52,21 @@ def row_details(row: Any, device: DeviceInfo | None, compiled: str = "") -> str:
     return page
 
 
-def cell_details(
-    rows: pd.DataFrame, missing: pd.DataFrame, device: DeviceInfo | None, target: str
-) -> str:
-    """A cell's results and then its missing points: the first in full, and the next in brief."""
-    points = [
-        row for part in (rows, missing) for _, row in part.head(1 + _OTHERS_LISTED).iterrows()
-    ]
+def cell_details(points: Sequence[Any], device: DeviceInfo | None, compiled: str) -> str:
+    """The first of a cell's results and planned points in full, and the next in brief."""
     if not points:
         return html.paragraph("No config in this cell was measured.", "note")
-    page = row_details(points[0], device, cell_figures(rows if len(rows) else missing, target))
     others = [
-        (
-            row["config"] + "  (ACL's choice)" * row["acl_choice"],
-            f"{number(row['time_us'])} µs" if status == "ok" else status,
-            row.get("reason", ""),
-        )
+        (_name(row), duration(row["time_us"]) if status == "ok" else status, row.get("reason", ""))
         for row in points[1 : 1 + _OTHERS_LISTED]
         for status in [row.get("status", "not measured")]
     ]
-    return page + (html.table(others, ["Next in this cell", "", ""]) if others else "")
+    listing = html.table(others, ["Also in this cell", "", ""]) if others else ""
+    return row_details(points[0], device, compiled) + listing
+
+
+def _name(row: Any) -> str:
+    return "ACL's choice: " * bool(row["acl_choice"]) + in_words(row["config"])
 
 
 def layer_details(layer: pd.Series, rows: pd.DataFrame, device: DeviceInfo | None) -> str:
@@ -94,7 +90,8 @@ def _times(row: Any) -> list[tuple[str, str]]:
     if row["prepare_us"] > 0:
         lines.append(("One-off packing", f"{number(row['prepare_us'])} µs, not in the time"))
     if row["emulated"]:
-        lines.append(("Emulated", row["emulated"]))
+        lines.append(("Emulated", f"{row['emulated']} support, which this device lacks"))
+    lines.append(("As text", spelt_out(row["config"])))
     return lines
 
 
@@ -102,7 +99,7 @@ def _launches(row: Any, plan: Plan) -> list[list[str]]:
     lines = []
     for launch, us, part in launch_costs(plan, row.get("launches", "")):
         share = "once" if launch.phase == "prepare" else f"{part:.0%}" if us else "–"
-        local = "×".join(map(str, launch.local_size)) if any(launch.local_size) else "driver's"
+        local = "×".join(map(str, launch.local_size)) if any(launch.local_size) else "the driver's"
         size = "×".join(map(str, launch.global_size))
         lines.append([launch.name, number(us) if us else "–", share, size, local])
     return lines

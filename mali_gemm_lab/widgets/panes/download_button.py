@@ -1,28 +1,33 @@
 """A button that saves a file, which ipywidgets lacks."""
 
+import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import anywidget
 import traitlets
 
-_STATIC = Path(__file__).parent / "static"
+from mali_gemm_lab.widgets.panes.scripted import Scripted
 
 
-class DownloadButton(anywidget.AnyWidget):
+class DownloadButton(Scripted, script="download.js"):
     """Saves `content()` on the browser's machine, which is often not the kernel's."""
 
-    _esm = (_STATIC / "download.js").read_text(encoding="utf-8")
-    _css = (_STATIC / "style.css").read_text(encoding="utf-8")
     description = traitlets.Unicode().tag(sync=True)
     disabled = traitlets.Bool(False).tag(sync=True)
 
-    def __init__(self, description: str, name: str, content: Callable[[], str | bytes]) -> None:
-        super().__init__(description=description)
+    def __init__(
+        self, description: str, tooltip: str, name: str, content: Callable[[], str]
+    ) -> None:
+        super().__init__(description=description, tooltip=tooltip)
         self.name, self._content = name, content
-        self.on_msg(self._answer)
+        self.on_msg(self._asked)
 
-    def _answer(self, *_message: Any) -> None:
-        content = self._content()
-        self.send({"name": self.name}, [content.encode() if isinstance(content, str) else content])
+    def _asked(self, *_message: Any) -> None:
+        # A report takes seconds, and the other controls must answer meanwhile.
+        threading.Thread(target=self._answer, daemon=True).start()
+
+    def _answer(self) -> None:
+        try:
+            self.send({"name": self.name}, [self._content().encode()])
+        except Exception as error:  # or the button would wait for ever
+            self.send({"error": f"{self.name} could not be made: {error}"})

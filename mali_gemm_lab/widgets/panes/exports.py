@@ -16,27 +16,33 @@ from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.report import report_html
-from mali_gemm_lab.widgets.controls.uploads import on_disk, warnings_into
+from mali_gemm_lab.widgets.controls.caught_warnings import warnings_into
+from mali_gemm_lab.widgets.controls.chosen_file import ChosenFile
 from mali_gemm_lab.widgets.panes.download_button import DownloadButton
 from mali_gemm_lab.widgets.panes.figure_pane import DRAWING_LOCK
 
 # Not acl_tuner.csv: only a file that ACL saved can prove that an MLGO file took effect.
 MLGO, TUNER, REPORT = "heuristics.mlgo", "local_sizes.csv", "report.html"
 _LABELS = {MLGO: "MLGO file", TUNER: "CLTuner file", REPORT: "Report"}
+_TOOLTIPS = {
+    MLGO: "The file that makes ACL take other kernels and block sizes.",
+    TUNER: "The file that gives ACL the measured sizes of its work-groups.",
+    REPORT: "A web page with the gain and a heatmap of the slowest layers. It takes some seconds.",
+}
 
 
 class Exports(ipywidgets.VBox):
-    """A button for each file. One that cannot be made is disabled, and `notes` says why."""
+    """A button for each file. One that cannot be made is disabled, and `words` says why."""
 
     def __init__(self, results: DownloadButton) -> None:
         self.buttons = {
-            name: DownloadButton(label, name, partial(self.text, name))
+            name: DownloadButton(label, _TOOLTIPS[name], name, partial(self.text, name))
             for name, label in _LABELS.items()
         }
-        self._words = ipywidgets.HTML().add_class("mgl-handover")
+        self.words = ipywidgets.HTML().add_class("mgl-handover")
         row = ipywidgets.HBox([results, *self.buttons.values()], layout={"flex_flow": "row wrap"})
         heading = ipywidgets.HTML(html.paragraph("Downloads", "heading"))
-        super().__init__([heading, row, self._words])
+        super().__init__([heading, row])
         self.clear()
 
     def clear(self) -> None:
@@ -63,7 +69,7 @@ class Exports(ipywidgets.VBox):
 
         if not self.add(MLGO, make):
             return None
-        with on_disk(MLGO, self.text(MLGO).encode(), []) as path:
+        with ChosenFile.holding(MLGO, self.text(MLGO)).reading([]) as path:
             return formats.read_mlgo(path)
 
     def add_tuner(
@@ -79,7 +85,7 @@ class Exports(ipywidgets.VBox):
             TUNER, partial(formats.tuner_text, frame, acl.target, heuristic, **keywords)
         ):
             return None
-        with on_disk(TUNER, self.text(TUNER).encode(), []) as path:
+        with ChosenFile.holding(TUNER, self.text(TUNER)).reading([]) as path:
             return formats.read_tuner(path)
 
     def add_report(
@@ -116,5 +122,7 @@ class Exports(ipywidgets.VBox):
             lead = f"Hand over {name}{leads[name] * (MLGO in self._makers)}"
             page += html.paragraph(lead, "heading") + html.preformatted(steps[name])
         if self.learned:
-            page += html.folded("What was learned", html.preformatted(self.learned))
-        self._words.value = page
+            page += html.folded(
+                "How well the MLGO file predicts other shapes", html.preformatted(self.learned)
+            )
+        self.words.value = page

@@ -20,15 +20,22 @@ _FAULTS = {
 }
 
 
-def compiler_errors(log: str, source: str) -> list[tuple[str, str]]:
-    """Each error in words, with its line of `source` and a caret under the place."""
+def compiler_errors(log: str, source: str) -> list[tuple[int, str, str]]:
+    """Each error's line number and words, and that line with a caret under the place."""
     lines, errors = source.split("\n"), {}
     for entry in log.splitlines():
         found = _PLACE.search(entry) if "error:" in entry else None
         if found and 1 <= (number := int(found[1])) <= len(lines):
             caret = re.sub(r"\S", " ", lines[number - 1][: int(found[2]) - 1]) + "^"
-            errors[f"Line {number}: {found[3]}"] = f"{lines[number - 1]}\n{caret}"
-    return list(errors.items())
+            errors[number, found[3]] = f"{lines[number - 1]}\n{caret}"
+    return [(*error, excerpt) for error, excerpt in errors.items()]
+
+
+def errors_by_line(frame: pd.DataFrame, family: type[CustomConfig]) -> dict[str, str]:
+    """The compiler's first message on each line of this family's source."""
+    failed = frame[(frame["status"] == "build_failed") & (frame["family"] == family.family)]
+    found = [error for log in failed["reason"] for error in compiler_errors(log, family.source)]
+    return {str(line): words for line, words, _ in reversed(found)}
 
 
 def faults_html(frame: pd.DataFrame, configs: list[Config]) -> str:
@@ -44,11 +51,13 @@ def faults_html(frame: pd.DataFrame, configs: list[Config]) -> str:
         who = config + (f" and {len(others)} more" if others else "")
         page += html.paragraph(f"{who} {_FAULTS[status]}.", "error")
         if cause and isinstance(cause, tuple):
-            for words, excerpt in cause[:_MOST_LISTED]:
-                page += html.paragraph(words, "heading") + html.preformatted(excerpt)
+            for line, words, excerpt in cause[:_MOST_LISTED]:
+                page += html.paragraph(f"Line {line}: {words}", "heading") + html.preformatted(
+                    excerpt
+                )
             page += html.folded("The compiler's whole log", html.preformatted(reason))
         else:
-            page += html.preformatted(reason)
+            page += html.paragraph(reason, "text")
     if len(groups) > _MOST_LISTED:
-        page += html.paragraph("The frame's status and reason columns have the other faults.")
+        page += html.paragraph("The exported CSV has the other faults, under status and reason.")
     return page

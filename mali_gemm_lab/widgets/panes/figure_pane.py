@@ -3,9 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
-from pathlib import Path
 
-import anywidget
 import traitlets
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -13,20 +11,19 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
+from mali_gemm_lab.widgets.panes.scripted import Scripted
+
 Paint = Callable[[Figure], object]
 Click = Callable[[Axes, float, float], object]
 
 CSS_PX_PER_INCH = 100
 # Views draw in their own threads, and matplotlib shares its fonts and settings between figures.
 DRAWING_LOCK = threading.RLock()
-_STATIC = Path(__file__).parent / "static"
 
 
-class FigurePane(anywidget.AnyWidget):
+class FigurePane(Scripted, script="figure.js"):
     """A matplotlib Figure as a picture. It needs no pyplot, and is white in either theme."""
 
-    _esm = (_STATIC / "figure.js").read_text(encoding="utf-8")
-    _css = (_STATIC / "style.css").read_text(encoding="utf-8")
     png = traitlets.Bytes().tag(sync=True)
     alt = traitlets.Unicode().tag(sync=True)
     width_px = traitlets.Int(800).tag(sync=True)

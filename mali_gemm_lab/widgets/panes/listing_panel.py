@@ -13,7 +13,10 @@ from mali_gemm_lab.compiler.points import PlannedPoint, plan_point
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stopped
+from mali_gemm_lab.families.support.descriptions import in_words, spelt_out
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots import html
+from mali_gemm_lab.plots.common.labels import shape_label, type_label
 from mali_gemm_lab.sweeps.mesa_builds import build_between_timings
 from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import SETTLE_S, Background, Work
@@ -83,7 +86,7 @@ class ListingPanel:
         if whole or not (kernel.can_build and point.request):
             return
         try:
-            self._tell(f"Building with Mesa for {target}…")
+            self._tell(f"Building with Mesa for the {gpu_name(target)}…")
             work.settle()
             builds = build_between_timings([point], target, work, self._tell)
             work.check()
@@ -99,7 +102,10 @@ class ListingPanel:
 
     def _fill(self, kernel: ListedKernel, build: Build | None) -> None:
         point, target = kernel.point, kernel.target
-        page = html.paragraph(f"On {point.problem}, for {target}: {point.config}", "subject")
+        product = f"{shape_label(point.problem)} in {type_label(point.problem.dtype)}"
+        page = html.paragraph(
+            f"For {product} on a {gpu_name(target)}: {in_words(point.config)}", "text"
+        )
         if point.config != kernel.asked:
             page += html.paragraph(
                 "This is not the sliders' config, which is not recorded, but the same blocks with "
@@ -116,9 +122,10 @@ class ListingPanel:
         if loop:
             steps = f"{point.k_step} step{'s' * (point.k_step != 1)} of K"
             counted = stats["instructions_per_k"].notna().all()
-            heading = f"The inner loop of {point.config} for {target}"
-            listing = html.paragraph(f"{heading}: {steps}" if counted else heading, "heading")
-            listing += html.preformatted(str(loop))
+            heading = f"The inner loop of {spelt_out(point.config)}"
+            listing = html.folded(
+                f"{heading}: {steps}" if counted else heading, html.preformatted(str(loop))
+            )
         if whole:
             listing += html.folded("The whole kernel", html.preformatted(str(whole)))
         self.figures.value, self.listing.value = page, listing

@@ -13,7 +13,8 @@ from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.point_changes import changes_summary
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
-from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.core.wording import counted, number
+from mali_gemm_lab.families.support.descriptions import spelt_out
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common.labels import shape_label
@@ -23,6 +24,7 @@ from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
 from mali_gemm_lab.sweeps.sources.question import Question
 from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.base.background import Work
+from mali_gemm_lab.widgets.base.sweeping_view import SweepingView
 from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.dropdown import dropdown
 from mali_gemm_lab.widgets.controls.results_picker import Results, ResultsPicker, SavedResults
@@ -64,7 +66,15 @@ def compare(
     return CompareView(*sides, by, *points, acl)
 
 
-class CompareView(View):
+class _Reopening(Work):
+    """An update that shows a saved comparison in place of the two sides."""
+
+    def __init__(self, name: str, table: pd.DataFrame) -> None:
+        super().__init__(measure=False)
+        self.name, self.table = name, table
+
+
+class CompareView(SweepingView):
     def __init__(
         self,
         a: ResultsPicker,
@@ -77,18 +87,27 @@ class CompareView(View):
         super().__init__("compare")
         self.a, self.b, self.acl = a, b, acl
         self._points = problems, configs
-        self.by = dropdown("Compare by", list(_BASES.items()), by)
+        self.by = dropdown(
+            "Compare by",
+            "Which config's time stands for each side, shape by shape.",
+            list(_BASES.items()),
+            by,
+        )
         self._left_out = ipywidgets.HTML()
         hint = (
-            f"A device of this machine measures ACL's choice and {len(configs):,} configs "
-            f"on {len(problems):,} shapes."
+            f"A device of this machine measures ACL's choice and {counted(len(configs), 'config')} "
+            f"on {counted(len(problems), 'shape')}."
         )
         self.arrange(
-            ["A", a, "B", b, "Times", self.by, "For a device here", layout.hint(hint), acl],
+            [a, b, self.by],
+            folded={
+                "If a side is a device here": [layout.hint(hint), acl, acl.release, self.automatic]
+            },
             below=[self.details, self._left_out],
         )
         self.watch(a, b, self.by, acl)
         for side in (a, b):
+            side.reopen = self._reopen
             side.setup.observe(partial(self._setup_chosen, side), "value")
         self.pane.on_click(self._clicked)
         self.refresh()
@@ -97,7 +116,18 @@ class CompareView(View):
         if not side.listing_setups:
             self.refresh()
 
+    def _reopen(self, name: str, table: pd.DataFrame) -> None:
+        self._background.start(_Reopening(name, table))
+
     def update(self, work: Work) -> None:
+        if isinstance(work, _Reopening):
+            self._show(work.table, "", "", ("", ""))
+            self.note(
+                f"This is the comparison that was saved as {work.name}. Press Run to compare "
+                "the results in the menus instead."
+            )
+            self.bar.tell("", 1)
+            return
         question, by = Question(*self._points, self.acl.value), self.by.value
         sources, frames, lines = [side.source(work) for side in (self.a, self.b)], [], []
         live = [i for i, source in enumerate(sources) if isinstance(source, DeviceSource)]
@@ -113,12 +143,14 @@ class CompareView(View):
             rows, narrowing = side.one_setup(rows, self.a.setup.value if side is self.b else "")
             frames.append(rows)
             lines += [f"{side.side.lower()} = {_python(source, question)}", *narrowing]
+        first, second = (one.name if isinstance(one, SavedResults) else "" for one in sources)
+        names = first, second
         code = calls.script(
             "from mali_gemm_lab import analysis",
             "",
             *lines,
             f"frame = {calls.call('analysis.compare', 'a', 'b', by=by)}",
-            "lab.plots.comparison(frame)",
+            calls.call("lab.plots.comparison", "frame", **({"names": names} if any(names) else {})),
         )
 
         def show(side: int, rows: pd.DataFrame) -> None:
@@ -126,21 +158,22 @@ class CompareView(View):
             if any(frames[i].empty for i in live):
                 self.clear()
             else:
-                self._show(
-                    analysis.compare(frames[0], frames[1], by), analysis.changes(*frames), code
-                )
+                changes = changes_summary(analysis.changes(*frames), "B", "A")
+                self._show(analysis.compare(frames[0], frames[1], by), changes, code, names)
 
         if live:
             done = sum(len(self.sweep(work, sources[i], question, partial(show, i))) for i in live)
             self.tell_outcome(work, done, total)
         else:
             show(0, frames[0])
-            self.bar.tell(f"{len(frames[0]):,} rows of A, {len(frames[1]):,} of B", 1)
+            self.bar.tell(
+                f"{counted(len(frames[0]), 'measurement')} in A, {len(frames[1]):,} in B", 1
+            )
 
-    def _show(self, table: pd.DataFrame, points: pd.DataFrame, code: str) -> None:
+    def _show(self, table: pd.DataFrame, changes: str, code: str, names: tuple[str, str]) -> None:
         self.pane.size = comparison_size(table)
-        headline = "\n".join([*comparison_summary(table), changes_summary(points, "B", "A")])
-        self.publish(table, code, partial(plots.comparison, table), headline)
+        headline = "\n".join(filter(None, [*comparison_summary(table), changes]))
+        self.publish(table, code, partial(plots.comparison, table, names=names), headline)
         self.details.value = html.paragraph("Click a shape for its configs and times.")
         apart = table[table["reason"] != ""]
         rows = [
@@ -165,7 +198,7 @@ class CompareView(View):
             (
                 side.upper(),
                 number(row[f"{side}_us"]),
-                row[f"{side}_config"],
+                spelt_out(row[f"{side}_config"]).replace(",", ", "),
                 row[f"{side}_emulated"] or "–",
                 f"{row[f'{side}_configs']:,}",
             )

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from mali_gemm_lab import heuristics
 from mali_gemm_lab.analysis.thresholds import SIZES
+from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.layers import Conv
 from mali_gemm_lab.core.problem import Problem, as_problems
@@ -15,7 +16,7 @@ from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.lowering.lower import Lowered, lower
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
-from mali_gemm_lab.plots.decisions import drawing
+from mali_gemm_lab.plots.decisions import drawing, sentences
 from mali_gemm_lab.plots.decisions.regions import (
     AXES,
     EVERY_SIZE_UP_TO,
@@ -31,8 +32,10 @@ from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.dropdown import dropdown
 from mali_gemm_lab.widgets.controls.layer_picker import LayerPicker
 from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
+from mali_gemm_lab.widgets.controls.size_slider import SIZE_WORDS
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 from mali_gemm_lab.widgets.panes.layered_pane import LayeredPane
+from mali_gemm_lab.widgets.panes.reasons import reasons_html
 
 _FIRST_PROBLEM = Problem(196, 384, 256)
 _DPI = 120
@@ -84,9 +87,13 @@ class DeciderPicker(ipywidgets.VBox):
 
     def __init__(self, decider: Decider, given: list[Heuristic]) -> None:
         self.acl = TargetPicker(decider.target, decider.release)
-        self.trees = dropdown("Trees", [("ACL's", None), *((h.name, h) for h in given)])
+        self.trees = dropdown(
+            "Rules",
+            "ACL's own rules, or the trees that you gave.",
+            [("ACL's", None), *((h.name, h) for h in given)],
+        )
         self.trees.value = decider.heuristic
-        super().__init__([self.trees] * bool(given) + [self.acl])
+        super().__init__([self.trees] * bool(given) + [self.acl, self.acl.release])
 
     @property
     def decider(self) -> Decider:
@@ -107,9 +114,22 @@ class DecisionsView(View):
         }
         self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
         operator = tuple(getattr(problem, name) for name in _OPERATOR_FIELDS)
-        self.operator = dropdown("Operator", list(_OPERATORS.items()), operator)
-        self.activation = layout.checkbox("With an activation", problem.activation is not None)
-        self.compare = layout.checkbox("Compare with other rules", len(deciders) > 1)
+        self.operator = dropdown(
+            "Operator",
+            "Which of ACL's operators runs the product, and what it knows of B.",
+            list(_OPERATORS.items()),
+            operator,
+        )
+        self.activation = layout.checkbox(
+            "With an activation",
+            "Whether a function such as ReLU follows the product.",
+            problem.activation is not None,
+        )
+        self.compare = layout.checkbox(
+            "Compare with other rules",
+            "Draw a second map, and fade what the two share.",
+            len(deciders) > 1,
+        )
         other = (
             deciders[0]._replace(heuristic=None)
             if given
@@ -118,25 +138,35 @@ class DecisionsView(View):
         self.first, self.second = (
             DeciderPicker(decider, given) for decider in [*deciders, other][:2]
         )
-        axes = [(name.upper() if len(name) == 1 else name, name) for name in AXES]
-        self.x, self.y = (
-            dropdown("X axis", axes, maps.x.name),
-            dropdown("Y axis", axes, maps.y.name),
+        axes = [(SIZE_WORDS[name][0] if name in SIZES else name.title(), name) for name in AXES]
+        self.x = dropdown("Across", "What changes from left to right.", axes, maps.x.name)
+        self.y = dropdown("Up", "What changes from bottom to top.", axes, maps.y.name)
+        self.detail = dropdown(
+            "Regions by",
+            "What two choices must share to count as the same.",
+            list(_DETAILS.items()),
+            maps.detail,
         )
-        self.detail = dropdown("Regions by", list(_DETAILS.items()), maps.detail)
         ranges = [
             (f"{size:,}" + ", every size" * (size <= EVERY_SIZE_UP_TO), size)
             for size in sorted({*_LARGEST, maps.x.largest})
         ]
-        self.largest = dropdown("Sizes up to", ranges, maps.x.largest)
+        self.largest = dropdown("Sizes up to", "Where both axes end.", ranges, maps.x.largest)
         self.layers = LayerPicker(layer)
         self.arrange(
-            ["Problem (the orange point)", self.shape, self.dtype, self.operator, self.activation,
-             "Or a convolution, as ACL runs it", self.layers,
-             "Map", self.x, self.y, self.detail, self.largest,
-             "Rules", self.first, self.compare, self.second],
-            below=[self.details], measures=False,
-        )  # fmt: skip
+            [self.shape, self.dtype, self.first, self.compare, self.second],
+            folded={
+                "A network's layer, and the operator": [
+                    *self.shape.more,
+                    self.operator,
+                    self.activation,
+                ],
+                "A convolution, as ACL runs it": [self.layers],
+                "The map's axes and detail": [self.x, self.y, self.detail, self.largest],
+            },
+            below=[self.details],
+            measures=False,
+        )
         shown = (self.compare, "value"), (self.second.layout, "display")
         ipywidgets.dlink(*shown, lambda on: None if on else "none")
         self.pane.on_click(self._clicked)
@@ -201,18 +231,19 @@ class DecisionsView(View):
             f"{' and '.join(maps.titles)}: {drawing.subject(maps)}",
         )
         self._maps = maps
-        choices, paths = zip(*(_explained(problem, decider) for decider in deciders), strict=True)
-        lines = [f"{title}: {choice}" for title, choice in zip(maps.titles, choices, strict=True)]
+        configs, reasons = zip(*(_explained(problem, decider) for decider in deciders), strict=True)
         methods = [
             f"{title}: {lowered.layer}. {lowered.sentences()}"
             for title, lowered in zip(maps.titles, map(self._lowered, deciders), strict=True)
             if lowered
         ]
-        headline = "\n".join([*methods, f"At {problem}. Click the map to move the point.", *lines])
-        self.publish(maps.frame(), self._code(maps, deciders), headline=headline)
-        self.details.value = "".join(
-            html.paragraph(f"The path through the {title}", "heading") + html.preformatted(path)
-            for title, path in zip(maps.titles, paths, strict=True)
+        point = f"{sentences.at_the_point(maps, list(configs))} {sentences.over_the_map(maps)}"
+        self.publish(
+            maps.frame(), self._code(maps, deciders), headline="\n".join([*methods, point.strip()])
+        )
+        self.details.value = html.paragraph("Click a map to move the orange point.") + "".join(
+            html.paragraph(f"Why do the {title} choose that?", "heading") + why
+            for title, why in zip(maps.titles, reasons, strict=True)
         )
         if any(getattr(problem, s.name) > s.largest for s in (maps.x, maps.y) if s.name in SIZES):
             self.note("The point lies beyond the map: raise “Sizes up to” to see it.")
@@ -252,9 +283,10 @@ class DecisionsView(View):
             self.shape.value = self.shape.value.resized(**values)
 
 
-def _explained(problem: Problem, decider: Decider) -> tuple[str, str]:
+def _explained(problem: Problem, decider: Decider) -> tuple[Config | None, str]:
+    """The choice, and HTML that says why."""
     try:
         decision = heuristics.decide(problem, *decider)
     except Unsupported as error:
-        return "no answer", str(error)
-    return str(decision.config), str(decision)
+        return None, html.paragraph(str(error), "text")
+    return decision.config, reasons_html(decision)

@@ -1,25 +1,29 @@
 """The view of notebook 1-explore: a heatmap of block sizes on one shape, with ACL's choice."""
 
+import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets
 import pandas as pd
-from matplotlib.axes import Axes
 
-from mali_gemm_lab import families, heuristics
-from mali_gemm_lab.analysis import problem_of
+from mali_gemm_lab import families, formats, heuristics
 from mali_gemm_lab.compiler.mesa import installation
+from mali_gemm_lab.compiler.points import plan_point
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html, summaries
-from mali_gemm_lab.plots.heatmap.cells import Cells, timed_cells
-from mali_gemm_lab.plots.heatmap.compiler_cells import kernels_wanted, with_figures
-from mali_gemm_lab.plots.heatmap.compiler_figures import points_of
+from mali_gemm_lab.plots.common.labels import shape_label
+from mali_gemm_lab.plots.heatmap.cells import timed_cells
+from mali_gemm_lab.plots.heatmap.compiler_cells import with_figures
+from mali_gemm_lab.plots.heatmap.compiler_figures import figures_by_config, with_figure_columns
 from mali_gemm_lab.plots.heatmap.drawing import draw_heatmap
+from mali_gemm_lab.plots.heatmap.slice import Slice
+from mali_gemm_lab.plots.heatmap.slice_html import SliceHtml
 from mali_gemm_lab.sweeps import mesa_builds
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
@@ -29,13 +33,15 @@ from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.source_view import SourceView
 from mali_gemm_lab.widgets.base.view import View
-from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
 from mali_gemm_lab.widgets.controls.overlay_picker import OverlayPicker
 from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
 from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
 from mali_gemm_lab.widgets.controls.space_picker import SpacePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
+from mali_gemm_lab.widgets.panes.compiler_figures import cell_figures
 from mali_gemm_lab.widgets.panes.details import cell_details
+from mali_gemm_lab.widgets.panes.grid_pane import GridPane
+from mali_gemm_lab.widgets.panes.reasons import reasons_html
 
 _FIRST_PROBLEM = Problem(196, 384, 64)  # a layer of MobileNetV2
 
@@ -50,17 +56,32 @@ def explore(
     device: str | None = None,
     store: StoreChoice = None,
 ) -> View:
-    """A live heatmap of one family's block sizes on one shape, with ACL's choice marked.
+    """A live heatmap of block sizes on one shape. All else starts as in ACL's choice.
 
     The arguments are the controls' first values. `device` may name a recorded sweep. `target`
     defaults to the device's own on a Mali, and to g610 elsewhere. `configs` gives its families'
     parameters and their values, which a `lab.custom_family` needs for any but M0, N0 and K0.
     """
     [problem], given = as_problems([problem]), families.as_configs(configs)
-    usual = families.usual_family(problem.dtype, problem.op)
-    family = family or (given[0] if given else usual).family
-    space = SpacePicker(problem.dtype, family, given)
+    space = SpacePicker(problem.dtype, family or (given[0].family if given else None), given)
     return ExploreView(problem, space, TargetPicker(target, release), SourcePicker(device, store))
+
+
+class _Asked(NamedTuple):
+    """What the controls ask for. `cut` has no rows yet."""
+
+    source: Source
+    question: Question
+    cut: Slice
+    space: tuple[str, dict[str, list[Any]]]
+    remark: str
+
+
+class _Shown(NamedTuple):
+    asked: _Asked
+    cut: Slice
+    value: str
+    planned: pd.DataFrame
 
 
 class ExploreView(SourceView):
@@ -69,37 +90,41 @@ class ExploreView(SourceView):
     ) -> None:
         super().__init__("explore", acl, source)
         self.shape, self.dtype, self.space = ShapePicker(problem), type_picker(problem.dtype), space
-        self.x, self.y = dropdown("X axis", []), dropdown("Y axis", [])
-        self.overlay = OverlayPicker()
-        self._shown: tuple[Cells, DeviceInfo | None] | None = None
-        self._overlay_note = ipywidgets.HTML()  # why the compiler's figures are missing
-        self._selected: dict[str, Any] = {}
-        self._listing, self._axes_of = False, ""
-        self._axes_asked: list[str] = []
+        self.overlay, self.grid = OverlayPicker(), GridPane(self._clicked)
+        self._overlay_note, self._why = ipywidgets.HTML(), ipywidgets.HTML()
+        self._headline.add_class("mgl-steady")
+        self._shown: _Shown | None = None
+        self._loaded: Source | None = None  # the source that can answer a preview at once
+        self._selected: tuple[dict[str, Any], bool] = {}, False  # a place, and whether ACL's half
+        self._drawing = threading.RLock()
         self.arrange(
-            ["Shape", self.shape, self.dtype, "Device and rules", source, acl,
-             "Configs", space, "Heatmap", self.x, self.y, self.overlay],
-            below=[self._overlay_note, self.details],
-        )  # fmt: skip
-        self.pane.on_click(self._clicked)
-        self.watch(self.shape, self.overlay)
-        self.space.observe(self._list_axes, "value")
-        for axis in (self.x, self.y):
-            axis.observe(self._axis_chosen, "value")
+            [self.shape, acl, source],
+            folded={
+                "A network's layer, batch and type": [*self.shape.more, self.dtype],
+                "Axes, and the other settings": [space],
+                "Registers and colours": [self.overlay],
+                **self.settings,
+            },
+            pictures=[self.grid],
+            below=[self._overlay_note, self._why, self.details, self.again],
+        )
+        self.watch(self.shape, self.overlay, space)
         self.dtype.observe(self.refit, "value")
-        with self.changing():
-            self._list_axes()
-            self.follow_source()
+        self.follow_source()
 
     @property
     def decision(self) -> heuristics.Decision:
         """ACL's choice for the problem in the picture; print it for the path through the rules."""
-        if self.frame.empty:
-            raise ValueError("nothing is measured yet: press Run")
-        row, device = self.frame.iloc[0], self._shown and self._shown[1]
-        rules = row["target"], row["release"]
-        facts = heuristics.device_facts(device, *rules) if device else {}
-        return heuristics.decide(problem_of(row), row["target"], row["release"], None, **facts)
+        source, acl = self.source.source(Work()), self.acl.value
+        device, target = self.source.device, str(acl.target)
+        facts = heuristics.device_facts(device, target, acl.release) if device else {}
+        return heuristics.decide(self._problems(source)[1], target, acl.release, None, **facts)
+
+    def csv(self) -> str:
+        shown = self._shown
+        return formats.results_csv(
+            with_figure_columns(self.frame, shown.cut.figures if shown else {})
+        )
 
     def fit_controls(self, source: Source | None) -> None:
         if isinstance(source, Recording):
@@ -109,67 +134,79 @@ class ExploreView(SourceView):
             self.shape.offer({})
             self.space.offer(self.dtype.value)
 
-    def _list_axes(self, _change: Any = None) -> None:
-        """A new family keeps the axes that the user chose, if it has them."""
-        family, names = self.space.value[0], [*self.space.controls, "family"]
-        with self.changing():
-            if (family, tuple(names)) == (self._axes_of, self.x.options):
-                return
-            self._listing, self._axes_of = True, family
-            kept = self._axes_asked if set(self._axes_asked) <= set(names) else []
-            axes = kept or [*self.space.best_axes(), "family"][:2]
-            for control, name in zip((self.x, self.y), axes, strict=True):
-                set_options(control, names)
-                control.value = name
-            self._listing = False
-            for name in axes:
-                self.space.widen(name)
+    def _problems(self, source: Source) -> tuple[Problem, Problem]:
+        """The one that the controls ask for, and the one that the source has."""
+        asked = replace(self.shape.value, dtype=self.dtype.value)
+        if (op := self.space.op or asked.op) != asked.op:
+            asked = replace(asked, op=op, adj_lhs=False, adj_rhs=False)
+        return asked, source.nearest(asked) if isinstance(source, Recording) else asked
 
-    def _axis_chosen(self, change: Any) -> None:
-        if self._listing:
+    def _asked(self, source: Source) -> _Asked:
+        (wanted, problem), acl = self._problems(source), self.acl.value
+        choice = source.choice(problem, acl)
+        family, values, x, y = self.space.through(choice, problem.op)
+        question = Question([problem], families.space(family, **values), acl)
+        remark = f"The recording lacks {shape_label(wanted)}, so this is its nearest shape."
+        cut = Slice(problem, question.configs, choice, x, y, {})
+        return _Asked(source, question, cut, (family, values), remark * (problem != wanted))
+
+    def preview(self) -> None:
+        if (source := self._loaded) is None or source is not self.source.value:
             return
-        other = self.y if change.owner is self.x else self.x
-        with self.changing():
-            if other.value == change.new and change.old in other.options:
-                other.value = change.old
-            self._axes_asked = [self.x.value, self.y.value]
-            self.space.widen(change.new)
+        with self._drawing, suppress(ValueError, OSError):  # the update will say what is wrong
+            asked = self._asked(source)
+            cut = replace(asked.cut, rows=source.glance(asked.question))
+            self._shown, self.download.disabled = None, True
+            self._draw_grid(asked, cut, self.overlay.value[0])
+            self._headline.value = html.paragraph("…", "result")
+            self.details.value = ""
 
     def update(self, work: Work) -> None:
-        source, acl = self.chosen_source(work), self.acl.value
-        (family, values), x, y = self.space.value, self.x.value, self.y.value
-        op = families.family_named(family).op
-        asked = replace(self.shape.value, dtype=self.dtype.value, op=op)
-        problem = source.nearest(asked) if isinstance(source, Recording) else asked
-        question = Question([problem], families.space(family, **values), acl)
-        device, planned = None, None
-        if isinstance(source, DeviceSource):
-            device, planned = source.info, source.planned(question)
-        keywords, note = self.overlay.keywords(str(acl.target))
+        source = self.chosen_source(work)
+        if source is self._loaded:
+            work.rest()  # the preview is on the screen, and the next must not wait for this
+        asked = self._asked(source)
+        question, x, y = asked.question, asked.cut.x, asked.cut.y
+        target = str(question.acl.target)
+        planned = source.planned(question) if isinstance(source, DeviceSource) else None
+        keywords, note = self.overlay.keywords(target)
+        value = keywords.get("value", "gflops")
         code = calls.script(
             *calls.definitions(question.configs),
-            f"problem = {calls.problem_call(problem)}",
-            f"configs = {self.space.call}",
-            f"frame = {calls.sweep_call(source, acl, 'problem', 'configs')}",
+            f"problem = {calls.problem_call(asked.cut.problem)}",
+            f"configs = {calls.space_call(*asked.space)}",
+            f"frame = {calls.sweep_call(source, question.acl, 'problem', 'configs')}",
             calls.call("lab.plots.heatmap", "frame", x=x, y=y, **keywords),
         )
+        self._explain()
 
         def show(frame: pd.DataFrame) -> None:
-            if isinstance(source, Recording) and not (frame["family"] == family).any():
+            if isinstance(source, Recording) and not (frame["family"] == asked.space[0]).any():
                 lacks = source.lacks(question, source.known(question))
                 raise ValueError(f"{lacks} Choose other values.")
+            rows = {row["config"]: row for row in frame.to_dict("records")}
+            configs = [*question.configs, *filter(None, [asked.cut.choice])] if keywords else []
+            figures = figures_by_config(asked.cut.problem, configs, target)
+            cut = replace(asked.cut, rows=rows, figures=figures)
+            headline = summaries.of_one_problem(frame) or "Nothing is measured yet."
+            with self._drawing:
+                if work.superseded:
+                    return
+                self._shown = _Shown(
+                    asked, cut, value, frame.iloc[:0] if planned is None else planned
+                )
+                self._loaded, self._overlay_note.value = source, html.paragraph(note, "note")
+                self._describe()
+                self.tell_result(headline)
             cells = timed_cells(frame, x, y, planned=planned)
-            if keywords:
-                cells = with_figures(cells, keywords.get("value", "gflops"))
-            headline = summaries.of_one_problem(frame)
+            cells = with_figures(cells, value) if keywords else cells
             self.publish(frame, code, lambda fig: draw_heatmap(cells, fig.subplots()), headline)
-            self._shown, self._overlay_note.value = (cells, device), html.paragraph(note, "note")
-            self._describe()
+            if work.superseded:  # a slider has moved while the picture for the notebook was drawn
+                self.preview()
 
-        remark = f"{source.name} lacks {asked}, so this is its nearest shape, {problem}."
-        frame = self.sweep(work, source, question, show, remark * (problem != asked))
+        frame = self.sweep(work, source, question, show, asked.remark)
         try:
-            if keywords and self._build_kernels(work, str(acl.target)):
+            if keywords and self._build_kernels(work, target):
                 show(frame)
         except (ValueError, OSError) as error:  # the times stand without the compiler
             self._overlay_note.value = html.paragraph(str(error), "note")
@@ -178,7 +215,8 @@ class ExploreView(SourceView):
         """Build what the picture lacks, if Mesa is installed. Returns whether to redraw."""
         if not (self._shown and work.may_measure and installation.installed()):
             return False
-        wanted = points_of(kernels_wanted(self._shown[0]), target)
+        cut = self._shown.cut
+        wanted = [plan_point(cut.problem, entry.config, target) for entry in cut.on_screen]
         if not (missing := mesa_builds.unbuilt(wanted, target)):
             return False
         work.settle()
@@ -193,27 +231,43 @@ class ExploreView(SourceView):
 
     def clear(self) -> None:
         super().clear()
-        self._shown, self._overlay_note.value = None, ""
+        self._shown, self.grid.value, self._overlay_note.value, self._why.value = None, "", "", ""
 
-    def _clicked(self, _ax: Axes, x: float, y: float) -> None:
-        if self._shown and (cell := (cells := self._shown[0]).at(x, y)) is not None:
-            row, column = divmod(cell, len(cells.xs))
-            self._selected = {cells.x: cells.xs[column], cells.y: cells.ys[row]}
+    def _explain(self) -> None:
+        try:
+            why = reasons_html(self.decision)
+        except Unsupported as error:
+            why = html.paragraph(str(error), "text")
+        self._why.value = html.folded("Why did ACL choose that?", why)
+
+    def _draw_grid(self, asked: _Asked, cut: Slice, value: str) -> None:
+        source, (place, is_choice) = asked.source, self._selected
+        device = source.info.name if isinstance(source, DeviceSource) else source.device_name
+        selected = cut.entry_at(place, is_choice)
+        self.grid.value = str(SliceHtml(cut, device, asked.question.acl, value, selected))
+
+    def _clicked(self, config: str) -> None:
+        with self._drawing:
+            if self._shown:
+                self._selected = self._shown.cut.place_of(config)
             self._describe()
 
     def _describe(self) -> None:
         """The cell that was clicked stays selected from picture to picture."""
-        shown, figure = self._shown, self.pane.figure
-        if shown is None or figure is None:
+        if self._shown is None:
             return
-        cells, device = shown
-        x, y = self._selected.get(cells.x), self._selected.get(cells.y)
-        if x not in cells.xs or y not in cells.ys:
-            hint = "Click a cell for its time, registers, launches, build options and source."
-            self.details.value = html.paragraph(hint)
+        asked, cut, value, planned = self._shown
+        self._draw_grid(asked, cut, value)
+        if (first := cut.entry_at(*self._selected)) is None:
+            self.details.value = html.paragraph(
+                "Point at a cell for its config, or click it for more."
+            )
+            self.select(None)
             return
-        j, i = cells.xs.index(x), cells.ys.index(y)
-        self.pane.outline(figure.axes[0], j - 0.5, i - 0.5, j + 0.5, i + 0.5)
-        cell, target = i * len(cells.xs) + j, cells.choices["target"].iloc[0]
-        missing = cells.missing[cells.missing["cell"] == cell]
-        self.details.value = cell_details(cells.rows_in(cell), missing, device, target)
+        entries = cut.cells[self._selected[0][cut.x], self._selected[0][cut.y]]
+        texts = list(dict.fromkeys(str(entry.config) for entry in (first, *entries)))
+        known = {row["config"]: row for row in planned.to_dict("records")} | dict(cut.rows)
+        points = [known[text] for text in texts if text in known and texts[0] in known]
+        compiled = cell_figures(cut.problem, first.config, str(asked.question.acl.target))
+        self.details.value = cell_details(points, self.source.device, compiled)
+        self.select(lambda rows: rows[rows["config"].isin(texts)])

@@ -15,24 +15,25 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import ceil_div
 from mali_gemm_lab.families.bases.mmul import LANES, SIDE
+from mali_gemm_lab.families.support.descriptions import BLOCK_SIZES, parameter_words
 from mali_gemm_lab.heuristics.acl import kernel_types
+from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.kernel_layout import drawing
 from mali_gemm_lab.plots.kernel_layout.work_items import LARGEST_SIZE, KernelLayout, layout_summary
 from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
-from mali_gemm_lab.widgets.base.layout import labelled
+from mali_gemm_lab.widgets.base.layout import checkbox, labelled
 from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
+from mali_gemm_lab.widgets.controls.shape_picker import type_options, type_picker
+from mali_gemm_lab.widgets.controls.size_slider import SIZE_WORDS
 from mali_gemm_lab.widgets.panes.listing_panel import ListingPanel, listed_kernel
 
 _FIRST_PROBLEM = Problem(11, 10, 6)
 _FIRST_FAMILY = families.acl_family(kernel_types.RESHAPED, "f32").family
 _FIRST_CONFIG = f"{_FIRST_FAMILY}(m0=4,n0=4,k0=4,v0=2,h0=2,rhs_interleave=1)"
 _LARGEST = {"m0": 8, "n0": 16, "k0": 16, "v0": 8, "h0": 8}
-_FLAGS = {
-    "lhs_interleave": "Interleave A", "lhs_transpose": "Transpose A",
-    "rhs_interleave": "Interleave B", "rhs_transpose": "Transpose B",
-}  # fmt: skip
+_FLAGS = ("lhs_interleave", "lhs_transpose", "rhs_interleave", "rhs_transpose")
 
 
 def inside(problem: Problem = _FIRST_PROBLEM, config: Config | str = _FIRST_CONFIG) -> View:
@@ -54,23 +55,32 @@ class InsideView(View):
             if family.in_acl and "kernel" not in family.declared()
         ]
         first = layout.config.family
-        self.family = dropdown("Family", sorted({*names, first}), first)
-        self.dtype = dropdown("Type", layout.config.dtypes, layout.problem.dtype)
-        self.target = dropdown("Target", list(GPU_IDS), "g610")
+        self.family = dropdown(*parameter_words("family"), sorted({*names, first}), first)
+        self.dtype = type_picker(layout.problem.dtype, layout.config.dtypes)
+        self.target = dropdown(
+            "Compile for",
+            "The GPU for which Mesa's compiler builds the kernel.",
+            [(gpu_name(name), name) for name in GPU_IDS],
+            "g610",
+        )
         self.compiled = ListingPanel()
         self.sizes = {
             name: ipywidgets.IntSlider(
-                getattr(layout.problem, name), 1, LARGEST_SIZE, **labelled(name.upper())
+                getattr(layout.problem, name), 1, LARGEST_SIZE, **labelled(*SIZE_WORDS[name])
             ).add_class(f"mgl-size-{name}")
             for name in "mnk"
         }
         self.controls: dict[str, Any] = {}
-        self._parameters = ipywidgets.VBox()
+        self._blocks, self._packing = ipywidgets.VBox(), ipywidgets.VBox()
         self.arrange(
-            ["Kernel", self.family, self.dtype, self._parameters, "Shape", *self.sizes.values(),
-             "Mesa's compiler", self.target, self.compiled.figures, self.compiled.status],
-            below=[self.compiled.listing], measures=False,
-        )  # fmt: skip
+            [self.family, self._blocks, *self.sizes.values()],
+            folded={
+                "Packing": [self._packing],
+                "Registers, by Mesa's compiler": [self.dtype, self.target, self.compiled.figures],
+            },
+            below=[self.compiled.status, self.compiled.listing],
+            measures=False,
+        )
         self.pane.on_click(self._clicked)
         self.watch(*self.sizes.values(), self.dtype, self.target)
         self.family.observe(lambda _: self._list_parameters(self._values()), "value")
@@ -91,13 +101,15 @@ class InsideView(View):
                 controls[name] = _slider(name, parameter.allowed or (), value)
             elif name in _FLAGS:
                 fixed = parameter.allowed is not None
-                controls[name] = ipywidgets.Checkbox(
-                    plain[name] if fixed else value, disabled=fixed, **labelled(_FLAGS[name])
+                controls[name] = checkbox(
+                    *parameter_words(name), bool(plain[name] if fixed else value)
                 )
+                controls[name].disabled = fixed
         with self.changing():
-            set_options(self.dtype, family.dtypes)
+            set_options(self.dtype, type_options(family.dtypes))
             old, self.controls = self.controls, controls
-            self._parameters.children = list(controls.values())
+            self._blocks.children = [c for name, c in controls.items() if name in BLOCK_SIZES]
+            self._packing.children = [c for name, c in controls.items() if name not in BLOCK_SIZES]
             for control in old.values():
                 control.close()
             left, right = controls.get("lhs_transpose"), controls.get("rhs_transpose")
@@ -162,5 +174,8 @@ def _slider(name: str, allowed: Sequence[int], value: int) -> ipywidgets.Selecti
     options = [size for size in sorted({*range(1, _LARGEST[name] + 1), value}) if size in allowed]
     nearest = min(options, key=lambda size: abs(size - value))
     return ipywidgets.SelectionSlider(
-        options=options, value=nearest, disabled=len(options) == 1, **labelled(name.upper())
+        options=options,
+        value=nearest,
+        disabled=len(options) == 1,
+        **labelled(*parameter_words(name)),
     ).add_class(f"mgl-size-{name}")

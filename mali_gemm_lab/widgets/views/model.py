@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import ipywidgets
@@ -11,9 +12,11 @@ from matplotlib.axes import Axes
 from mali_gemm_lab import formats
 from mali_gemm_lab.analysis import layer_gains, model_totals
 from mali_gemm_lab.analysis.gain.gain import Gain
+from mali_gemm_lab.core.errors import MissingDimensions
 from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.wording import duration, factor
+from mali_gemm_lab.families.support.descriptions import spelt_out
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common import gain_series
@@ -24,6 +27,7 @@ from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.rivals_view import Configs, RivalsView
 from mali_gemm_lab.widgets.base.view import View
+from mali_gemm_lab.widgets.controls.caught_warnings import warnings_into
 from mali_gemm_lab.widgets.controls.source_picker import SourcePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 from mali_gemm_lab.widgets.controls.workload_picker import WorkloadPicker
@@ -49,9 +53,10 @@ def model(
     the built-in rivals. The other arguments are as in `explore`.
     """
     if isinstance(workload, str | os.PathLike):
-        formats.workload(workload)  # a mistake is raised in the cell that made it
-    hint = "A CSV file with the columns m, n and k. Click a layer's bars for its kernels."
-    picker = WorkloadPicker(workload, "Upload a shape file", hint)
+        # A mistake is raised in the cell that made it. The view shows the rest.
+        with warnings_into([]), suppress(MissingDimensions):
+            formats.workload(workload)
+    picker = WorkloadPicker(workload, "Upload a file")
     acl, source = TargetPicker(target, release), SourcePicker(device, store, fallback=RECORDING)
     return ModelView(picker, configs, acl, source)
 
@@ -73,8 +78,9 @@ class ModelView(RivalsView):
 
     def _lay_out(self) -> None:
         self.arrange(
-            ["Model", self.workload, "Device and rules", self.source, self.acl, self.rivals],
-            below=[self.workload.notes, self.details, self.worth],
+            [self.workload, self.acl, self.source, self.rivals, self.workload.notes],
+            folded={"Number type and fast math": self.workload.more, **self.settings},
+            below=[self.details, self.again, self.worth],
         )
 
     @property
@@ -105,7 +111,7 @@ class ModelView(RivalsView):
         if (distinct := len(set(problems))) > MOST_SHAPES:
             raise ValueError(
                 f"{name} has {distinct:,} different shapes, and this view's limit is "
-                f"{MOST_SHAPES:,}: split the file, or use lab.tune"
+                f"{MOST_SHAPES:,}: split the file"
             )
         title = Path(name).name
 
@@ -119,10 +125,13 @@ class ModelView(RivalsView):
                 lambda figure: draw_layer_times(gained, figure.subplots(), title),
                 str(gained) if len(frame) else "",
             )
-            self._gain, self._bars = gained, with_own_bars(gained.table)
-            self.worth.value = "".join(map(html.paragraph, gained.details)) + _worth_table(
-                gained.table
+            self.details.value = self.details.value or html.paragraph(
+                "Click a layer for its configs."
             )
+            self._gain, self._bars = gained, with_own_bars(gained.table)
+            self.worth.value = "".join(
+                html.paragraph(line, "text") for line in gained.details
+            ) + _worth_table(gained.table)
 
         self.time_rivals(work, source, problems, show)
 
@@ -147,7 +156,7 @@ def _worth_table(layers: pd.DataFrame) -> str:
             duration(row.saved_us).replace(" ", "\xa0"),
             factor(row.heuristic_us / row.best_us),
         ]
-        + [getattr(row, f"{one.name}_config").replace(",", ", ") for one in bests]
+        + [spelt_out(getattr(row, f"{one.name}_config")).replace(",", ", ") for one in bests]
         for row in worth.itertuples()
     ]
     header = ["Layer", "The best saves", "Its gain", *(one.heading for one in bests)]

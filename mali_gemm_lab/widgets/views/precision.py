@@ -8,11 +8,13 @@ import pandas as pd
 
 from mali_gemm_lab import plots
 from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.wording import counted
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.ops import accuracy
+from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common.labels import shape_label
-from mali_gemm_lab.plots.precision import precision_size, precision_summary
+from mali_gemm_lab.plots.precision import precision_size, precision_summary, stages_summary
 from mali_gemm_lab.sweeps.precision import (
     TYPES,
     UNFUSED,
@@ -48,30 +50,48 @@ def precision(
 ) -> View:
     """ACL's f32, f16 and 8-bit kernels on up to six shapes: speed, error, and each 8-bit stage.
 
-    The sliders move the first shape. The other arguments are those of `explore`.
+    The sliders move the first shape. If you gave no shapes, the other examples then go. The
+    remaining arguments are those of `explore`.
     """
     shapes = list(dict.fromkeys(map(as_f32, as_problems(problems))))
     if not 1 <= len(shapes) <= _MOST_SHAPES:
         raise ValueError(f"{len(shapes)} shapes do not fit the picture: give 1 to {_MOST_SHAPES}")
     acl, source = TargetPicker(target, release), SourcePicker(device, store, fallback=_RECORDING)
-    return PrecisionView(shapes, acl, source)
+    return PrecisionView(shapes, acl, source, are_examples=problems is SHAPES)
 
 
 class PrecisionView(SourceView):
-    def __init__(self, shapes: list[Problem], acl: TargetPicker, source: SourcePicker) -> None:
+    def __init__(
+        self, shapes: list[Problem], acl: TargetPicker, source: SourcePicker, are_examples: bool
+    ) -> None:
         super().__init__("types", acl, source)
         self.shape = ShapePicker(shapes[0])
-        self.kept = ipywidgets.SelectMultiple(rows=4, **layout.labelled("Also show"))
-        self.keep = ipywidgets.Button(description="Keep this shape", layout={"width": "auto"})
-        self.data = dropdown("Left operand", accuracy.DATA)
+        tooltip = "Other shapes to show and to average with. Ctrl-click one to add or drop it."
+        self.kept = ipywidgets.SelectMultiple(rows=3, **layout.labelled("Also show", tooltip))
+        self.keep = layout.button("Keep this shape", "Go on showing it when the sliders move.")
+        tooltip = "The kind of random numbers in A with which the error is measured."
+        self.data = dropdown("Numbers in A", tooltip, accuracy.DATA)
         self._list(shapes[1:])
+        self._examples = self.kept.value if are_examples else ()
         self.arrange(
-            ["Shapes", self.shape, self.keep, self.kept, "Device and rules", source, acl,
-             "Data for the error", self.data],
-        )  # fmt: skip
+            [self.shape, acl, source],
+            folded={
+                "A network's layer, and batch": self.shape.more,
+                "Show several shapes": [self.keep, self.kept],
+                "Data for the error": [self.data],
+                **self.settings,
+            },
+            below=[self.details],
+        )
         self.keep.on_click(lambda _: self._list([as_f32(self.shape.value)]))
+        self.shape.observe(self._drop_examples, "value")
         self.watch(self.shape, self.kept, self.data)
         self.follow_source()
+
+    def _drop_examples(self, _change: object) -> None:
+        """The user's own shape is not to be averaged with some that they never chose."""
+        examples, self._examples = self._examples, ()
+        self.kept.value = [shape for shape in self.kept.value if shape not in examples]
 
     def _list(self, shapes: Sequence[Problem]) -> None:
         with self.changing() if self.children else self.hold_sync():
@@ -100,7 +120,8 @@ class PrecisionView(SourceView):
         choices, stages = questions(shapes, self.acl.value)
         code = _script(source, shapes, choices.acl, data)
         known = source.known(choices), source.known(stages)
-        parts, drawn = [answer.frame for answer in known], pd.DataFrame()
+        parts, drawn = [answer.frame for answer in known], (pd.DataFrame(), "")
+        points = {point for answer in known for point in (*answer.found, *answer.missing)}
         self.pane.size = precision_size(len(shapes))
 
         def show(part: int, rows: pd.DataFrame) -> None:
@@ -109,19 +130,25 @@ class PrecisionView(SourceView):
             frame = combined(*parts)
             if isinstance(source, DeviceSource):
                 frame = source.with_errors(frame, data)
+                self._partial = "the errors are not measured" * bool(
+                    source.missing_errors(parts[0], data)
+                )
+                if len(frame) < len(points):
+                    self._partial = f"{len(frame):,} of {len(points):,} are measured"
             if frame.empty:
                 self.clear()
-            elif not frame.equals(drawn):
+            elif not frame.equals(drawn[0]) or self._partial != drawn[1]:
                 self.publish(frame, code, partial(plots.precision, frame), precision_summary(frame))
-                drawn = frame
+                self.details.value = html.paragraph(stages_summary(frame), "text")
+                drawn = frame, self._partial
 
         self.sweep(work, source, choices, partial(show, 0))
         if isinstance(source, Recording):
             notes = [source.lacks(choices, known[0])]
-            notes += [f"{source.name} lacks a shape, so its nearest is shown."] * (shapes != asked)
+            notes += ["The recording lacks a shape, so its nearest is shown."] * (shapes != asked)
             notes += ["Its errors are for normal data only."] * (data != "normal")
             self.note(" ".join(notes).strip())
-            self.bar.tell(f"{len(self.frame):,} recorded points", 1)
+            self.bar.tell(counted(len(self.frame), "recorded measurement"), 1)
             return
         if source.missing_errors(parts[0], data) and work.may_measure:
             work.settle()
@@ -132,7 +159,6 @@ class PrecisionView(SourceView):
         # A final among the stages may have timed ACL's 8-bit choices again.
         if len(stored := source.known(choices).frame) == len(parts[0]):
             show(0, stored)
-        points = {point for answer in known for point in (*answer.found, *answer.missing)}
         unfinished = "the errors" if source.missing_errors(parts[0], data) else ""
         self.tell_outcome(work, len(self.frame), len(points), unfinished)
 

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from mali_gemm_lab import plots
 from mali_gemm_lab.analysis.gain.gain import Gain
+from mali_gemm_lab.analysis.switches import regions_of, switches
 from mali_gemm_lab.analysis.thresholds import (
     SIZES,
     check_size,
@@ -27,6 +28,7 @@ from mali_gemm_lab.widgets.base.rivals_view import Configs, RivalsView
 from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.dropdown import dropdown
 from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
+from mali_gemm_lab.widgets.controls.size_slider import SIZE_WORDS
 from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 from mali_gemm_lab.widgets.panes.figure_pane import FigurePane
@@ -66,17 +68,27 @@ class ThresholdsView(RivalsView):
         source: SourcePicker,
     ) -> None:
         super().__init__("thresholds", configs, acl, source)
-        self.pane.size = (7.6, 6.6)
+        self.pane.size = (7.6, 5.8)
         self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
-        self.along = dropdown("Vary", [(f"{s.capitalize()}, from 1 up", s) for s in SIZES], along)
+        tooltip = "The size that grows from 1 up to its slider's value. The others stay fixed."
+        self.along = dropdown(
+            "Let this grow", tooltip, [(SIZE_WORDS[s][0], s) for s in SIZES], along
+        )
         self.roofline = FigurePane((7.6, 5))
         self._line = pd.DataFrame()
-        hint = "The varied size runs up to its slider's value. Click a shape to see its kernels."
         self.arrange(
-            ["Shapes", self.along, self.shape, self.dtype, layout.hint(hint),
-             "Device and rules", source, acl, self.rivals],
-            below=[self.details, self.roofline],
-        )  # fmt: skip
+            [self.along, self.shape, acl, source, self.rivals],
+            folded={
+                "A network's layer, batch and type": [*self.shape.more, self.dtype],
+                **self.settings,
+            },
+            below=[
+                layout.hint("Click a shape for its configs."),
+                self.details,
+                self.again,
+                self.roofline,
+            ],
+        )
         self.pane.on_click(self._clicked)
         self.watch(self.shape, self.dtype, self.along)
         self.follow_source()
@@ -105,10 +117,10 @@ class ThresholdsView(RivalsView):
         line = longest_line(alike, along)
         if len(line) < _SHORTEST_LINE:
             self.clear()
-            remark = f"{source.name} does not vary {along}, so only its roofline is shown."
+            remark = "The recording does not vary that size, so only its roofline is shown."
             self._show_line(work, source, alike, None, [], remark)
         else:
-            remark = f"{source.name} lacks these sizes, so the ones that it has are shown."
+            remark = "The recording lacks these sizes, so the ones that it has are shown."
             held = max(line, key=lambda item: getattr(item, along)) == problem
             self._show_line(work, source, line, along, [], "" if held else remark)
         self._draw_roofline(source, problem.dtype)
@@ -128,6 +140,11 @@ class ThresholdsView(RivalsView):
             if along is None:
                 self.publish(frame, code, None, headline)
                 return
+
+            said = [summaries.of_switch(one, along) for one in switches(gained, along)]
+            if len(regions_of(layers, along)) == 1:
+                said = ["ACL makes one choice for all of these sizes."]
+            headline = "\n".join(filter(None, [*said, headline]))
 
             def paint(figure: Figure) -> None:
                 draw_thresholds(layers, along, figure.subplots(2, height_ratios=HEIGHTS))

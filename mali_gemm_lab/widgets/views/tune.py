@@ -1,7 +1,7 @@
 """The view of notebook 8-tune-my-model: from a model, through a search, to ACL's files."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +10,13 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.frame import joined
 from mali_gemm_lab.analysis.gain.gain import Gain, gain_so_far
+from mali_gemm_lab.analysis.schema import POINT_COLUMNS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.paths import PathLike
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Problem
 from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.core.values import as_float
+from mali_gemm_lab.core.wording import counted
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
@@ -24,6 +26,7 @@ from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.rivals_view import Show
 from mali_gemm_lab.widgets.base.run_bar import SearchProgress
+from mali_gemm_lab.widgets.base.sweeping_view import Again
 from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
@@ -33,6 +36,8 @@ from mali_gemm_lab.widgets.views.model import RECORDING, ModelView
 
 _LONGEST_BUDGET_S = 7 * 24 * 3600
 _RK3588_UNITS = 4
+_BUDGET = "How long one search may take. Give a real model 600 or more. Run searches on from there."
+_UNITS = "The Mali's number of cores (compute units), for the CLTuner file. An RK3588 has 4."
 
 
 def tune(
@@ -50,8 +55,7 @@ def tune(
     """
     if not 1 <= (budget_s := as_float("budget_s", budget_s)) <= _LONGEST_BUDGET_S:
         raise ValueError(f"budget_s={budget_s:g} is out of range: use 1 to {_LONGEST_BUDGET_S}")
-    hint = "ONNX, TFLite, a CSV of shapes or ACL's tuner file, up to about 10 MB."
-    picker = WorkloadPicker(workload, "Upload a model", hint)
+    picker = WorkloadPicker(workload, "Upload a model")
     acl, source = TargetPicker(target, release), SourcePicker(device, store, fallback=RECORDING)
     return TuneView(picker, budget_s, acl, source)
 
@@ -61,10 +65,14 @@ class TuneView(ModelView):
         self, workload: WorkloadPicker, budget_s: float, acl: TargetPicker, source: SourcePicker
     ) -> None:
         self.budget = ipywidgets.BoundedFloatText(
-            budget_s, min=1, max=_LONGEST_BUDGET_S, step=1, **layout.labelled("Budget (s)")
+            budget_s,
+            min=1,
+            max=_LONGEST_BUDGET_S,
+            step=1,
+            **layout.labelled("Seconds to search", _BUDGET),
         )
         self.units = ipywidgets.BoundedIntText(
-            _RK3588_UNITS, min=1, max=9999, **layout.labelled("Compute units")
+            _RK3588_UNITS, min=1, max=9999, **layout.labelled("GPU cores", _UNITS)
         )
         # What the last search was asked, and its rows, which a store in memory would not keep.
         self._searched: tuple[object, pd.DataFrame] = (None, pd.DataFrame())
@@ -73,12 +81,14 @@ class TuneView(ModelView):
     def _lay_out(self) -> None:
         self.download.name = "sweep.csv"
         self.exports = self._downloads = Exports(self.download)
-        units = "The Mali's compute units go into the CLTuner file. An RK3588 has 4."
         self.arrange(
-            ["1. Model", self.workload, "2. Device and rules", self.source, self.acl, self.units,
-             layout.hint(units), "3. Search", self.budget],
-            below=[self.workload.notes, self.worth, self.details],
-        )  # fmt: skip
+            [self.workload, self.acl, self.source, self.budget, self.workload.notes],
+            folded={
+                "Number type, fast math and GPU cores": [*self.workload.more, self.units],
+                **self.settings,
+            },
+            below=[self.details, self.again, self.worth, self.exports.words],
+        )
         self.watch(self.budget, self.units)
 
     def files(self) -> dict[str, str]:
@@ -90,6 +100,13 @@ class TuneView(ModelView):
         """Search for another budget, going on from the store."""
         self._searched = (None, pd.DataFrame())
         super().run()
+
+    def rows_behind_picture(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A search has far more rows than the picture shows."""
+        layers = self.gain.table
+        columns = [name for name in layers if name.endswith("_config")]
+        shown = layers.melt(list(PROBLEM_FIELDS), columns, value_name="config")
+        return rows.merge(shown[list(POINT_COLUMNS)].drop_duplicates())
 
     def fit_controls(self, source: Source | None) -> None:
         self.budget.disabled = isinstance(source, Recording)
@@ -122,7 +139,7 @@ class TuneView(ModelView):
         super().time_rivals(work, source, problems, replayed)
         self.bar.tell("Making the files…")
         self._export(work, show, code, None)
-        self.bar.tell(f"{len(self.frame):,} recorded points", 1)
+        self.bar.tell(counted(len(self.frame), "recorded measurement"), 1)
 
     def _search(
         self, work: Work, source: DeviceSource, problems: Sequence[Problem], show: Show
@@ -134,34 +151,40 @@ class TuneView(ModelView):
 
         def shown(*parts: pd.DataFrame) -> pd.DataFrame:
             frame = joined(parts)
+            self.keep_on_screen(source, acl, frame)
             show(frame, gain_so_far(frame, planned=planned), code)
             return frame
 
         self.bar.tell("Drawing…", 0)
         asked = ([(problem, problem.name) for problem in problems], where, budget_s)
         searched = self._searched[0] == asked  # only the files' settings have changed
+        searches = work.measure and not searched and not isinstance(work, Again)
+        self._partial = "the search has not ended" * searches
         frame = shown(*[self._searched[1]] * searched, source.known(question).frame)
-        if work.measure and not searched:
+        if searches:
             self.bar.tell("Opening the device…", 0)
             progress = SearchProgress(self.bar, work, partial(shown, frame))
             with suppress(Stopped):  # the stored rows still give files
                 work.settle()
                 tuned = source.tune(question, budget_s, progress, work)
                 if not work.superseded:
+                    self._partial = "the search was stopped" * work.due
                     self._searched, searched = (asked, shown(frame, tuned)), True
                 if tuned.empty and not work.due:
-                    self.note("The budget ended before anything was measured: raise it.")
+                    self.note(
+                        "The budget ended before anything was measured: give it more seconds."
+                    )
         work.check_current()
         if (self.frame["status"] == "ok").any():
             self.bar.tell("Stopped: making the files…" if work.due else "Making the files…")
             self._export(work, show, code, planned)
-        points = f"{len(self.frame):,} points"
-        if work.due:
+        points = counted(len(self.frame), "measurement")
+        if work.due or self._stopped:
             self.bar.tell(f"Stopped: {points}")
         elif searched:
             self.bar.tell(f"Done: {points}", 1)
         else:
-            self.bar.tell(f"Press Run to tune: {points} are stored", 0)
+            self.bar.tell(f"Press Run to tune: {points} so far", 0)
 
     def _export(
         self, work: Work, show: Show, code: list[str], planned: pd.DataFrame | None
@@ -169,8 +192,8 @@ class TuneView(ModelView):
         """Make the files, and show what they deliver in place of the best found."""
         frame, acl, units = self.frame, self.acl.value, self.units.value
         heuristic = self.exports.add_mlgo(frame, acl)
-        with self.workload.file(self.exports.notes) as path:
-            base = path if self.workload.is_tuner_file else None
+        file = self.workload.tuner_file
+        with file.reading(self.exports.notes) if file else nullcontext() as base:
             tuner = self.exports.add_tuner(frame, acl, heuristic, units, base)
         self.exports.add_report(frame, Path(self.workload.menu.value).name, heuristic, tuner)
         work.check_current()

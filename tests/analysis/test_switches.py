@@ -1,0 +1,34 @@
+import pytest
+
+import mali_gemm_lab as lab
+from mali_gemm_lab.analysis import results_frame
+from mali_gemm_lab.analysis.switches import switches
+from mali_gemm_lab.plots.summaries import of_switch
+from tests.analysis.made_up import row
+
+SIZES = [16, 64, 233, 234, 400, 624]
+SHAPES = [lab.Problem(m, 64, 128) for m in SIZES]
+FIRST, SECOND = (lab.decide(SHAPES[at], "g610").config for at in (2, 3))
+
+
+@pytest.mark.parametrize(
+    ("second_us", "verdict"),
+    [
+        ([200, 200, 200, 50, 50, 50], "That suits this device."),
+        ([200, 50, 50, 50, 50, 50], "Here it should switch between M=16 and 64."),
+        ([200, 200, 200, 200, 200, 50], "Here it should switch between M=400 and 624."),
+        ([50] * 6, "the second is already faster at M=16."),
+        ([200] * 6, "the first is still faster at M=624."),
+        ([100] * 6, "Neither is clearly faster"),
+        ([50, 100, 100, 100, 100, 200], "the first is faster at M=624, and the second at M=16."),
+    ],
+)
+def test_where_a_rule_switches_and_where_it_should(second_us, verdict):
+    rows = [
+        row(config, us, problem, target="g610")
+        for problem, second in zip(SHAPES, second_us, strict=True)
+        for config, us in ((FIRST, 100), (SECOND, second))
+    ]
+    [switch] = [s for s in switches(lab.gain(results_frame(rows)), "m") if s.size == 233]
+    assert of_switch(switch, "m").startswith("Above M=233, ACL switches from")
+    assert verdict in of_switch(switch, "m")
