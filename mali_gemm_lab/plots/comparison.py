@@ -15,7 +15,7 @@ from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.statistics import geometric_mean
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.core.verdict import FASTER, NOISY, SAME, SLOWER
-from mali_gemm_lab.core.wording import number
+from mali_gemm_lab.core.wording import counted, number
 from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.common import panels
 from mali_gemm_lab.plots.common.colours import BLUE, GREY, ORANGE
@@ -86,11 +86,11 @@ def comparison_summary(table: pd.DataFrame) -> list[str]:
         return ["No shape has a time on both sides, so there is nothing to compare."]
     found = rows["outcome"].value_counts()
     mean = geometric_mean(rows["speedup"].mask(rows["tie"], 1))
-    noisy = f", too noisy to tell on {found[NOISY]}" if NOISY in found else ""
+    noisy = f", and too noisy to tell on {found[NOISY]}" if NOISY in found else ""
     lines = [
         f"B runs at {number(mean)}× A's speed (geometric mean, with noise counted as no change). "
-        f"Shapes: B is faster on {found.get(FASTER, 0)}, A on {found.get(SLOWER, 0)}, "
-        f"tied {found.get(SAME, 0)}{noisy}."
+        f"B is faster on {counted(found.get(FASTER, 0), 'shape')} and A on {found.get(SLOWER, 0)}. "
+        f"They are the same on {found.get(SAME, 0)}{noisy}."
     ]
     if len(choice := table[table["shared_configs"] > 1]):
         on_b, on_a = (geometric_mean(choice[name]) for name in ("a_best_on_b", "b_best_on_a"))

@@ -74,8 +74,7 @@ def of_shapes(gained: Gain) -> str:
 def of_switch(switch: Switch, along: str) -> str:
     """Where a rule changes its choice, and where the times say that it should."""
     size = "batch" if along == "batch" else along.upper()
-    before, after = contrasted(switch.before, switch.after)
-    rule = f"Above {size}={switch.size:,}, ACL switches from {before} to {after}."
+    rule = f"ACL switches configs above {size}={switch.size:,}."
     first, second = switch.favour_before, switch.favour_after
 
     def at(sizes: list[int]) -> str:
@@ -87,15 +86,15 @@ def of_switch(switch: Switch, along: str) -> str:
         verdict = "Neither is clearly faster, so that threshold hardly matters here."
     elif first and second and max(first) > min(second):
         verdict = (
-            f"No threshold suits this device: the first is faster at {at(first)}, and the second "
+            f"No threshold suits this device: the old config is faster at {at(first)}, and the new "
             f"at {at(second)}."
         )
     elif not second and max(first) > switch.size:
-        verdict = f"Here it should not switch, as the first is still faster at {at(first[-1:])}."
-    elif not first and min(second) <= switch.size:
         verdict = (
-            f"Here it should switch sooner, as the second is already faster at {at(second[:1])}."
+            f"Here it should not switch, as the old config is still faster at {at(first[-1:])}."
         )
+    elif not first and min(second) <= switch.size:
+        verdict = f"Here it should switch sooner, as the new config is already faster at {at(second[:1])}."
     elif max(first, default=0) <= switch.size < min(second, default=math.inf):
         verdict = "That suits this device."
     else:

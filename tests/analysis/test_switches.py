@@ -17,10 +17,10 @@ FIRST, SECOND = (lab.decide(SHAPES[at], "g610").config for at in (2, 3))
         ([200, 200, 200, 50, 50, 50], "That suits this device."),
         ([200, 50, 50, 50, 50, 50], "Here it should switch between M=16 and 64."),
         ([200, 200, 200, 200, 200, 50], "Here it should switch between M=400 and 624."),
-        ([50] * 6, "the second is already faster at M=16."),
-        ([200] * 6, "the first is still faster at M=624."),
+        ([50] * 6, "the new config is already faster at M=16."),
+        ([200] * 6, "the old config is still faster at M=624."),
         ([100] * 6, "Neither is clearly faster"),
-        ([50, 100, 100, 100, 100, 200], "the first is faster at M=624, and the second at M=16."),
+        ([50, 100, 100, 100, 100, 200], "old config is faster at M=624, and the new at M=16."),
     ],
 )
 def test_where_a_rule_switches_and_where_it_should(second_us, verdict):
@@ -30,5 +30,5 @@ def test_where_a_rule_switches_and_where_it_should(second_us, verdict):
         for config, us in ((FIRST, 100), (SECOND, second))
     ]
     [switch] = [s for s in switches(lab.gain(results_frame(rows)), "m") if s.size == 233]
-    assert of_switch(switch, "m").startswith("Above M=233, ACL switches from")
+    assert of_switch(switch, "m").startswith("ACL switches configs above M=233.")
     assert verdict in of_switch(switch, "m")

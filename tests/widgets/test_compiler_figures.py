@@ -1,6 +1,9 @@
+import io
+import re
 import threading
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from matplotlib import pyplot
 
@@ -13,7 +16,7 @@ from mali_gemm_lab.sweeps.local.runner import local_runner
 from mali_gemm_lab.sweeps.mesa_builds import build_between_timings
 from tests.plots.builds import invented, record
 from tests.support.stale_figures import skip_if_stale
-from tests.widgets.test_explore import RECORDING, SMALL, click
+from tests.widgets.test_explore import RECORDING, SMALL, cells, click
 
 pytestmark = pytest.mark.slow
 
@@ -53,14 +56,25 @@ def shown(view):
     return caption(view.pane.figure)
 
 
+def with_borders(*problem, **keywords):
+    view = lab.widgets.explore(*problem, **keywords)
+    view.overlay.borders.value = True
+    return view
+
+
 def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatch):
     record(monkeypatch)
-    view = lab.widgets.explore(device=RECORDING)
+    view = with_borders(device=RECORDING)
     assert "figures cover 12 cells: half occupancy in 9; spills in 3" in shown(view)
-    assert "<td>52</td><td>half</td>" in click(view, 16, 1)
+    [wide] = [config for config in cells(view) if "m0=2,n0=16" in config]
+    assert "<td>52</td><td>half</td>" in click(view, wide)
+    assert cells(view)[wide].endswith("½")
 
     view.overlay.colour.value = "registers"
     view.wait()
+    exported = pd.read_csv(io.StringIO(view.csv())).set_index("config")["registers"]
+    on_screen = {config: re.search(r"\d+", words)[0] for config, words in cells(view).items()}
+    assert on_screen == exported.astype(int).astype(str).to_dict()
     exec(view.code, {})
     assert caption(pyplot.gcf()) == shown(view)
     assert pyplot.gca().get_title() == view.pane.alt
@@ -72,19 +86,21 @@ def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatc
     assert "stats" not in view.code
 
 
-@pytest.mark.parametrize(("target", "note"), [("g78", "has no g78"), ("g76", "stats --install")])
+@pytest.mark.parametrize(
+    ("target", "note"), [("g78", "has no Mali-G78"), ("g76", "stats --install")]
+)
 def test_a_target_with_no_figures_gives_a_note(no_opencl, target, note):
     view = lab.widgets.explore(device=RECORDING, target=target)
     view.overlay.colour.value = "spills"
     assert "Best cell" in shown(view)
     assert note in view._overlay_note.value
-    assert "Median time" in click(view, 8, 0)
+    assert "Median time" in click(view, list(cells(view))[-1])
 
 
 def test_explore_builds_after_timing_and_can_be_stopped(opencl, mesa, tmp_path):
     mesa.may_build.clear()
     configs = lab.space("reshaped_only_rhs", m0=[1, 2], n0=[4, 8], k0=4)
-    view = lab.widgets.explore(SMALL, configs=configs, store=tmp_path / "store.db")
+    view = with_borders(SMALL, configs=configs, store=tmp_path / "store.db")
     assert mesa.started.wait(300)
     assert list(view.frame["status"]) == ["ok"] * 5
     view.stop()
@@ -101,7 +117,7 @@ def test_a_compiler_that_fails_leaves_the_times(no_opencl, mesa, monkeypatch):
         raise ValueError("it did not start")
 
     monkeypatch.setattr(compiler, "build_points", build_points)
-    view = lab.widgets.explore(device=RECORDING)
+    view = with_borders(device=RECORDING)
     assert "Best cell" in shown(view)
     assert "it did not start" in view._overlay_note.value
 
@@ -138,7 +154,7 @@ def test_inside_draws_at_once_and_fills_in_the_build(mesa):
     mesa.may_build.set()
     view.wait()
     figures, listing = view.compiled.figures.value, view.compiled.listing.value
-    assert "On 256x256x256 f16, for g52" in figures
+    assert "For 256×256×256 in 16-bit float on a Mali-G52" in figures
     assert "<td>Registers</td><td>53</td>" in figures
     assert "driver may differ" in figures
     assert "FMA &lt;r0&gt;" in listing
@@ -150,7 +166,7 @@ def test_inside_names_the_sibling_that_it_shows_or_says_how_to_install(monkeypat
     view = lab.widgets.inside()
     view.wait()
     figures = view.compiled.figures.value
-    assert "for g610: reshaped(m0=4,n0=4,k0=4)<" in figures
+    assert "on a Mali-G610: reshaped with M0=4, N0=4 and K0=4<" in figures
     assert "This is not the sliders" in figures
     exec(view.code, names := {})
     pyplot.close("all")
@@ -164,11 +180,13 @@ def test_inside_names_the_sibling_that_it_shows_or_says_how_to_install(monkeypat
 
 
 @pytest.mark.parametrize("target", ["g52", "g610"])
-def test_the_views_first_settings_are_recorded(no_opencl, target):
+def test_the_views_first_settings_are_recorded(opencl, target):
     skip_if_stale("reshaped_only_rhs", "reshaped")
-    explore, inside = lab.widgets.explore(device=RECORDING, target=target), lab.widgets.inside()
+    explore, inside = lab.widgets.explore(target=target, store=":memory:"), lab.widgets.inside()
+    explore.stop()
+    explore.overlay.borders.value = True
     inside.target.value = target
     inside.wait()
-    assert "figures cover 12 cells" in shown(explore)
+    assert "figures cover 21 cells" in shown(explore)
     assert "Registers" in inside.compiled.figures.value
     assert "This is not the sliders" not in inside.compiled.figures.value

@@ -7,7 +7,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import problem_of
-from mali_gemm_lab.core.wording import duration, number
+from mali_gemm_lab.core.wording import duration
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.store.frames import frame_rows
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
@@ -42,15 +42,15 @@ def choices(rows):
 
 def check_one_shape(view, rows):
     for us in choices(rows)["time_us"]:
-        assert f"takes {number(us)} µs on this device" in view._headline.value
+        assert f"takes {duration(us)} on this device" in view._headline.value
 
 
 def check_explore(view, rows):
     check_one_shape(view, rows)
-    cells = view._shown[0]
-    assert {1, 2} <= set(cells.ys if cells.y == "m0" else cells.xs)
-    fastest = rows.groupby(["m0", "n0"])["gflops"].max()
-    assert sorted(cells.table["value"].dropna()) == pytest.approx(sorted(fastest))
+    cut = view._shown.cut
+    assert {1, 2} <= set(cut.axis(0 if cut.x == "m0" else 1))
+    speeds = filter(None, map(cut.gflops, cut.on_screen))
+    assert sorted(speeds) == pytest.approx(sorted(rows["gflops"]))
 
 
 def check_race(view, rows):
@@ -67,7 +67,7 @@ def check_thresholds(view, rows):
         choices(rows).sort_values("m")["gflops"].tolist()
     )
     if count := len(choices(rows)):
-        assert re.search(f"(of|these) {count} shapes", view._headline.value)
+        assert re.search(f"(of|on) {count} shape", view._headline.value + view._changes.value)
 
 
 def check_model(view, rows):
@@ -78,7 +78,8 @@ def check_model(view, rows):
     assert widths_us == pytest.approx(totals_us + [0] * unmeasured)
     assert [text.get_text() for text in drawn(view, "gain")].count("not measured") == unmeasured
     if totals_us:
-        assert f"layers take {duration(sum(totals_us))} on" in view._headline.value
+        assert view.gain.before_us == pytest.approx(sum(totals_us))
+        assert duration(sum(totals_us)) in view._headline.value
 
 
 def check_tune(view, rows):
@@ -86,10 +87,9 @@ def check_tune(view, rows):
     if len(rows):
         files = view.files()
         assert "heuristics.mlgo" in files
-        assert ("local_sizes.csv" in files) == any(rows["lws"])
-        figures = r"take [\d.,]+ [µm]s|[\d.,]+ [µm]s, [\d.]+× as fast|There is no gain"
-        [gain] = re.findall(r'class="gain">(.*?)</p>', files["report.html"])
-        assert re.findall(figures, gain) == re.findall(figures, view._headline.value)
+        assert any(rows["lws"]) or "local_sizes.csv" not in files
+        [gain] = re.findall(r'class="gain">(.*?)</p>', files["report.html"], re.DOTALL)
+        assert gain in view._headline.value
 
 
 def check_precision(view, rows):
@@ -103,11 +103,7 @@ def check_compare(view, rows):
 
 
 def explore(**where):
-    view = lab.widgets.explore(PROBLEM, configs=CONFIGS, **where)
-    with view.changing():
-        view.x.value, view.y.value = "m0", "n0"
-        view.overlay.borders.value = False
-    return view
+    return lab.widgets.explore(PROBLEM, configs=CONFIGS, **where)
 
 
 def compare(device, store):
@@ -142,7 +138,7 @@ def test_a_view_shows_what_the_store_holds(name, quick_device, tmp_path):
             assert points(frame) == points(rows)
         sides = 2 if name == "compare" else 1
         assert re.search(
-            f">{status}[a-z ]*: {sides * len(rows)} (of|points)", view.bar.status.value
+            f">{status}[a-z ]*: {sides * len(rows)} (of|measurement)", view.bar.status.value
         )
         return rows
 

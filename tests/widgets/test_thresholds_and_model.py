@@ -16,7 +16,7 @@ def test_thresholds_open_their_recording_with_its_peaks():
     view = lab.widgets.thresholds()
     assert {233, 234} < set(view.wait()["m"])
     assert {"peak", "memory"} < {line.get_gid() for line in view.roofline.figure.axes[0].lines}
-    assert "Above M=233, ACL switches from" in view._headline.value
+    assert "ACL switches configs above M=233." in view._headline.value
     assert_reproduced(view)
     view.dtype.value = "f16"
     assert view.wait().empty

@@ -13,6 +13,7 @@ from mali_gemm_lab.core.resources import resource
 # What each notebook looked like when it was copied, to tell an outdated copy from an edited one.
 _RECORD = ".copied.json"
 _MANUAL = "manual"
+_CONNECTION = "mali_gemm_lab.cli.prompt_connection.PromptConnection"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -75,6 +76,7 @@ def run(arguments: Namespace) -> None:
     command = [sys.executable, "-m", "jupyterlab", f"--LabApp.default_url=/lab/tree/{first.name}"]
     # These settings open the manual's pages as pages, and not as text to edit.
     command += [f"--LabApp.app_settings_dir={resource('data', 'jupyterlab')}"]
+    command += [f"--ServerApp.kernel_websocket_connection_class={_CONNECTION}"]
     command += ["--no-browser"] if arguments.no_browser else []
     command += [f"--port={arguments.port}"] if arguments.port else []
     # Board images often have no other user.

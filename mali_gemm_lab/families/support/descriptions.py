@@ -61,11 +61,14 @@ def in_words(config: Config | str) -> str:
 
 
 def contrasted(first: Config | str, second: Config | str) -> tuple[str, str]:
-    """Each in words. Of one family, they give their blocks and whatever else sets them apart."""
+    """Each in words: its blocks, and its family or else whatever sets the two apart."""
     a, b = _known(first), _known(second)
-    if not (a and b and a.family == b.family):
+    if not (a and b):
         return in_words(first), in_words(second)
     ours, theirs = a.parameters(), b.parameters()
+    if a.family != b.family:
+        one, other = ({n: v[n] for n in BLOCK_SIZES if n in v} for v in (ours, theirs))
+        return _phrase(a, one, True), _phrase(b, other, True)
     names = [n for n in ours | theirs if n in BLOCK_SIZES or ours.get(n) != theirs.get(n)]
     one, other = ({name: values.get(name) for name in names} for values in (ours, theirs))
     return _phrase(a, one, False), _phrase(b, other, False)

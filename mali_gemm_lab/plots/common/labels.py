@@ -39,7 +39,7 @@ def type_label(dtype: str) -> str:
 
 
 def shape_label(problem: Problem, dtype: bool = False) -> str:
-    shape, _, rest = str(problem).partition(" ")
+    shape, _, rest = str(problem).replace("rhs not constant", "B changes").partition(" ")
     return shape.replace("x", "×") + (f" {rest}" if dtype else rest.removeprefix(problem.dtype))
 
 

@@ -15,6 +15,7 @@ class KernelEditor(Scripted, script="editor.js"):
     """`value` is the source, and `errors` has a message for some of its line numbers."""
 
     value = traitlets.Unicode().tag(sync=True)
+    description = traitlets.Unicode("Kernel source").tag(sync=True)
     errors = traitlets.Dict().tag(sync=True)
 
     def __init__(self, family: type[CustomConfig], on_run: Callable[[], object]) -> None:

@@ -93,7 +93,7 @@ class CompareView(SweepingView):
             list(_BASES.items()),
             by,
         )
-        self._left_out = ipywidgets.HTML()
+        self._more = ipywidgets.HTML()
         hint = (
             f"A device of this machine measures ACL's choice and {counted(len(configs), 'config')} "
             f"on {counted(len(problems), 'shape')}."
@@ -103,7 +103,7 @@ class CompareView(SweepingView):
             folded={
                 "If a side is a device here": [layout.hint(hint), acl, acl.release, self.automatic]
             },
-            below=[self.details, self._left_out],
+            below=[self.details, self._more],
         )
         self.watch(a, b, self.by, acl)
         for side in (a, b):
@@ -172,7 +172,7 @@ class CompareView(SweepingView):
 
     def _show(self, table: pd.DataFrame, changes: str, code: str, names: tuple[str, str]) -> None:
         self.pane.size = comparison_size(table)
-        headline = "\n".join(filter(None, [*comparison_summary(table), changes]))
+        headline, *more = comparison_summary(table)
         self.publish(table, code, partial(plots.comparison, table, names=names), headline)
         self.details.value = html.paragraph("Click a shape for its configs and times.")
         apart = table[table["reason"] != ""]
@@ -182,11 +182,12 @@ class CompareView(SweepingView):
         ]
         rows += [("…", "", "the rest are in the CSV")] * (len(apart) > len(rows))
         listing = html.folded(f"Shapes not compared: {len(apart):,}", html.table(rows))
-        self._left_out.value = listing if rows else ""
+        said = "".join(html.paragraph(sentence, "text") for sentence in (*more, changes))
+        self._more.value = said + listing * bool(rows)
 
     def clear(self) -> None:
         super().clear()
-        self._left_out.value = ""
+        self._more.value = ""
 
     def _clicked(self, ax: Axes, _x: float, y: float) -> None:
         table, place = self.frame, round(y)

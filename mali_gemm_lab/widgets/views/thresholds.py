@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import ipywidgets
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,8 +18,9 @@ from mali_gemm_lab.analysis.thresholds import (
 )
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.families.support.descriptions import contrasted
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
-from mali_gemm_lab.plots import summaries
+from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.thresholds import HEIGHTS, draw_thresholds
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.recording import Recording
@@ -75,7 +77,7 @@ class ThresholdsView(RivalsView):
             "Let this grow", tooltip, [(SIZE_WORDS[s][0], s) for s in SIZES], along
         )
         self.roofline = FigurePane((7.6, 5))
-        self._line = pd.DataFrame()
+        self._line, self._changes = pd.DataFrame(), ipywidgets.HTML()
         self.arrange(
             [self.along, self.shape, acl, source, self.rivals],
             folded={
@@ -83,6 +85,7 @@ class ThresholdsView(RivalsView):
                 **self.settings,
             },
             below=[
+                self._changes,
                 layout.hint("Click a shape for its configs."),
                 self.details,
                 self.again,
@@ -141,10 +144,15 @@ class ThresholdsView(RivalsView):
                 self.publish(frame, code, None, headline)
                 return
 
-            said = [summaries.of_switch(one, along) for one in switches(gained, along)]
+            found = switches(gained, along)
+            said = [summaries.of_switch(one, along) for one in found]
             if len(regions_of(layers, along)) == 1:
-                said = ["ACL makes one choice for all of these sizes."]
-            headline = "\n".join(filter(None, [*said, headline]))
+                said = ["ACL makes one choice for all of these sizes.", headline]
+            changes = [(f"{one.size:,}", *contrasted(one.before, one.after)) for one in found]
+            header = [f"Above {SIZE_WORDS[along][0]}", "ACL switches from", "to"]
+            more = html.table(changes, header) + html.paragraph(headline, "text")
+            self._changes.value = more * bool(found)
+            headline = "\n".join(filter(None, said)) or headline
 
             def paint(figure: Figure) -> None:
                 draw_thresholds(layers, along, figure.subplots(2, height_ratios=HEIGHTS))
@@ -168,7 +176,7 @@ class ThresholdsView(RivalsView):
 
     def clear(self) -> None:
         super().clear()
-        self._line = pd.DataFrame()
+        self._line, self._changes.value = pd.DataFrame(), ""
 
     def _clicked(self, _ax: Axes, x: float, _y: float) -> None:
         line, figure = self._line, self.pane.figure

@@ -5,7 +5,7 @@ function render({ model, el }) {
   const lines = sheet.appendChild(document.createElement("div"));
   const area = sheet.appendChild(document.createElement("textarea"));
   Object.assign(area, { spellcheck: false, wrap: "off", title: model.get("tooltip") });
-  area.setAttribute("aria-label", "Kernel source");
+  area.setAttribute("aria-label", model.get("description"));
   area.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take keys such as Shift+Enter
 
   function showLines() {
