@@ -37,10 +37,11 @@ examples: $(VENV)/.lab ## Run the commands and code that the manual shows
 reference: $(VENV)/.lab ## Renew the manual's reference, after a docstring or help text has changed
 	$(BIN)/python docs/scripts/write_reference.py
 
-pictures: $(VENV)/.lab ## Redraw the manual's pictures, apart from the screenshots
+pictures: $(VENV)/.test ## Redraw the manual's pictures. The screenshots need Chromium
 	$(BIN)/python docs/scripts/draw_ideas.py
 	$(BIN)/python docs/scripts/draw_families.py
 	$(BIN)/python docs/scripts/draw_heatmaps.py
+	$(BIN)/python docs/scripts/take_screenshots.py
 
 bench: $(VENV)/.bench ## Compare the kernels with this device's libraries
 	$(BIN)/python benchmarks/gemm.py

@@ -86,15 +86,16 @@ def of_switch(switch: Switch, along: str) -> str:
         verdict = "Neither is clearly faster, so that threshold hardly matters here."
     elif first and second and max(first) > min(second):
         verdict = (
-            f"No threshold suits this device: the old config is faster at {at(first)}, and the new "
-            f"at {at(second)}."
+            f"No threshold suits this device: the old config is faster at {at(first)}, and the "
+            f"new at {at(second)}."
         )
     elif not second and max(first) > switch.size:
         verdict = (
             f"Here it should not switch, as the old config is still faster at {at(first[-1:])}."
         )
     elif not first and min(second) <= switch.size:
-        verdict = f"Here it should switch sooner, as the new config is already faster at {at(second[:1])}."
+        already = f"the new config is already faster at {at(second[:1])}"
+        verdict = f"Here it should switch sooner, as {already}."
     elif max(first, default=0) <= switch.size < min(second, default=math.inf):
         verdict = "That suits this device."
     else:

@@ -19,6 +19,7 @@ def test_a_newcomer_stops_the_sweep_opens_the_recording_clicks_and_exports(open_
     notebook.choose("Measure on", "Recorded: thresholds_cpu")
     expect(notebook.view.get_by_alt_text("Roofline: 11 shapes")).to_be_visible()
     expect(notebook.result).to_contain_text("ACL switches configs above M=233.")
+    notebook.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
     notebook.page.reload()
     expect(notebook.picture).to_have_attribute("alt", re.compile("N=64, K=128"))
     notebook.click_picture(0.95, 0.4)

@@ -65,15 +65,16 @@ def with_borders(*problem, **keywords):
 def test_explore_draws_recorded_figures_as_its_python_does(no_opencl, monkeypatch):
     record(monkeypatch)
     view = with_borders(device=RECORDING)
-    assert "figures cover 12 cells: half occupancy in 9; spills in 3" in shown(view)
-    [wide] = [config for config in cells(view) if "m0=2,n0=16" in config]
-    assert "<td>52</td><td>half</td>" in click(view, wide)
+    assert "figures cover 12 cells: half occupancy in all; spills in 6" in shown(view)
+    [wide] = [config for config in cells(view) if "m0=2,n0=8" in config]
+    assert "<td>51</td><td>half</td>" in click(view, wide)
     assert cells(view)[wide].endswith("½")
 
     view.overlay.colour.value = "registers"
     view.wait()
     exported = pd.read_csv(io.StringIO(view.csv())).set_index("config")["registers"]
     on_screen = {config: re.search(r"\d+", words)[0] for config, words in cells(view).items()}
+    assert "driver may differ" in view._overlay_note.value
     assert on_screen == exported.astype(int).astype(str).to_dict()
     exec(view.code, {})
     assert caption(pyplot.gcf()) == shown(view)
@@ -188,5 +189,6 @@ def test_the_views_first_settings_are_recorded(opencl, target):
     inside.target.value = target
     inside.wait()
     assert "figures cover 21 cells" in shown(explore)
+    assert "figures cover 12 cells" in shown(with_borders(device=RECORDING, target=target))
     assert "Registers" in inside.compiled.figures.value
     assert "This is not the sliders" not in inside.compiled.figures.value

@@ -10,8 +10,10 @@ from mali_gemm_lab.compiler.points import plan_point
 from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.wording import counted
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.heatmap.compiler_wording import figure_text
+from mali_gemm_lab.plots.heatmap.slice import Slice
 from mali_gemm_lab.plots.heatmap.wording import FIGURE_NAMES
 
 
@@ -45,3 +47,17 @@ def cell_figures(problem: Problem, config: Config, target: str) -> str:
         remedy = "to build it, tick Register borders and press Run"
         stats.loc[unbuilt, ["status", "reason"]] = "not built", remedy
     return figures_html(stats)
+
+
+def figures_remark(cut: Slice) -> str:
+    """Whose figures a heatmap shows, and how to get those that it lacks."""
+    page = html.paragraph(f"{compiler.CAVEAT}.")
+    if lacking := sum(not entry.figures for entry in cut.on_screen):
+        remedy = (
+            f"`{installation.INSTALL_COMMAND}` sets up the compiler, which can build any config."
+        )
+        if installation.installed():
+            remedy = "The view builds them when it runs. Click a cell for its reason."
+        words = f"{counted(lacking, 'cell has', 'cells have')} no register counts. {remedy}"
+        page = html.paragraph(words, "note") + page
+    return page

@@ -38,7 +38,7 @@ from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
 from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
 from mali_gemm_lab.widgets.controls.space_picker import SpacePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
-from mali_gemm_lab.widgets.panes.compiler_figures import cell_figures
+from mali_gemm_lab.widgets.panes.compiler_figures import cell_figures, figures_remark
 from mali_gemm_lab.widgets.panes.details import cell_details
 from mali_gemm_lab.widgets.panes.grid_pane import GridPane
 from mali_gemm_lab.widgets.panes.reasons import reasons_html
@@ -196,6 +196,7 @@ class ExploreView(SourceView):
                     asked, cut, value, frame.iloc[:0] if planned is None else planned
                 )
                 self._loaded, self._overlay_note.value = source, html.paragraph(note, "note")
+                self._overlay_note.value += figures_remark(cut) if keywords else ""
                 self._describe()
                 self.tell_result(headline)
             cells = timed_cells(frame, x, y, planned=planned)
