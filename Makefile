@@ -55,8 +55,9 @@ record-stats: $(VENV)/.lab ## Renew data/compiler, after a kernel's code has cha
 	$(BIN)/mali-gemm-lab stats --install
 	$(BIN)/python benchmarks/record_compiler.py
 
-mali: $(VENV)/.lab ## On a Mali: check every family, and compare its driver with Mesa's figures
-	$(BIN)/python benchmarks/on_a_mali.py
+export DEVICE
+mali: $(VENV)/.remote ## Check every family on a Mali, and make a recording. DEVICE=adb:// is a phone
+	$(BIN)/python benchmarks/on_a_mali.py --device="$$DEVICE" $(MALI_OPTIONS)
 
 # Where Python lacks ensurepip, venv fails after it has made bin/python.
 $(BIN)/pip:

@@ -1,7 +1,8 @@
 """Check on a real Mali what the lab can only assume without one. Exits with 1 if a kernel fails.
 
 It runs every family against NumPy, then times a map of block sizes and sets the driver's own
-limits for each kernel beside Mesa's figures. The results go into a folder, to be shared.
+limits for each kernel beside Mesa's figures. Last, it makes a recording of the kind that
+the notebooks replay. The results go into a folder, to be shared.
 """
 
 import argparse
@@ -10,13 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import pyopencl as cl
 from mali_kernels import TARGETS, WHOLE, every_family
 from matplotlib import pyplot
+from record import MOST_FLOPS, record, recorded_shapes
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
-from mali_gemm_lab.backends.opencl.program_cache import ProgramCache
 from mali_gemm_lab.compiler.mesa.installation import installed
 from mali_gemm_lab.compiler.stats import credit
 from mali_gemm_lab.compiler.targets import mesa_target
@@ -39,26 +39,22 @@ def check_families(device, folder):
     return frame.status.isin(["ok", "refused"]).all()
 
 
-def drivers_limits(device, programs, problem, config):
+def drivers_limits(device, problem, config):
     """A smaller largest group should go with half occupancy, and private memory with spills."""
     plan = families.plan(lab.config(config), Job.measuring(problem), device.info)
     launch = next(launch for launch in plan.launches if launch.k_step)
-    kernel, facts = programs.get(launch.program).kernel(launch.kernel), cl.kernel_work_group_info
-    return {
-        "largest_group": kernel.get_work_group_info(facts.WORK_GROUP_SIZE, device.handle),
-        "private_bytes": kernel.get_work_group_info(facts.PRIVATE_MEM_SIZE, device.handle),
-    }
+    return device.kernel_limits(launch.program, launch.kernel)._asdict()
 
 
 def compare_map(device, target, dtype, folder):
-    problem, programs = replace(MAP_SHAPE, dtype=dtype), ProgramCache(device.context, device.info)
+    problem = replace(MAP_SHAPE, dtype=dtype)
     frame = lab.sweep(problem, MAP, device=device, store=":memory:")
     stats = lab.compile_stats(problem, frame.config, target, recorded=not installed())
     timed = frame[frame.status == "ok"].reset_index(drop=True)
     if timed.empty:
         print(f"No config ran {problem}: {frame.reason.iloc[0]}")
         return
-    limits = pd.DataFrame(drivers_limits(device, programs, problem, text) for text in timed.config)
+    limits = pd.DataFrame(drivers_limits(device, problem, text) for text in timed.config)
     table = pd.concat([timed[["device", "driver", "dtype", "config", "gflops"]], limits], axis=1)
     figures = ["config", "compiler", "target", "registers", "occupancy", "spills"]
     table = table.merge(stats[figures])
@@ -73,9 +69,14 @@ def compare_map(device, target, dtype, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", help="default: the best present")
+    parser.add_argument(
+        "--device", help="a name, or an address such as adb://; default: the best here"
+    )
     parser.add_argument("--target", help="for Mesa's figures; default: the device's own")
     parser.add_argument("--out", type=Path, default=Path("mali-check"))
+    parser.add_argument(
+        "--budget", type=float, default=1200, help="seconds for the recording; 0 leaves it out"
+    )
     arguments = parser.parse_args()
     try:
         device = lab.device(arguments.device)
@@ -91,10 +92,14 @@ def main():
     if not usable:
         target = "g610"
         print(f"Mesa's figures for this GPU are not at hand, so those for {target} are shown.")
+    acl_target = None if device.info.is_mali else arguments.target  # a Mali has its own
     arguments.out.mkdir(parents=True, exist_ok=True)
     passed = check_families(device, arguments.out)
     for dtype in ("f32", "f16"):
         compare_map(device, target, dtype, arguments.out)
+    if arguments.budget:
+        path = arguments.out / "recording.csv.gz"
+        record(recorded_shapes(MOST_FLOPS), path, device, arguments.budget, acl_target)
     print(f"\nThe results are in {arguments.out}")
     return not passed
 

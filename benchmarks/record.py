@@ -11,6 +11,7 @@ from mali_gemm_lab.formats import workload_names
 
 LOCAL_SIZES = [None, (8, 8, 1), (2, 16, 1), (8, 1, 1)]
 SHAPES_AT_ONCE = 6
+MOST_FLOPS = 3e8
 # What replay and learning do not need, and what would make the files several times larger.
 DROPPED = ["launches", "build_s", "gflops", "clock_mhz", "temperature_c"]
 
@@ -49,11 +50,25 @@ def slimmed(frame: pd.DataFrame) -> pd.DataFrame:
     return frame
 
 
+def record(problems: list, out, device, budget_s: float, target: str | None = "g610") -> None:
+    """The file is whole after every few shapes, and none is started after the budget."""
+    end, frames = time.monotonic() + budget_s, []
+    for start in range(0, len(problems), SHAPES_AT_ONCE):
+        if frames and time.monotonic() > end:
+            break
+        some = problems[start : start + SHAPES_AT_ONCE]
+        keywords = {"target": target, "device": device, "store": ":memory:"}
+        frames.append(lab.sweep(some, recorded_space(), **keywords))
+        lab.formats.write_results(slimmed(pd.concat(frames)), out)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", help="a .csv.gz file")
     parser.add_argument("--device")
-    parser.add_argument("--most-flops", type=float, default=3e8, help="leave out larger shapes")
+    parser.add_argument(
+        "--most-flops", type=float, default=MOST_FLOPS, help="leave out larger shapes"
+    )
     parser.add_argument("--budget", type=float, default=3600, help="start no shape after this")
     parser.add_argument("--part", default="0/1", help="i/n: every n-th shape, from shape i")
     parser.add_argument("--unlike", nargs="*", default=[], help="recordings whose shapes to skip")
@@ -63,14 +78,7 @@ def main() -> None:
     old = {shape for shapes in known for shape in shapes.itertuples(index=False)}
     problems = recorded_shapes(arguments.most_flops)
     problems = [p for p in problems if (p.m, p.n, p.k, p.batch) not in old][first::step]
-    end, frames = time.monotonic() + arguments.budget, []
-    for start in range(0, len(problems), SHAPES_AT_ONCE):
-        if frames and time.monotonic() > end:
-            break
-        some = problems[start : start + SHAPES_AT_ONCE]
-        keywords = {"target": "g610", "device": arguments.device, "store": ":memory:"}
-        frames.append(lab.sweep(some, recorded_space(), **keywords))
-        lab.formats.write_results(slimmed(pd.concat(frames)), arguments.out)
+    record(problems, arguments.out, arguments.device, arguments.budget)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ _PACKAGES = ("analysis", "formats", "heuristics", "ops", "plots", "widgets")
 _FUNCTIONS = {
     "compile_stats": "compiler.stats",
     "decide": "heuristics",
-    "device": "backends.opencl",
+    "device": "backends.devices",
     "devices": "backends.opencl",
     "gain": "analysis.gain.gain",
     "learn": "analysis",

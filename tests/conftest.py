@@ -30,6 +30,12 @@ tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="mgl-")
 atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
 os.environ["MALI_GEMM_LAB_HOME"] = tempfile.mkdtemp(prefix="home-")
 
+# `doctor` and every view ask adb for phones. No test may start the user's adb server.
+(_no_phones := Path(tempfile.mkdtemp(prefix="bin-"), "adb")).write_text("#!/bin/sh\n")
+_no_phones.chmod(0o755)
+os.environ.setdefault("TESTS_USERS_PATH", os.environ["PATH"])
+os.environ["PATH"] = f"{_no_phones.parent}{os.pathsep}{os.environ['PATH']}"
+
 from mali_gemm_lab.backends.acl.installation import find_acl  # noqa: E402
 from mali_gemm_lab.sweeps import session  # noqa: E402
 from tests.support import runtimes  # noqa: E402

@@ -22,6 +22,16 @@ class MemoryLimit:
     most_bytes: int  # if every other process gave up its memory
 
 
+@dataclass(frozen=True)
+class RemotePlace:
+    """The phone or board that has a device."""
+
+    address: str
+    model: str  # empty if it does not say
+    boot_id: str  # changes when it restarts; empty if the address leads back to this machine
+    cores: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class DeviceInfo:
     """Enough to refuse a config or write a plan without a driver."""
@@ -50,6 +60,8 @@ class DeviceInfo:
     max_image_h: int = 0
     timer_resolution_ns: int = 1000
     has_mmul_f16: bool = False  # Arm's matrix multiply can sum in f16, as on a Mali-G1
+    # Phones of one model are one device, wherever they are plugged in.
+    remote: RemotePlace | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_mali(self) -> bool:

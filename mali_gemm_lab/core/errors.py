@@ -32,6 +32,10 @@ class NoWorkingDevice(NoDevice):
     """No device was named and none works, so installing a CPU device would help."""
 
 
+class Unreachable(NoDevice):
+    """A remote device does not answer. It may come back, and it is never a config's result."""
+
+
 class MachineFault(OSError):
     """The machine lacks disk space or memory. It ends a run, and is never a config's result."""
 

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+_POLL_S = 0.1
+
 
 class Stopped(Exception):
     """Unwinds the work that was stopped. What a sweep has measured is already stored."""
@@ -44,3 +46,10 @@ class Stop:
     def check(self) -> None:
         if self.due:
             raise Stopped
+
+    def sleep(self, seconds: float) -> None:
+        """Raises Stopped as soon as it is due."""
+        end = time.monotonic() + seconds
+        while not self.due and (left_s := end - time.monotonic()) > 0:
+            self._requested.wait(min(left_s, _POLL_S))
+        self.check()

@@ -9,6 +9,7 @@ from mali_gemm_lab.doctor.checkup import Checkup
 from mali_gemm_lab.doctor.probes import claimed
 from mali_gemm_lab.heuristics.acl.releases import RELEASES
 from mali_gemm_lab.heuristics.acl.targets import model_name, parse_device_name
+from mali_gemm_lab.measuring.executor import Reading
 from mali_gemm_lab.measuring.machine.sensors import Sensors
 
 Row = tuple[str, str]
@@ -47,8 +48,7 @@ def _verdict(fault: str, is_claimed: bool) -> str:
     )
 
 
-def _sensors(info: DeviceInfo) -> str:
-    reading = Sensors(info).read()
+def _sensors(reading: Reading) -> str:
     parts = (
         f"{reading.clock_mhz:.0f} MHz" if reading.clock_mhz else "",
         f"governor {reading.governor}" if reading.governor else "",
@@ -60,6 +60,8 @@ def _sensors(info: DeviceInfo) -> str:
 
 def rows(checkup: Checkup) -> Iterator[Row]:
     info = checkup.info
+    if info.remote:
+        yield "address", info.remote.address
     yield "platform", info.platform
     yield "driver", info.driver
     if info.is_mali and "arm" not in info.platform.lower():
@@ -70,7 +72,10 @@ def rows(checkup: Checkup) -> Iterator[Row]:
     yield from _known_rows(info)
     for name, fault in checkup.capabilities.items():
         yield name, _verdict(fault, claimed(name, info))
-    yield "sensors", _sensors(info)
+    yield (
+        "sensors",
+        _sensors(checkup.reading or (Reading() if info.remote else Sensors(info).read())),
+    )
     if not isinstance(checkup.measured, str):
         for dtype, gflops in checkup.measured.gflops.items():
             yield f"peak {dtype}", f"{gflops:,.1f} GFLOPS"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mali_gemm_lab.backends.opencl import discovery
+from mali_gemm_lab.backends import devices
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Buffer, Launch, Plan, Program
 from mali_gemm_lab.core.problem import NUMPY_TYPES
@@ -118,13 +118,13 @@ def _cache_path(info: DeviceInfo) -> Path:
     return home() / "peaks" / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
 
 
-def measure(device: str | discovery.Device | None = None, *, remeasure: bool = False) -> Peaks:
+def measure(device: devices.DeviceChoice = None, *, remeasure: bool = False) -> Peaks:
     """Measure a device's peak GFLOPS by element type, and its peak bandwidth in GB/s.
 
     The first call for a device and driver takes a few seconds. Later calls return the remembered
     figures, unless `remeasure` is set.
     """
-    chosen = discovery.device(device)
+    chosen = devices.device(device)
     info, path = chosen.info, _cache_path(chosen.info)
     if not remeasure:
         with suppress(OSError, ValueError, TypeError):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mali_gemm_lab.backends.opencl.discovery import Device
+from mali_gemm_lab.backends.devices import Device
 from mali_gemm_lab.core.device import DOT8_EXTENSIONS, DeviceInfo
 from mali_gemm_lab.core.plan import Buffer, Image, Launch, Plan, Program
 from mali_gemm_lab.families.support.source import build_options, kernel_source

@@ -139,8 +139,7 @@ class Bench:
             for place in rule.order(len(trials), round_number):
                 trial = trials[place]
                 trial.execution.set_up_again(warm=trial.call_us < _WARMED_CALL_US)
-                trial.sample(rule.samples(trial.call_us, round_number))
-                audits[place].between_turns()
+                trial.sample(rule.samples(trial.call_us, round_number), audits[place].between_turns)
         for trial, audit in zip(trials, audits, strict=True):
             trial.execution.set_up_again(warm=True)
             trial.execution.launch()
@@ -169,10 +168,10 @@ class Bench:
         loaded = self.load(task.job)
         self._make_room(loaded, plan)
         execution = Execution(loaded.workspace, plan)
-        [prepare_us] = execution.time("prepare")
-        [run_us] = execution.time("run")
+        prepared, ran = execution.start("prepare"), execution.start("run")
         audit = Audit(plan, loaded.workspace, loaded.check)
         audit.after_first_launch()
+        [prepare_us], [run_us] = prepared(), ran()
         if time.monotonic() - self._last_launch > COOL_DOWN_S:
             end = time.perf_counter() + WARM_UP_S - sum(run_us) / 1e6
             while time.perf_counter() < end:

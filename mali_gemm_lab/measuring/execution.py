@@ -11,7 +11,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Launch, Phase, Plan, Sizes
 from mali_gemm_lab.core.values import round_up
-from mali_gemm_lab.measuring.executor import Executor
+from mali_gemm_lab.measuring.executor import Executor, Pending
 from mali_gemm_lab.measuring.workspace import Workspace
 
 
@@ -64,18 +64,29 @@ class Execution:
     def launch(self, phase: Phase = "run") -> None:
         self.executor.launch(self.plan, phase, 1)
 
+    def start(
+        self, phase: Phase = "run", samples: int = 1, calls: int = 1
+    ) -> Pending[list[list[float]]]:
+        """As `time`, but the caller may ask for more before it waits."""
+        start = time.perf_counter()
+        pending = self.executor.launch(self.plan, phase, samples * calls)
+
+        def times() -> list[list[float]]:
+            durations, wall_us = pending(), (time.perf_counter() - start) * 1e6
+            if min(durations, default=0) < 0 or sum(durations) > wall_us:
+                reported = f"{sum(durations):.1f} us within {wall_us:.1f} us"
+                raise BadTimer(f"the driver reports {reported}")
+            launches = len(self.plan.launches_of(phase))
+            return np.reshape(durations, (samples, calls, launches)).mean(axis=1).tolist()
+
+        return times
+
     def time(self, phase: Phase = "run", samples: int = 1, calls: int = 1) -> list[list[float]]:
         """For each sample, return each launch's microseconds as the mean of `calls` calls."""
-        start = time.perf_counter()
-        durations = self.executor.launch(self.plan, phase, samples * calls)
-        wall_us = (time.perf_counter() - start) * 1e6
-        if min(durations, default=0) < 0 or sum(durations) > wall_us:
-            raise BadTimer(f"the driver reports {sum(durations):.1f} us within {wall_us:.1f} us")
-        launches = len(self.plan.launches_of(phase))
-        return np.reshape(durations, (samples, calls, launches)).mean(axis=1).tolist()
+        return self.start(phase, samples, calls)()
 
     def result(self) -> np.ndarray:
-        return self._workspace.read(self.plan.buffer("dst"))
+        return self._workspace.read(self.plan.buffer("dst"))()
 
 
 def execute(executor: Executor, plan: Plan, inputs: Mapping[str, np.ndarray]) -> np.ndarray:

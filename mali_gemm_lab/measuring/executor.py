@@ -1,16 +1,22 @@
 """What measuring needs of a device. Each backend implements it.
 
 The calls are few, each carries a batch of plain data, and none returns a handle. A device at the
-far end of a cable therefore pays for few round trips.
+far end of a cable therefore pays for few round trips. Launches and downloads give a `Pending`
+value, so that several of them share one.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from mali_gemm_lab.core.device import DeviceInfo, MemoryLimit
 from mali_gemm_lab.core.plan import Phase, Plan
+
+_LONGEST_FILL_PATTERN = 128
+_Value = TypeVar("_Value")
+# Call it to wait for the value. The work is done in its turn, whether or not anyone waits.
+Pending = Callable[[], _Value]
 
 
 class BuildFailed(RuntimeError):
@@ -46,6 +52,17 @@ class Write(NamedTuple):
     data: np.ndarray | int
 
 
+def fill_pattern(span: Span, byte: int) -> np.ndarray:
+    """Drivers fill pattern by pattern, so this is the longest that divides the span."""
+    _, start, size = span
+    return np.full(min(size & -size, start & -start or size, _LONGEST_FILL_PATTERN), byte, np.uint8)
+
+
+class KernelLimits(NamedTuple):
+    largest_group: int
+    private_bytes: int
+
+
 class Reading(NamedTuple):
     """The fields of the same names in a Result. None and "" mean unknown."""
 
@@ -58,7 +75,8 @@ class Reading(NamedTuple):
 class Executor(Protocol):
     """One device, with its own named areas of memory. Calls take effect in order.
 
-    Any call may raise DriverError, or MemoryError if the device or its machine has no room.
+    Any call may raise DriverError, or MemoryError if the device or its machine has no room. The
+    error may instead come from the next wait.
     """
 
     @property
@@ -74,10 +92,10 @@ class Executor(Protocol):
 
     def upload(self, writes: Iterable[Write]) -> None: ...
 
-    def download(self, spans: Sequence[Span]) -> list[np.ndarray]:
+    def download(self, spans: Sequence[Span]) -> Pending[list[np.ndarray]]:
         """Return a writable array of bytes for each span."""
 
-    def launch(self, plan: Plan, phase: Phase, calls: int) -> list[float]:
+    def launch(self, plan: Plan, phase: Phase, calls: int) -> Pending[list[float]]:
         """Run the launches of a phase `calls` times in a row, with exactly the plan's sizes.
 
         Return the microseconds of every launch, in order, as the device's own timer gives them.

@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
+import numpy as np
+
 from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.measuring.execution import BadTimer, Execution
+from mali_gemm_lab.measuring.executor import Pending
 from mali_gemm_lab.measuring.stopping_rule import spread
 
 # A sample spans at least this many steps of the timer, so rounding is a small part of it.
@@ -37,22 +40,24 @@ class Trial:
     def totals(self) -> list[float]:
         return [sum(sample) for sample in self.samples]
 
-    def sample(self, count: int) -> None:
+    def sample(self, count: int, meanwhile: Callable[[], object] = bool) -> None:
+        """What `meanwhile` asks of the device follows the launches, in the same round trip."""
         if self.flush is None:
-            taken = self.execution.time("run", count, self.calls)
+            started = [self.execution.start("run", count, self.calls)]
         else:
-            taken = [self._cold_sample(self.flush) for _ in range(count)]
+            started = [self._cold_call(self.flush) for _ in range(count * self.calls)]
+        meanwhile()
+        taken = [sample for pending in started for sample in pending()]
+        if self.flush is not None:
+            taken = np.reshape(taken, (count, self.calls, -1)).mean(axis=1).tolist()
         if min(map(sum, taken)) <= 0:
             raise BadTimer("the driver's profiling timer reports no time at all")
         self.samples += taken
         self.turns_us.append(median(map(sum, taken)))
 
-    def _cold_sample(self, flush: Callable[[], None]) -> list[float]:
-        calls = []
-        for _ in range(self.calls):
-            flush()
-            calls += self.execution.time()
-        return [sum(launch) / len(calls) for launch in zip(*calls, strict=True)]
+    def _cold_call(self, flush: Callable[[], None]) -> Pending[list[list[float]]]:
+        flush()
+        return self.execution.start()
 
     def result(self, stopped_by: str, times_us: Sequence[float]) -> Result:
         low, middle, high = spread(times_us)

@@ -8,7 +8,7 @@ import numpy as np
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.values import round_up
 from mali_gemm_lab.measuring.buffer_contents import Piece, array_pieces, guard_bytes, guard_pieces
-from mali_gemm_lab.measuring.executor import Area, Executor, Span, Write
+from mali_gemm_lab.measuring.executor import Area, Executor, Pending, Span, Write
 
 # As floats these bytes are NaN, which no check accepts and which spreads through any sum.
 POISON = 0xFF
@@ -109,17 +109,19 @@ class Workspace:
     def write(self, buffer: Buffer, array: np.ndarray) -> None:
         self.executor.upload(map(_write, array_pieces(buffer, array)))
 
-    def read(self, buffer: Buffer) -> np.ndarray:
-        """Return what the kernels left in a buffer."""
-        [data] = self.executor.download([Span(buffer.name, 0, buffer.nbytes)])
-        return data.view(buffer.dtype).reshape(buffer.padded_shape)[..., : buffer.shape[-1]]
+    def read(self, buffer: Buffer) -> Pending[np.ndarray]:
+        """What the kernels left in a buffer."""
+        arrived = self.executor.download([Span(buffer.name, 0, buffer.nbytes)])
+        shape, width = buffer.padded_shape, buffer.shape[-1]
+        return lambda: arrived()[0].view(buffer.dtype).reshape(shape)[..., :width]
 
-    def read_pieces(self, places: Sequence[Piece]) -> list[np.ndarray]:
-        """Return the bytes that the device now has in the places of these pieces."""
+    def read_pieces(self, places: Sequence[Piece]) -> Pending[list[np.ndarray]]:
+        """The bytes that the device now has in the places of these pieces."""
         runs = _neighbours(places)
         spans = [Span(r[0].buffer.name, r[0].start, r[-1].end - r[0].start) for r in runs]
-        return [
+        arrived = self.executor.download(spans)
+        return lambda: [
             data[piece.start - span.start : piece.end - span.start]
-            for run, span, data in zip(runs, spans, self.executor.download(spans), strict=True)
+            for run, span, data in zip(runs, spans, arrived(), strict=True)
             for piece in run
         ]

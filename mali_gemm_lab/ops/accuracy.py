@@ -8,13 +8,14 @@ import pandas as pd
 
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of, results_frame
-from mali_gemm_lab.backends import opencl
+from mali_gemm_lab.backends import devices
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.errors import unknown_name
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
 from mali_gemm_lab.core.requant import Requant
 from mali_gemm_lab.ops.products import gemm, gemmlowp
-from mali_gemm_lab.ops.running import ConfigChoice, DeviceChoice
+from mali_gemm_lab.ops.running import ConfigChoice
 
 # The error depends on K and the data, so more rows and columns than this would only cost time.
 _MOST_ROWS = 128
@@ -108,7 +109,7 @@ def with_errors(
     """
     if data not in DATA:
         raise unknown_name("data", data, DATA)
-    frame, chosen = results_frame(frame), opencl.device(device)
+    frame, chosen = results_frame(frame), devices.device(device)
     setups = set(zip(frame["device"], frame["driver"], strict=True))
     if others := setups - {(chosen.info.name, chosen.info.driver)}:
         raise ValueError(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.activation import Activation
 from mali_gemm_lab.core.job import Job, Planes
 from mali_gemm_lab.core.problem import (
@@ -26,7 +27,7 @@ from mali_gemm_lab.ops.arrays import (
     shared_rhs,
     stage_inputs,
 )
-from mali_gemm_lab.ops.running import ConfigChoice, DeviceChoice, run
+from mali_gemm_lab.ops.running import ConfigChoice, run
 
 _ANY_RANK = range(2, 65)
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mali_gemm_lab.backends import opencl
+from mali_gemm_lab.backends import devices
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.config import Parameter
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.plan import Buffer, Plan
@@ -14,7 +15,7 @@ from mali_gemm_lab.core.values import as_flag, as_int
 from mali_gemm_lab.families.launches.grid import ANY_STRIPS, VECTOR_WIDTHS, WIDTHS
 from mali_gemm_lab.families.launches.packing import LhsPacking, RhsPacking
 from mali_gemm_lab.ops.arrays import as_array
-from mali_gemm_lab.ops.running import DeviceChoice, run_plan
+from mali_gemm_lab.ops.running import run_plan
 
 
 def _sizes(**given: tuple[object, Sequence[int]]) -> tuple[int, int, int]:
@@ -58,7 +59,7 @@ def reshape_lhs(
     array, source = _source("a", a)
     batch, m, k = source.shape
     dst = replace(packing.buffer(batch, m, k, source.dtype), name="dst")
-    chosen = opencl.device(device)
+    chosen = devices.device(device)
     plan = Plan((source, dst), (packing.launch(source, dst, m, chosen.info),))
     packed = run_plan(plan, {"a": array}, chosen)
     return packed if array.ndim == 3 else packed[0]
@@ -84,7 +85,7 @@ def reshape_rhs(
     array, source = _source("b", b)
     batch, k, n = source.shape
     dst = replace(packing.buffer(batch, n, k, source.dtype), name="dst")
-    chosen = opencl.device(device)
+    chosen = devices.device(device)
     plan = Plan((source, dst), (packing.launch(source, dst, chosen.info),))
     packed = run_plan(plan, {"b": array}, chosen)
     return packed if array.ndim == 3 else packed[0]

@@ -6,7 +6,8 @@ from contextlib import suppress
 import numpy as np
 
 from mali_gemm_lab import families
-from mali_gemm_lab.backends import opencl
+from mali_gemm_lab.backends import devices
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
@@ -15,14 +16,13 @@ from mali_gemm_lab.families.support.planning import memory_refusals
 from mali_gemm_lab.measuring.execution import execute
 from mali_gemm_lab.ops.defaults import best_known
 
-DeviceChoice = str | opencl.Device | None
 ConfigChoice = Config | str | None
 
 
 def run(
     job: Job, config: ConfigChoice, inputs: Mapping[str, np.ndarray], device: DeviceChoice
 ) -> np.ndarray:
-    chosen = opencl.device(device)
+    chosen = devices.device(device)
     if config is None:
         *better, last = best_known(job, chosen.info)
         for known in better:
@@ -36,7 +36,7 @@ def run(
     return execute(chosen.executor(), families.plan(configs[0], job, chosen.info), inputs)
 
 
-def run_plan(plan: Plan, inputs: Mapping[str, np.ndarray], device: opencl.Device) -> np.ndarray:
+def run_plan(plan: Plan, inputs: Mapping[str, np.ndarray], device: devices.Device) -> np.ndarray:
     """Run a plan that belongs to no family."""
     if reasons := list(memory_refusals(plan, device.info)):
         raise ConfigRefused("; ".join(reasons), reasons)

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mali_gemm_lab.backends import opencl
+from mali_gemm_lab.backends import devices
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.plan import Buffer, Plan
 from mali_gemm_lab.core.problem import QUANTIZED_TYPES
 from mali_gemm_lab.core.requant import INT32_RANGE
@@ -11,7 +12,7 @@ from mali_gemm_lab.core.values import as_flag, as_int_between
 from mali_gemm_lab.families.launches import reductions
 from mali_gemm_lab.families.launches.dot8 import Dot8
 from mali_gemm_lab.ops.arrays import as_array, dtype_name
-from mali_gemm_lab.ops.running import DeviceChoice, run_plan
+from mali_gemm_lab.ops.running import run_plan
 
 
 def _buffers(name: str, array: np.ndarray, kept_axis: int) -> tuple[Buffer, Buffer]:
@@ -29,7 +30,7 @@ def row_sums(
     a: ArrayLike, scalar: int | None = None, dot8: bool = False, *, device: DeviceChoice = None
 ) -> np.ndarray:
     """Sum each row of an 8-bit `a` as int32, times `scalar`. `dot8` uses that builtin."""
-    a, chosen = as_array("a", a), opencl.device(device)
+    a, chosen = as_array("a", a), devices.device(device)
     buffers = _buffers("a", a, kept_axis=1)
     form = Dot8.chosen(as_flag("dot8", dot8), chosen.info)
     launch = reductions.row_sums(*buffers, chosen.info, form, _factor(scalar))
@@ -38,7 +39,7 @@ def row_sums(
 
 def col_sums(b: ArrayLike, scalar: int | None = None, *, device: DeviceChoice = None) -> np.ndarray:
     """Sum each column of an 8-bit `b` as int32, times `scalar`."""
-    b, chosen = as_array("b", b), opencl.device(device)
+    b, chosen = as_array("b", b), devices.device(device)
     buffers = _buffers("b", b, kept_axis=2)
     launch = reductions.col_sums(*buffers, chosen.info, scalar=_factor(scalar))
     return run_plan(Plan(buffers, (launch,)), {"b": b}, chosen).reshape(*b.shape[:-2], -1)

@@ -20,6 +20,10 @@ class TimedOut(Died):
 
     def __init__(self, limit_s: float) -> None:
         super().__init__(f"hangs: no answer in {limit_s:g} s")
+        self._limit_s = limit_s
+
+    def __reduce__(self) -> tuple[type, tuple[float]]:
+        return TimedOut, (self._limit_s,)
 
 
 class Crashed(Died):
@@ -34,3 +38,7 @@ class Crashed(Died):
         self.own_fault = -status in _OWN_FAULTS
         self.killed = -status == signal.SIGKILL
         super().__init__(f"crashes: {self.cause}")
+        self._status = status
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return Crashed, (self._status,)

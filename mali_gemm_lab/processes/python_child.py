@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from mali_gemm_lab.core.errors import ConfigRefused, MachineFault, NoDevice
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.processes.child import Child
-from mali_gemm_lab.processes.failures import Failed
+from mali_gemm_lab.processes.failures import Died, Failed
 from mali_gemm_lab.processes.messages import framed, read_message
 
 _T = TypeVar("_T")
@@ -56,7 +56,8 @@ class PythonChild:
     ) -> _T:
         """`function` must be importable, and its arguments and result must pickle.
 
-        The lab's own errors are raised as they are, and any other as Failed.
+        The lab's own errors are raised as they are, and any other as Failed. Among the lab's is the
+        death of a process that the child watches, such as a remote device's agent.
         """
         if self.process is None or self.process.closed:
             self.process = Child(
@@ -96,7 +97,7 @@ def _answer(request: bytes) -> bytes:
     try:
         function, args = pickle.loads(request)
         return pickle.dumps((True, function(*args)))
-    except (NoDevice, MachineFault, ConfigRefused) as error:
+    except (NoDevice, MachineFault, ConfigRefused, Died) as error:
         return pickle.dumps((False, error))
     except Exception as error:
         return pickle.dumps((False, Failed(str(error) or type(error).__name__)))

@@ -16,6 +16,7 @@ from mali_gemm_lab.backends import opencl
 from mali_gemm_lab.backends.acl.installation import find_acl
 from mali_gemm_lab.backends.acl.operands import Operands, Runnable, operands_for
 from mali_gemm_lab.backends.acl.process import AclProcess, Refused, Side
+from mali_gemm_lab.backends.devices import address_of
 from mali_gemm_lab.core.layers import Layer, OtherLayer, Product
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.progress import tell
@@ -204,6 +205,11 @@ def opened(settings: TrialSettings) -> Iterator[Trials]:
         formats.read_mlgo(settings.mlgo)
     if settings.tuner:
         check_that_acl_reads(as_path(settings.tuner))
+    if address := address_of(settings.device):
+        raise ValueError(
+            f"real ACL cannot be run on {address}, only on this machine: install the lab on the "
+            "board, and run the same command there"
+        )
     acl, device = find_acl(settings.prefix), opencl.device(settings.device)
     waiting = partial(tell, f"Waiting for another sweep on {device.name}")
     with AclProcess(acl, device, settings.limit_s) as process, turn_on(device.info, waiting):

@@ -15,7 +15,7 @@ class Progress:
     """Silent. Its methods are called in the thread that runs the session."""
 
     def tell(self, message: str) -> None:
-        """Why the sweep has not begun yet."""
+        """Why the sweep waits, or what has happened to its device."""
 
     def begin(self, session: Session, message: str, total: float, done: float = 0) -> None:
         """Recalled results are in `session` by now."""

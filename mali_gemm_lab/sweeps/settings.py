@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from os import PathLike
 
 from mali_gemm_lab import heuristics
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
@@ -16,7 +17,6 @@ from mali_gemm_lab.measuring.machine.memory_limits import with_current_limits
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.sweeps import cluster
 from mali_gemm_lab.sweeps.local.reservation import reserved_runner
-from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.runner import Runner
 from mali_gemm_lab.sweeps.session import Session

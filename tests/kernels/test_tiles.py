@@ -42,7 +42,7 @@ def stores_of_each_work_item(plan, device):
         for background in (np.full(dst.shape, value, dst.dtype) for value in (55, 66)):
             workspace.write(dst, background)
             cl.enqueue_nd_range_kernel(device.queue, kernel, (1, 1, 1), (1, 1, 1), (gx, gy, 0))
-            stored |= workspace.read(dst) != background
+            stored |= workspace.read(dst)() != background
         if stored.any():
             rows, cols = np.nonzero(stored[0])
             height, width = np.ptp(rows) + 1, np.ptp(cols) + 1

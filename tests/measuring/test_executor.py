@@ -47,7 +47,7 @@ class NumpyExecutor:
             self.bytes_of(*span)[:] = data
 
     def download(self, spans):
-        return [self.bytes_of(*span).copy() for span in spans]
+        return [self.bytes_of(*span).copy() for span in spans].copy
 
     def launch(self, plan, phase, calls):
         if self.fault == "driver":
@@ -61,7 +61,9 @@ class NumpyExecutor:
         dst[:] = a @ b + (self.fault == "sum")
         if self.fault == "stray":
             self.bytes_of("dst", -4, 4)[:] = 0
-        return [1e9 if self.fault == "timer" else 0.5] * len(plan.launches_of(phase)) * calls
+        return lambda: (
+            [1e9 if self.fault == "timer" else 0.5] * len(plan.launches_of(phase)) * calls
+        )
 
     def read_sensors(self):
         return Reading(clock_mhz=800)

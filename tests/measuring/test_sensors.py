@@ -89,3 +89,8 @@ def test_a_cpu_reads_its_fastest_cluster(tmp_path):
 def test_the_environment_can_move_the_root(tmp_path, monkeypatch):
     monkeypatch.setenv("MALI_GEMM_LAB_SYSFS", str(board(tmp_path)))
     assert Sensors(MALI).read() == IDLE
+
+
+def test_a_pixels_clock_is_in_kilohertz(tmp_path):
+    write(tmp_path, "class/misc/mali0/device", cur_freq=848_000)
+    assert Sensors(MALI, tmp_path).read() == Reading(848.0)

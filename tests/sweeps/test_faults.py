@@ -16,28 +16,8 @@ from mali_gemm_lab.sweeps.grid_sweep import run_sweep
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.settings import SweepSettings
 from tests.support.commands import alive, until
+from tests.support.faulty_kernel import HANGS, SOURCE, until_spinning
 
-SOURCE = """
-kernel void gemm(global const T *a, global const T *b, global T *c, int M, int N, int K) {
-    const int col = get_global_id(0), row = get_global_id(1);
-    if (row >= M || col >= N) return;
-    T sum = 0;
-    for (int p = 0; p < K; ++p) sum += a[row * K + p] * b[p * N + col];
-#if FAULT == 1
-    *(volatile global T *)(size_t)(8 * K) = sum;
-#elif FAULT == 2
-    if (M == 13) for (;;) ((volatile global T *)c)[0] += 1;
-#elif FAULT == 3
-#error "no good"
-#elif FAULT == 4
-    sum += 1;
-#elif FAULT == 5
-    c[M * N] = 0;
-#endif
-    c[row * N + col] = sum;
-}
-"""
-HANGS = lab.Problem(13, 8, 8)
 SCRIPT = f"""
 import sys, mali_gemm_lab as lab
 faulty = lab.custom_family("faulty", {SOURCE!r})
@@ -48,16 +28,6 @@ lab.sweep(problems, lab.config(faulty, fault=2), store=sys.argv[1], timeout_s=fl
 pytestmark = pytest.mark.skipif(
     lab.device().info.kind != "cpu", reason="an endless kernel can take a GPU's display down"
 )
-
-
-def until_spinning(processes):
-    """Only the endless kernel uses this much of the CPU, once its program is built."""
-
-    def used_s():
-        return sum(process.cpu_times().user for process in processes if alive(process))
-
-    start_s = used_s()
-    until(lambda: used_s() > start_s + 0.3)
 
 
 @pytest.fixture(scope="module")

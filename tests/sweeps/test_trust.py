@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.backends.opencl import binary_cache
+from mali_gemm_lab.backends import binary_cache
 from mali_gemm_lab.backends.opencl.program_cache import ProgramCache
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.resources import home

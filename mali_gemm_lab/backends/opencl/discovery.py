@@ -6,14 +6,19 @@ from functools import cache, cached_property
 
 import pyopencl as cl
 
+from mali_gemm_lab.backends.choosing import matching, rank
 from mali_gemm_lab.backends.opencl import self_test
 from mali_gemm_lab.backends.opencl.describe import describe
 from mali_gemm_lab.backends.opencl.executor import OpenCLExecutor
 from mali_gemm_lab.backends.opencl.platforms import installed_platforms, registered_platforms
 from mali_gemm_lab.backends.opencl.pocl.setup import SETUP_COMMAND, with_automatic_setup
 from mali_gemm_lab.backends.opencl.program_cache import ProgramCache
+from mali_gemm_lab.backends.self_test_case import fault_of
+from mali_gemm_lab.core.address import is_address
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import NoDevice, NoWorkingDevice
+from mali_gemm_lab.core.plan import Program
+from mali_gemm_lab.measuring.executor import DriverError, KernelLimits
 
 DEVICE_VARIABLE = "MALI_GEMM_LAB_DEVICE"
 
@@ -43,6 +48,11 @@ class Device:
         """Return a new executor. Its memory on the device is freed when it is dropped."""
         return OpenCLExecutor(self)
 
+    def kernel_limits(self, program: Program, kernel: str) -> KernelLimits:
+        built, facts = self.programs.get(program).kernel(kernel), cl.kernel_work_group_info
+        largest = built.get_work_group_info(facts.WORK_GROUP_SIZE, self.handle)
+        return KernelLimits(largest, built.get_work_group_info(facts.PRIVATE_MEM_SIZE, self.handle))
+
     @cached_property
     def fault(self) -> str:
         """How the device fails the self-test, or nothing. Drivers list devices that fail."""
@@ -54,8 +64,8 @@ class Device:
             return fault
         try:
             # A GPU that passed last week may have stopped working since.
-            return self_test.run_here(self.queue, self.programs, rebuild=False)
-        except cl.Error as error:
+            return fault_of(self.executor())
+        except (cl.Error, DriverError, MemoryError) as error:
             return f"cannot run a test kernel ({error})"
 
     def passes_at_second_try(self) -> bool:
@@ -75,7 +85,7 @@ def _test_afresh(info: DeviceInfo) -> str:
         raise LookupError("a new process does not list this device")
     # The child of an emulated process may run natively, and PoCL then gives the CPU another name.
     found = max(alike, key=lambda item: item.name == info.name)
-    return self_test.run_here(found.queue, found.programs, rebuild=True)
+    return fault_of(found.executor(), found.programs.renew)
 
 
 _device_of = cache(Device)
@@ -86,8 +96,7 @@ def listed_devices() -> tuple[Device, ...]:
     # The lab installs a PoCL only where it is wanted, so that one leads the CPUs.
     platforms = installed_platforms() | registered_platforms()
     found = [_device_of(handle) for handles in platforms.values() for handle in handles]
-    ranks = {"gpu": 0, "cpu": 1, "other": 2}
-    return tuple(sorted(found, key=lambda item: (not item.info.is_mali, ranks[item.info.kind])))
+    return tuple(sorted(found, key=lambda item: rank(item.info)))
 
 
 def devices() -> list[Device]:
@@ -96,14 +105,8 @@ def devices() -> list[Device]:
 
 
 def _matching(name: str) -> list[Device]:
-    wanted = name.strip().casefold()
-    listed = listed_devices()
-    return (
-        [item for item in listed if wanted in item.platform.casefold()]
-        or [item for item in listed if wanted in item.name.casefold()]
-        # PoCL's platform spells its name out, and is known by the short one in its version.
-        or [item for item in listed if wanted in item.driver.casefold()]
-    )
+    matches = matching(name, [item.info for item in listed_devices()])
+    return [item for item in listed_devices() if item.info in matches]
 
 
 def first_working(candidates: Sequence[Device]) -> Device:
@@ -117,7 +120,7 @@ def first_working(candidates: Sequence[Device]) -> Device:
 
 def working_device(name: str | Device | None = None) -> Device:
     """As `device`, but it installs nothing."""
-    if not (name := name or os.environ.get(DEVICE_VARIABLE)):
+    if not (name := name or os.environ.get(DEVICE_VARIABLE)) or is_address(name):
         return first_working(listed_devices())
     candidates = [name] if isinstance(name, Device) else _matching(str(name))
     if listed_devices() and not candidates:
@@ -136,13 +139,5 @@ def working_device(name: str | Device | None = None) -> Device:
 
 
 def device(name: str | Device | None = None) -> Device:
-    """Return a working device. If none is named and none works, install a CPU device first.
-
-    Args:
-        name: Part of a platform's or a device's name, in any letter case. The default is the
-            variable `MALI_GEMM_LAB_DEVICE` or, without that, the first of `devices()`.
-
-    Raises:
-        NoDevice: No device matches, or none that matches passes the self-test.
-    """
+    """A working device of this machine. If none is named and none works, install one first."""
     return with_automatic_setup(lambda: working_device(name))

@@ -11,14 +11,21 @@ import pyopencl as cl
 
 from mali_gemm_lab.core.device import DeviceInfo, MemoryLimit
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Buffer, Image, Launch, Phase, Plan, Sizes
-from mali_gemm_lab.measuring.executor import Area, DriverError, Reading, Span, Write
+from mali_gemm_lab.measuring.executor import (
+    Area,
+    DriverError,
+    Pending,
+    Reading,
+    Span,
+    Write,
+    fill_pattern,
+)
 from mali_gemm_lab.measuring.machine.memory_limits import memory_limits
 from mali_gemm_lab.measuring.machine.sensors import Sensors
 
 if TYPE_CHECKING:
     from mali_gemm_lab.backends.opencl.discovery import Device
 
-_LONGEST_FILL_PATTERN = 128
 _CHANNEL_TYPES = {2: cl.channel_type.HALF_FLOAT, 4: cl.channel_type.FLOAT}
 _OUT_OF_MEMORY = (cl.status_code.OUT_OF_HOST_MEMORY, cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE)
 
@@ -88,18 +95,16 @@ class OpenCLExecutor:
     @_typed_errors()
     def upload(self, writes: Iterable[Write]) -> None:
         queue = self._device.queue
-        for (name, start, size), data in writes:
+        for span, data in writes:
+            name, start, size = span
             whole, _, before = self._memory[name]
             if isinstance(data, int):
-                # Drivers fill pattern by pattern, so take the longest that divides the span.
-                length = min(size & -size, start & -start or size, _LONGEST_FILL_PATTERN)
-                pattern = np.full(length, data, np.uint8)
-                cl.enqueue_fill_buffer(queue, whole, pattern, before + start, size)
+                cl.enqueue_fill_buffer(queue, whole, fill_pattern(span, data), before + start, size)
             else:
                 cl.enqueue_copy(queue, whole, data, dst_offset=before + start)
 
     @_typed_errors()
-    def download(self, spans: Sequence[Span]) -> list[np.ndarray]:
+    def download(self, spans: Sequence[Span]) -> Pending[list[np.ndarray]]:
         queue, found, copies = self._device.queue, [], []
         for name, start, size in spans:
             whole, _, before = self._memory[name]
@@ -108,13 +113,14 @@ class OpenCLExecutor:
                 cl.enqueue_copy(queue, data, whole, src_offset=before + start, is_blocking=False)
             )
         cl.wait_for_events(copies)
-        return found
+        return lambda: found
 
     @_typed_errors()
-    def launch(self, plan: Plan, phase: Phase, calls: int) -> list[float]:
+    def launch(self, plan: Plan, phase: Phase, calls: int) -> Pending[list[float]]:
         if events := self.enqueue(self.bind(plan, phase) * calls):
             cl.wait_for_events(events[-1:])
-        return list(map(_duration_us, events))
+        durations = list(map(_duration_us, events))
+        return lambda: durations
 
     def bind(self, plan: Plan, phase: Phase) -> list[BoundLaunch]:
         """Turn the launches of a phase into OpenCL's objects. The latest are kept for reuse."""

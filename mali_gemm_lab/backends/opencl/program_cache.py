@@ -7,16 +7,15 @@ from contextlib import suppress
 
 import pyopencl as cl
 
-from mali_gemm_lab.backends.opencl import binary_cache
+from mali_gemm_lab.backends import binary_cache
+from mali_gemm_lab.backends.build_log import tidy_log
 from mali_gemm_lab.backends.opencl.build_folder import check_room_to_build
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.measuring.executor import BuildFailed
 
 PROGRAMS_KEPT = 256
-_LOG_CHARACTERS = 2000
 _COMPILERS_WORDS = re.compile(r"Build on <.*?>:\s*(.*?)\s*(?:\(options:|$)", re.DOTALL)
-_TEMPORARY_FILE = re.compile(r"/\S+\.cl\b")
 
 
 class BuiltProgram:
@@ -41,8 +40,7 @@ def _compile(program: cl.Program, options: tuple[str, ...]) -> cl.Program:
 
 def _log(error: cl.Error) -> str:
     found = _COMPILERS_WORDS.search(str(error))
-    words = found[1] if found and found[1] else str(error)
-    return _TEMPORARY_FILE.sub("source", words)[:_LOG_CHARACTERS]
+    return tidy_log(found[1] if found and found[1] else str(error))
 
 
 class ProgramCache:
@@ -72,6 +70,10 @@ class ProgramCache:
                 loaded = cl.Program(self._context, self._context.devices, [binary])
                 return _compile(loaded, program.options)
         return None
+
+    def renew(self, program: Program) -> None:
+        """Build from source, so that `get` gives what the compiler makes now."""
+        self._built[program] = BuiltProgram(self.compile(program))
 
     def compile(self, program: Program) -> cl.Program:
         """Build from source, and leave the binary on disk for any process."""

@@ -24,6 +24,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SECONDS",
         help="how long one step may take before a driver counts as hung (default: 20)",
     )
+    parser.add_argument(
+        "--device",
+        metavar="ADDRESS",
+        help="examine a phone or a board, and not this machine: adb://, adb://SERIAL or "
+        "ssh://user@host",
+    )
     parser.add_argument("--remeasure", action="store_true", help="measure the peak speeds again")
 
 
@@ -49,9 +55,35 @@ def _show_drivers(limit_s: float) -> list[Driver]:
     return drivers
 
 
+def _show_device(item: Checkup) -> None:
+    from mali_gemm_lab.doctor.device_report import rows
+
+    _say(f"\n{item.info.name}")
+    for label, text in rows(item):
+        _say(f"  {label:19} {' '.join(text.split())[:300]}")
+
+
+def _show_phones() -> bool:
+    """Returns whether any is ready for use."""
+    from mali_gemm_lab.backends.remote.phones import phones
+    from mali_gemm_lab.core.errors import NoDevice
+
+    _say("\nPhones")
+    try:
+        listed = phones()
+    except NoDevice as error:
+        _say(f"  To use a phone, the lab needs adb, but {error}")
+        return False
+    for phone in listed:
+        ready = f"is ready: `mali-gemm-lab doctor --device {phone.address}` examines it"
+        _say(f"  {phone.label} {phone.fault or ready}")
+    if not listed:
+        _say("  adb sees none")
+    return any(not phone.fault for phone in listed)
+
+
 def _show_devices(process: AbstractContextManager[PythonChild], remeasure: bool) -> list[Checkup]:
     from mali_gemm_lab.doctor import checkup
-    from mali_gemm_lab.doctor.device_report import rows
     from mali_gemm_lab.processes.failures import Failed
 
     found = []
@@ -59,9 +91,7 @@ def _show_devices(process: AbstractContextManager[PythonChild], remeasure: bool)
         try:
             for item in checkup.checkups(child, remeasure):
                 found.append(item)
-                _say(f"\n{item.info.name}")
-                for label, text in rows(item):
-                    _say(f"  {label:19} {' '.join(text.split())[:300]}")
+                _show_device(item)
         except Failed as error:
             _say(f"\nListing the devices failed: {error}")
         if any(not item.fault for item in found):
@@ -92,12 +122,22 @@ def run(arguments: Namespace) -> int:
         _say("Reinstall pyopencl, or install the OpenCL loader (ocl-icd-libopencl1).")
         return NO_DEVICE
 
+    if arguments.device:
+        from mali_gemm_lab.core.address import as_address
+        from mali_gemm_lab.doctor.checkup import remote_checkup
+
+        address = str(as_address(arguments.device))
+        _say(f"Connecting to {address}. The first time takes about a minute.")
+        _show_device(remote_checkup(address, limit_s, arguments.remeasure))
+        return 0
+
     drivers, present = _show_drivers(limit_s), device_nodes.gpu_nodes()
     _say("\nDevice nodes" + ("" if present else "\n  no /dev/mali* and no /dev/dri/renderD*"))
     for node in present:
         access = "you may open it" if node.usable else "YOU MAY NOT OPEN IT"
         _say(f"  {node.path}: {node.kernel_driver}, {node.mode}, group {node.group}; {access}")
     _show_compiler()
+    has_phone = _show_phones()
 
     fatal = [driver for driver in drivers if driver.fatal]
     sound = [driver.library for driver in drivers if driver.platforms]
@@ -113,7 +153,7 @@ def run(arguments: Namespace) -> int:
             f"{remedy}."
         )
     if not any(item.info.is_mali for item in found):
-        _say("No Mali was found.")
+        _say("No Mali was found in this machine." if has_phone else "No Mali was found.")
         for line in device_nodes.advice(present, drivers):
             _say(f"  {line}")
     if all(item.fault for item in found):

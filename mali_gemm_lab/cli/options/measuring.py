@@ -35,7 +35,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def add_device(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", help="part of the name of an OpenCL device or its platform")
+    parser.add_argument(
+        "--device",
+        help="part of the name of an OpenCL device or its platform, or the address of a phone or a "
+        "board: adb://, adb://SERIAL or ssh://user@host",
+    )
 
 
 def keywords(arguments: Namespace) -> dict[str, Any]:

@@ -1,8 +1,10 @@
 """Everything that a plan's launches must get right before their times count."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -10,10 +12,12 @@ from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.measuring.buffer_contents import PIECE_BYTES, Piece, array_pieces
 from mali_gemm_lab.measuring.checking.check import Check
 from mali_gemm_lab.measuring.checking.spoiling import spoil, spoiling_rounds
+from mali_gemm_lab.measuring.executor import Pending
 from mali_gemm_lab.measuring.workspace import Workspace
 
 # Comparing a larger operand costs as much as a launch, so it is done once, after the last launch.
 _SMALL_OPERAND_BYTES = 2**18
+_REMOTE_BATCHES_AHEAD = 8  # each costs memory, and saves a round trip
 _LATER_LAUNCHES_DIFFER = (
     "the first launch was right, but the timed launches left a wrong result. The kernel must give "
     "the same answer whatever {name} holds when it starts"
@@ -27,6 +31,11 @@ _WORK_IS_SKIPPED = (
 
 class WrongAnswer(RuntimeError):
     """A kernel gave a wrong result, or wrote where it must not."""
+
+
+def _refuse(damage: str) -> None:
+    if damage:
+        raise WrongAnswer(damage)
 
 
 def _batches(pieces: Iterable[Piece]) -> Iterator[list[Piece]]:
@@ -56,37 +65,36 @@ class Audit:
     check: Check
 
     def after_first_launch(self) -> None:
-        self._right_result()
-        self._require_no_stray_writes(_SMALL_OPERAND_BYTES)
+        self._require_all_well(_SMALL_OPERAND_BYTES)
 
     def between_turns(self) -> None:
         """In a final, before the next plan takes over the buffers and renews their guards."""
-        self._require_no_stray_writes(0)
+        _refuse(self._stray_writes(0)())
 
     def after_timed_launches(self, launch: Callable[[], object]) -> None:
         """The timed launches found a right result in place, so they may have done nothing."""
         dst, context = self.plan.buffer("dst"), _LATER_LAUNCHES_DIFFER
         for round_number in range(spoiling_rounds(math.prod(dst.shape))):
-            result = np.ascontiguousarray(self._right_result(context))
+            result = np.ascontiguousarray(self._right_result(self.workspace.read(dst)(), context))
             spoil(result, round_number)
             self.workspace.write(dst, result)
             del result  # or two copies would be held at the next download
             launch()
             context = _WORK_IS_SKIPPED
-        self._right_result(context)
-        self._require_no_stray_writes(math.inf)
+        self._require_all_well(math.inf, context)
 
-    def _require_no_stray_writes(self, largest_operand_bytes: float) -> None:
-        """Looks at every guard zone, and at the operands up to this size."""
-        if damage := self._stray_writes(largest_operand_bytes):
-            raise WrongAnswer(damage)
-
-    def _right_result(self, context: str = "") -> np.ndarray:
-        name = self.plan.result_name
+    def _require_all_well(self, largest_operand_bytes: float, context: str = "") -> None:
+        """Looks at the result, at every guard zone, and at the operands up to this size."""
         result = self.workspace.read(self.plan.buffer("dst"))
+        damage = self._stray_writes(largest_operand_bytes)
+        self._right_result(result(), context)
+        _refuse(damage())
+
+    def _right_result(self, result: np.ndarray, context: str) -> np.ndarray:
+        name = self.plan.result_name
         if fault := self.check.fault(result, name):
             # A stray write is the likelier cause, and the more useful thing to be told.
-            cause = self._stray_writes(math.inf) or context.format(name=name)
+            cause = self._stray_writes(math.inf)() or context.format(name=name)
             raise WrongAnswer(f"{cause}. {fault}" if cause else fault)
         return result
 
@@ -100,14 +108,24 @@ class Audit:
                 yield from array_pieces(buffer, inputs[buffer.name])
             yield from (zone for zone in guards if zone.start > 0)
 
-    def _stray_writes(self, largest_operand_bytes: float) -> str:
-        found: dict[str, str] = {}
-        for batch in _batches(self._untouchable(largest_operand_bytes)):
-            for piece, data in zip(batch, self.workspace.read_pieces(batch), strict=True):
-                if not _same_bytes(piece.data, data):
-                    found.setdefault(*self._place_of_change(piece, data))
-        places = " and ".join(f"{where}, at {cell}" for where, cell in found.items())
-        return places and f"the kernel wrote {places}"
+    def _stray_writes(self, largest_operand_bytes: float) -> Pending[str]:
+        batches = _batches(self._untouchable(largest_operand_bytes))
+        downloads = ((batch, self.workspace.read_pieces(batch)) for batch in batches)
+        ahead = _REMOTE_BATCHES_AHEAD if self.workspace.executor.info.remote else 1
+        under_way = deque(islice(downloads, ahead))
+
+        def damage() -> str:
+            found: dict[str, str] = {}
+            while under_way:
+                batch, arrived = under_way.popleft()
+                for piece, data in zip(batch, arrived(), strict=True):
+                    if not _same_bytes(piece.data, data):
+                        found.setdefault(*self._place_of_change(piece, data))
+                under_way.extend(islice(downloads, 1))
+            places = " and ".join(f"{where}, at {cell}" for where, cell in found.items())
+            return places and f"the kernel wrote {places}"
+
+        return damage
 
     def _place_of_change(self, piece: Piece, data: np.ndarray) -> tuple[str, str]:
         buffer, name = piece.buffer, self.plan.shown_name(piece.buffer)

@@ -1,4 +1,4 @@
-"""One measurement at a time on each device of this machine, whoever starts it."""
+"""One measurement at a time on each device, whoever on this machine starts it."""
 
 import hashlib
 import tempfile
@@ -15,6 +15,7 @@ def turn_on(
 ) -> AbstractContextManager[None]:
     """The arguments after `device` are those of `locked`."""
     hardware = "cpu" if device.kind == "cpu" else device.name  # CPU runtimes share the cores
+    hardware += device.remote.boot_id if device.remote else ""
     name = hashlib.sha256(hardware.encode()).hexdigest()[:16]
     # Not in the lab's home: other users, and other homes, have the same device.
     return locked(Path(tempfile.gettempdir(), f"mali-gemm-lab-turn-{name}"), on_wait, check)

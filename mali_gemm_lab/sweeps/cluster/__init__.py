@@ -5,8 +5,8 @@ from concurrent import futures
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.stop import Stop, Stopped
-from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.runner import Runner
 
 _Item = TypeVar("_Item")
@@ -18,7 +18,7 @@ def runners(address: str, device: DeviceChoice, stop: Stop | None = None) -> Ite
     if not isinstance(address, str) or not address.strip():
         raise ValueError(f"scheduler={address!r} is not an address: give one like tcp://host:8786")
     if not isinstance(device, str | None):
-        raise ValueError(f"{device!r} is of this machine: with a scheduler, give a device's name")
+        raise ValueError(f"{device!r} was opened here: with a scheduler, give a device's name")
     try:
         from mali_gemm_lab.sweeps.cluster.fleet import Fleet
         from mali_gemm_lab.sweeps.cluster.runner import ClusterRunner

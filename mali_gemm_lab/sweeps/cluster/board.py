@@ -85,8 +85,11 @@ def measure(device: str | None, info: DeviceInfo, tasks: Sequence[Task]) -> list
     stop = _once_unwanted()
     done = []
     # The turn is taken for each call, so that workers which share a device alternate.
-    turn = turn_on(info, lambda: None, stop.check)
-    with suppress(Stopped), _held.runner(device, stop) as runner, turn:
+    with (
+        suppress(Stopped),
+        _held.runner(device, stop) as runner,
+        turn_on(runner.info, lambda: None, stop.check),
+    ):
         # A board may come back at its old address with another driver.
         if (runner.info.name, runner.info.driver) != (info.name, info.driver):
             raise NoDevice(f"its device is now {runner.info}")

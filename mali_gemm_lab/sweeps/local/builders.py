@@ -6,7 +6,7 @@ from concurrent import futures
 
 import loky
 
-from mali_gemm_lab.backends.opencl import binary_cache
+from mali_gemm_lab.backends import binary_cache
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import MachineFault, NoDevice
 from mali_gemm_lab.core.plan import Program
@@ -20,6 +20,7 @@ from mali_gemm_lab.sweeps.stored_failures import BUILD_LIMIT_S
 # Each builder holds a compiler and a context: about this much memory.
 _BUILDER_BYTES = 2**30
 _MOST_BUILDERS = 12
+_MOST_REMOTE_BUILDERS = 2  # more would heat a phone
 # Starting a builder costs about as much as one build.
 _FEWEST_PROGRAMS = 4
 _PROGRAMS_PER_CPU_BUILDER = 8
@@ -27,8 +28,10 @@ _PROGRAMS_PER_CPU_BUILDER = 8
 
 def builder_count(device: DeviceInfo) -> int:
     """A GPU's timings need one core. A CPU's need all, so its builders work between timings."""
-    cores = loky.cpu_count() - (device.kind == "gpu")
-    return max(1, min(cores, _MOST_BUILDERS, device.memory_bytes // _BUILDER_BYTES))
+    cores, most = loky.cpu_count(), _MOST_BUILDERS
+    if device.remote:
+        cores, most = device.remote.cores, _MOST_REMOTE_BUILDERS
+    return max(1, min(cores - (device.kind == "gpu"), most, device.memory_bytes // _BUILDER_BYTES))
 
 
 class Builders:

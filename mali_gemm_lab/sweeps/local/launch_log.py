@@ -29,6 +29,8 @@ class LaunchLog:
         self._held = ExitStack()
         self._descriptor: int | None = None
         self._left: dict[str, dict[Path, bool]] = {}  # by task: each note, and if it was witnessed
+        if device.remote:  # its kernels cannot take this machine down
+            return
         with suppress(OSError):
             self._read_left_notes()
             self._start_note()

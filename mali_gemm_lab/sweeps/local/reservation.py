@@ -1,12 +1,13 @@
-"""Get a device of this machine to oneself: installed if need be, and once it is free."""
+"""Get a device to oneself: installed if need be, and once it is free."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.backends.opencl.pocl.setup import with_automatic_setup
 from mali_gemm_lab.core.stop import Stop
 from mali_gemm_lab.measuring.machine.device_turns import turn_on
-from mali_gemm_lab.sweeps.local.runner import DeviceChoice, LocalRunner, local_runner
+from mali_gemm_lab.sweeps.local.runner import LocalRunner, local_runner
 
 
 @contextmanager
@@ -27,4 +28,4 @@ def reserved_runner(
                 "that neither spoils the other's times."
             )
             held.enter_context(turn_on(runner.info, lambda: announce(waiting), stop.check))
-        yield held.enter_context(runner.reserved(stop))
+        yield held.enter_context(runner.reserved(stop, tell))

@@ -1,18 +1,20 @@
-"""Run tasks on a device of this machine. Every fault of a kernel or driver becomes a Result."""
+"""Run tasks through a worker of this machine. Any fault of a kernel or driver becomes a Result."""
 
 import itertools
 import os
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
+from mali_gemm_lab.backends.devices import DeviceChoice, address_of
 from mali_gemm_lab.backends.opencl import Device
 from mali_gemm_lab.backends.opencl.build_folder import check_room_to_build
 from mali_gemm_lab.backends.opencl.discovery import listed_devices
 from mali_gemm_lab.backends.opencl.program_cache import PROGRAMS_KEPT
-from mali_gemm_lab.core.errors import MachineFault, NoDevice
+from mali_gemm_lab.core.address import as_address, is_address
+from mali_gemm_lab.core.errors import MachineFault, NoDevice, Unreachable
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.core.result import Result, Status
@@ -26,10 +28,11 @@ from mali_gemm_lab.sweeps.device_in_use import holding_a_device
 from mali_gemm_lab.sweeps.local import service
 from mali_gemm_lab.sweeps.local.builders import Builders
 from mali_gemm_lab.sweeps.local.launch_log import LaunchLog
+from mali_gemm_lab.sweeps.local.pacer import Pacer
+from mali_gemm_lab.sweeps.local.reconnection import despite_lost_links
 from mali_gemm_lab.sweeps.local.worker import Worker
 from mali_gemm_lab.sweeps.stored_failures import BUILD_LIMIT_S, BUILD_TIMEOUT_REASON, timeout_reason
 
-DeviceChoice = str | Device | None
 TASKS_AHEAD = 128
 LOAD_LIMIT_S = 600.0
 REST_LIMIT_S = 10.0
@@ -62,13 +65,25 @@ class LocalRunner:
         self._loaded: dict[Program, None] = {}
         self._job: Job | None = None
         self._log: LaunchLog
+        self._tell: Callable[[str], object]
+        self._pacer: Pacer
+        self._stop = stop  # of the latest `run`: a cluster's calls share one reservation
         self._fatal_builds: dict[tuple[Program, ...], Result] = {}
 
     @contextmanager
-    def reserved(self, stop: Stop) -> Iterator["LocalRunner"]:
+    def reserved(
+        self, stop: Stop, tell: Callable[[str], object] = print
+    ) -> Iterator["LocalRunner"]:
         """Sweeps in other threads wait: they would spoil each other's times."""
         while not self._turn.acquire(timeout=POLL_S):
             stop.check()
+        self._tell = tell
+        self._pacer = Pacer(
+            self.info,
+            lambda task: self._measured(task, (), self._stop),
+            lambda s: self._stop.sleep(s),
+            tell,
+        )
         try:
             with holding_a_device(), closing(LaunchLog(self.info)) as self._log:
                 yield self
@@ -91,13 +106,24 @@ class LocalRunner:
             with suppress(Failed, NoDevice, MachineFault):
                 self._worker.call(REST_LIMIT_S, Stop(), service.rest)
 
+    def is_gone(self, stop: Stop) -> bool:
+        """A phone may have been unplugged since the last sweep, or another put in its place."""
+        if self.info.remote and self._turn.acquire(blocking=False):
+            try:
+                self._worker.call(REST_LIMIT_S, stop, service.ping)
+            except (Failed, NoDevice):
+                self.lost = True
+            finally:
+                self._turn.release()
+        return self.lost
+
     def close(self) -> None:
         with self._turn:
             self._worker.child.close()
 
     def run(self, tasks: Iterable[Task], stop: Stop) -> Iterator[tuple[Task, list[Result]]]:
         """Call this inside `reserved`."""
-        source = iter(tasks)
+        source, self._stop = iter(tasks), stop
         ahead = deque(itertools.islice(source, TASKS_AHEAD))
         while ahead:
             stop.check()
@@ -105,10 +131,17 @@ class LocalRunner:
             if not task.remeasure and (reason := self._log.verdict(task)):
                 results = _failed(task, "crashed", reason)
             else:
-                results = self._outcome(task, self._build_ahead(task, ahead, stop), stop)
+                results = self._measured(task, ahead, stop)
+                results = self._pacer.paced(task, results) if self.info.remote else results
             self._log.forget(task)
             yield task, results
             ahead.extend(itertools.islice(source, 1))
+
+    def _measured(self, task: Task, ahead: Iterable[Task], stop: Stop) -> list[Result]:
+        def measure() -> list[Result]:
+            return self._outcome(task, self._build_ahead(task, ahead, stop), stop)
+
+        return despite_lost_links(measure, task, self._worker, stop, self._tell)
 
     def _unloaded(self, programs: Iterable[Program]) -> tuple[Program, ...]:
         if self._process is not self._worker.child.process or not self._worker.child.running:
@@ -136,8 +169,12 @@ class LocalRunner:
         # An earlier kernel may have damaged this process, so only a crash in a fresh one counts.
         if results[0].status == "crashed" and not fresh:
             # If the device is gone too, the crash is stored, so that a resumed sweep gets past it.
-            with suppress(NoDevice):
+            try:
                 results = self._attempt(task, stop, conclusive=True)
+            except Unreachable:
+                raise
+            except NoDevice:
+                pass
         if results[0].build_s is not None:
             results[0] = replace(results[0], build_s=results[0].build_s + build_s)
         return results
@@ -145,8 +182,8 @@ class LocalRunner:
     def _attempt(self, task: Task, stop: Stop, conclusive: bool) -> list[Result]:
         try:
             self._worker.open(stop)
-        except NoDevice:
-            self.lost = True
+        except NoDevice as error:
+            self.lost = not isinstance(error, Unreachable)  # `is_gone` looks for itself
             raise
         results = self._measure(task, stop, conclusive)
         if results[0].status == "crashed":
@@ -206,11 +243,15 @@ _registry_lock = threading.Lock()
 
 def local_runner(device: DeviceChoice, stop: Stop) -> LocalRunner:
     """The runner of a device. This process never loads the driver itself."""
-    choice = listed_devices().index(device) if isinstance(device, Device) else device
-    key = (os.getpid(), choice if isinstance(device, Device) or device is None else str(choice))
+    choice: str | int | None = address_of(device) or (None if device is None else str(device))
+    if isinstance(device, Device):
+        choice = listed_devices().index(device)
+    elif is_address(choice):
+        choice = str(as_address(str(choice)))  # a mistake is a ValueError, and starts no worker
+    key = os.getpid(), choice
     settings = {name: value for name, value in os.environ.items() if name.startswith(_SETTINGS)}
     with _registry_lock:
-        if key in _runners and (_runners[key][0] != settings or _runners[key][1].lost):
+        if key in _runners and (_runners[key][0] != settings or _runners[key][1].is_gone(stop)):
             _runners.pop(key)[1].close()
         if key not in _runners:
             _runners[key] = (settings, LocalRunner(key[1], stop))

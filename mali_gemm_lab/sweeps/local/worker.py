@@ -12,6 +12,7 @@ from mali_gemm_lab.processes.python_child import PythonChild
 from mali_gemm_lab.sweeps.local import service
 
 START_LIMIT_S = 300.0  # the first start runs each device's self-test
+_SLOW_LINK_S = 1800.0
 # A BLAS's threads spin after the reference answer, and would slow a CPU device's launches.
 _ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
@@ -46,7 +47,9 @@ class Worker:
         self, limit_s: float, stop: Stop, function: Callable[..., _Answer], *args: Any
     ) -> _Answer:
         """After any error no process is left, so that the next call starts from a clean one."""
-        self.open(stop)
+        if self.open(stop).remote:
+            within = (service.timed_by_agent, limit_s, function)
+            return self._call(limit_s + _SLOW_LINK_S, stop, *within, *args)
         return self._call(limit_s, stop, function, *args)
 
     def _call(

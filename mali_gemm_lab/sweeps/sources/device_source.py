@@ -1,4 +1,4 @@
-"""A device of this machine as a source: what the store has of it, and measuring the rest."""
+"""A device as a source: what the store has of it, and measuring the rest."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -43,7 +43,7 @@ class DeviceSource:
 
     def __init__(self, name: str, info: DeviceInfo, store: StoreChoice = None) -> None:
         self.name, self.info, self.store = name, info, store
-        self.label = f"{info.name} ({info.platform})"
+        self.label = f"{info.name} ({info.remote.address if info.remote else info.platform})"
         self.peaks: peaks.Peaks | None = None
         self._errors: dict[str, dict[Point, accuracy.Errors]] = defaultdict(dict)
 

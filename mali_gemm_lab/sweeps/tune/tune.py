@@ -9,6 +9,7 @@ from contextlib import suppress
 import pandas as pd
 
 from mali_gemm_lab.analysis.frame import frame_of
+from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.layers import Conv
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
@@ -18,7 +19,6 @@ from mali_gemm_lab.core.wording import counted, wait_in_words
 from mali_gemm_lab.heuristics.acl.lowering.lower import products_of
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.sweeps import cluster
-from mali_gemm_lab.sweeps.local.runner import DeviceChoice
 from mali_gemm_lab.sweeps.progress import Progress, ProgressBar, told_if_noisy
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.settings import StoreChoice, SweepSettings

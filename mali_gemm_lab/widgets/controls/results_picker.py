@@ -72,7 +72,7 @@ class ResultsPicker(SourcePicker):
         self.setup = dropdown(f"Setup {side}", "Which of its devices or drivers to take.", [])
         layout.show(self.setup, False)
         self.file = FilePicker(f"Upload {side}", _KINDS, self._take)
-        self.children = [self.menu, self._hint, self.setup, self.file]
+        self.children = [self.menu, self.address, self._hint, self.setup, self.file]
         self.listing_setups = False
         if store is None:
             default = SavedResults("The default store", results, "lab.results()", "the store")

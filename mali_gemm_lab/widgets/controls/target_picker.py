@@ -36,16 +36,16 @@ class TargetPicker(ipywidgets.VBox):
         self.release = dropdown("ACL release", _RELEASE, releases, acl.release)
         self.remark = ipywidgets.HTML()
         super().__init__([self.target, self.remark], value=acl)
+        self.target.observe(lambda _: setattr(self, "_adopts", False), "value")
         for control in (self.target, self.release):
             control.observe(self._changed, "value")
         self._changed()
 
     def adopt(self, device: DeviceInfo) -> None:
-        """Take the first device's own target, unless one was asked for."""
-        if self._adopts:
-            self._adopts = False
-            own = heuristics.device_target(device, self.release.value)
-            self.target.value = own or self.target.value
+        """Take a Mali's own target, unless another was asked for."""
+        if self._adopts and (own := heuristics.device_target(device, self.release.value)):
+            self.target.value = own
+            self._adopts = True
 
     def _changed(self, _change: Any = None) -> None:
         gpu = self.target.value

@@ -21,6 +21,8 @@ def _path(device: DeviceInfo, program: Program) -> Path:
     identity = (device.platform, device.name, device.driver, *program.options, program.source)
     # The width tells apart CPUs that share a name and a home folder, as virtual machines can.
     text = "\0".join((str(device.vector_width), *identity))
+    if device.remote:  # it may claim any name, and its binaries must reach no other machine
+        text = f"{device.remote.address}\0{text}"
     return _folder() / f"{hashlib.sha256(text.encode()).hexdigest()[:32]}.bin"
 
 

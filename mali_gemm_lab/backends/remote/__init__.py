@@ -1,0 +1,1 @@
+"""Phones and boards that have no Python. A small agent on the device carries out the plans."""

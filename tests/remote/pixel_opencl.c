@@ -1,0 +1,27 @@
+/* Stands for a Pixel's library: it exports two functions, and its device has a Mali's name. */
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#define CL_DEVICE_NAME 0x102B
+#define NAME "Mali-G710 r0p0"
+
+static void *real;
+
+static int32_t device_info(void *device, uint32_t what, size_t room, void *to, size_t *given) {
+    int32_t (*ask)(void *, uint32_t, size_t, void *, size_t *) = dlsym(real, "clGetDeviceInfo");
+    if (what != CL_DEVICE_NAME) return ask(device, what, room, to, given);
+    memcpy(to, NAME, *given = sizeof NAME);
+    return 0;
+}
+
+void enableOpenCL(void) {
+    puts("arm_release_ver: a banner, as drivers print");
+    real = dlopen("libOpenCL.so.1", RTLD_NOW);
+}
+
+void *loadOpenCLPointer(const char *name) {
+    if (!real) return NULL;
+    return strcmp(name, "clGetDeviceInfo") ? dlsym(real, name) : (void *)device_info;
+}
