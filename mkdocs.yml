@@ -33,6 +33,7 @@ nav:
       - how-to/sweep-block-sizes.md
       - how-to/tune-a-model.md
       - how-to/hand-files-to-acl.md
+      - how-to/measure-on-a-phone.md
       - how-to/run-on-an-rk3588.md
       - how-to/check-register-use.md
       - how-to/time-your-own-kernel.md
@@ -45,6 +46,7 @@ nav:
       - reference/notebooks.md
       - reference/families.md
       - reference/devices.md
+      - reference/remote-devices.md
       - reference/shapes.md
       - reference/results.md
       - reference/store.md
