@@ -8,6 +8,7 @@ from itertools import count
 from mali_gemm_lab.backends.remote.connection import Connection
 from mali_gemm_lab.backends.remote.executor import RemoteExecutor
 from mali_gemm_lab.backends.remote.programs import RemotePrograms
+from mali_gemm_lab.backends.remote.untrusted import plain_line
 from mali_gemm_lab.backends.self_test_case import fault_of
 from mali_gemm_lab.core.address import Address, as_address
 from mali_gemm_lab.core.errors import NoDevice
@@ -77,8 +78,8 @@ def _working(address: Address) -> Connection:
         if not fault:
             connection.link.busy_limit_s = math.inf
             return connection
-        connection.link.close()
-        faults.append(f"{connection.info.name} {fault}")
+        said = plain_line(connection.link.close()[-300:], 300)
+        faults.append(f"{connection.info.name} {fault}" + f", and printed {said!r}" * bool(said))
         if not connection.has_others:
             break
     raise NoDevice(f"no device of {address.machine} works: {'; '.join(faults)}")
