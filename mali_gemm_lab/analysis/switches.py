@@ -9,7 +9,7 @@ from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.gain.gain import Gain
 from mali_gemm_lab.analysis.thresholds import crossings
 from mali_gemm_lab.analysis.verdicts import timed_rows, verdicts
-from mali_gemm_lab.core.verdict import FASTER, SLOWER
+from mali_gemm_lab.core.verdict import FASTER, NOISY, SAME, SLOWER
 from mali_gemm_lab.heuristics import decide_many
 
 
@@ -19,9 +19,10 @@ class Switch(NamedTuple):
     size: int  # the last that gets `before`
     before: str
     after: str
-    compared: int  # how many sizes have a time for both configs
     favour_before: list[int]
     favour_after: list[int]
+    tied: list[int]
+    noisy: list[int]  # both configs have a time, but the times prove nothing
 
 
 def regions_of(layers: pd.DataFrame, along: str) -> list[pd.DataFrame]:
@@ -48,6 +49,6 @@ def switches(gained: Gain, along: str) -> list[Switch]:
         pairs = pd.merge(*sides, on=along).sort_values(along)
         base_of = pd.Series(pairs["index_x"].to_numpy(), pairs["index_y"].to_numpy())
         outcome = verdicts(rows, base_of)["verdict"].to_numpy()
-        favoured = (pairs[along][outcome == word].tolist() for word in (SLOWER, FASTER))
-        found.append(Switch(size, before, after, len(pairs), *favoured))
+        sizes = (pairs[along][outcome == word].tolist() for word in (SLOWER, FASTER, SAME, NOISY))
+        found.append(Switch(size, before, after, *sizes))
     return found

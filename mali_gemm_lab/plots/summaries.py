@@ -1,7 +1,5 @@
 """The gain of one problem, or of a line of shapes, in a sentence."""
 
-import math
-
 import pandas as pd
 
 from mali_gemm_lab.analysis.contest import NOT_MEASURED, NOT_SEARCHED
@@ -15,6 +13,7 @@ from mali_gemm_lab.families.support.descriptions import contrasted, in_words
 from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots.common import gain_series
 
+_TIE = "The two are equally fast"
 _NO_GAIN = {
     SAME: "Nothing measured is faster beyond the noise.",
     NOISY: "The times are too noisy to tell whether another config is faster.",
@@ -80,27 +79,43 @@ def of_switch(switch: Switch, along: str) -> str:
     def at(sizes: list[int]) -> str:
         return f"{size}={listed([f'{one:,}' for one in sizes])}"
 
-    if not switch.compared:
-        verdict = "The two have not been timed on the same shape yet."
-    elif not (first or second):
-        verdict = "Neither is clearly faster, so that threshold hardly matters here."
+    if not (known := [*first, *second, *switch.tied]):
+        verdict = (
+            "The times are too noisy to tell which is faster."
+            if switch.noisy
+            else "The two have not been timed on the same shape yet."
+        )
     elif first and second and max(first) > min(second):
         verdict = (
-            f"No threshold suits this device: the old config is faster at {at(first)}, and the "
+            f"No threshold suits these times: the old config is faster at {at(first)}, and the "
             f"new at {at(second)}."
         )
-    elif not second and max(first) > switch.size:
+    elif first and not second and max(first) > switch.size:
         verdict = (
             f"Here it should not switch, as the old config is still faster at {at(first[-1:])}."
         )
-    elif not first and min(second) <= switch.size:
+    elif second and not first and min(second) <= switch.size:
         already = f"the new config is already faster at {at(second[:1])}"
         verdict = f"Here it should switch sooner, as {already}."
-    elif max(first, default=0) <= switch.size < min(second, default=math.inf):
-        verdict = "That suits this device."
-    else:
+    elif first and second and not max(first) <= switch.size < min(second):
         verdict = f"Here it should switch between {at([max(first), min(second)])}."
+    elif not min(known) <= switch.size < max(known):
+        # One side of the threshold has no evidence, so the threshold cannot be judged.
+        found = f"The {'old' if first else 'new'} config is faster" if first or second else _TIE
+        verdict = f"{found} at {at(first or second or switch.tied)}; {_open_side(switch, known)}."
+    elif first or second:
+        verdict = "That suits the measured device."
+    else:
+        verdict = f"{_TIE} on both sides, so that threshold hardly matters here."
     return f"{rule} {verdict}"
+
+
+def _open_side(switch: Switch, known: list[int]) -> str:
+    """Why nothing is known on the side of the threshold that has none of these sizes."""
+    above = max(known) <= switch.size
+    noisy = any((size > switch.size) == above for size in switch.noisy)
+    why = "it is too noisy to tell" if noisy else "the two have not both been timed"
+    return f"{'above' if above else 'below'} the threshold {why}"
 
 
 def _of_emulation(layers: pd.DataFrame) -> str:
