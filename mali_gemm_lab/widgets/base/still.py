@@ -38,12 +38,20 @@ class Stills:
         self._bundle = bundle
         self._handle: DisplayHandle | None = None
         self._timer: threading.Timer | None = None
+        self._page: str | None = None  # the page that received the newest still
         self._lock = threading.Lock()
 
     def display(self) -> None:
         with self._lock:
             shared_id = self._handle.display_id if self._handle else True
             self._handle = display(self._bundle(), raw=True, display_id=shared_id)
+            self._page = None
+
+    def reach(self, page: str) -> bool:
+        """Whether the still on this page is renewed. JupyterLab forgets display ids at a reload."""
+        with self._lock:
+            self._page = self._page or page
+            return self._handle is None or page == self._page
 
     def renew_soon(self) -> None:
         with self._lock:

@@ -28,6 +28,7 @@ from mali_gemm_lab.widgets.panes.scripted import Scripted
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _OUTPUTS = (ipywidgets.HTML, ipywidgets.Button, ipywidgets.FloatProgress, Scripted)
+_RELOADED = "The page was reloaded. Run the cell again to save this picture with the notebook."
 
 
 class View(ipywidgets.VBox):
@@ -54,6 +55,7 @@ class View(ipywidgets.VBox):
         self._downloads: ipywidgets.Widget = self.download
         self.details = ipywidgets.HTML().add_class("mgl-details")  # shown if it is in `below`
         self._message, self._headline, self._python = (ipywidgets.HTML() for _ in range(3))
+        self._unsaved = ipywidgets.HTML()  # unlike a note, it outlasts an update
         self._partial = ""  # what the result that is published next still lacks
         self._said = {"partial": "", "note": "", "headline": ""}
         self._page, self._stills = Page(self._catch_up), Stills(self._still)
@@ -112,6 +114,7 @@ class View(ipywidgets.VBox):
             display(live, raw=True)
             return
         display({_WIDGET: live[_WIDGET], "text/plain": ""}, raw=True)
+        self._unsaved.value = ""
         self._stills.display()
 
     # The rest is for subclasses.
@@ -155,7 +158,7 @@ class View(ipywidgets.VBox):
         pictures: Iterable[ipywidgets.Widget] | None = None,
     ) -> None:
         """Controls on the left. On the right are the bar, the sentence, the picture and `below`."""
-        top = [*[self.bar] * measures, self._message, self._headline]
+        top = [*[self.bar] * measures, self._unsaved, self._message, self._headline]
         results = [*top, *(pictures or [self.pane]), *below, self._python]
         self.children = [
             self._page,
@@ -213,8 +216,10 @@ class View(ipywidgets.VBox):
             sentences = ["Partial: there is no result yet."]
         return still_bundle(sentences, list(dict.fromkeys([self.pane, *panes])))
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, page: str) -> None:
         """A page that is reloaded misses whatever is sent while it restores its widgets."""
+        if not self._stills.reach(page):
+            self._unsaved.value = html.paragraph(_RELOADED, "note")
         for widget in layout.descendants(self):
             if isinstance(widget, _OUTPUTS):
                 widget.send_state([name for name in widget.keys if not name.startswith("_")])
@@ -237,6 +242,7 @@ class View(ipywidgets.VBox):
                 boxes = (w for w in layout.descendants(self) if isinstance(w, ipywidgets.Checkbox))
                 self._page.checkbox_tooltips = {box.description: box.tooltip for box in boxes}
                 self._stills.renew_soon()
+                self._stills.renew()  # the user may save as soon as the update has ended
 
     def _work(self, work: Work) -> None:
         self.update(work)

@@ -1,4 +1,6 @@
 // Brings the views' style sheet, spreads each tooltip over its whole control, and says that it is shown.
+const page = String(Math.random()); // a reload runs this script anew
+
 function render({ model, el }) {
   el.style.display = "none";
   function explain({ target }) {
@@ -11,7 +13,7 @@ function render({ model, el }) {
     if (tooltip && tooltip !== "null" && !control.matches(".widget-html")) target.title = tooltip;
   }
   document.addEventListener("pointerover", explain);
-  model.send({});
+  model.send({ page });
   return () => document.removeEventListener("pointerover", explain);
 }
 
