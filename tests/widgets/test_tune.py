@@ -1,4 +1,8 @@
+import pytest
+
 import mali_gemm_lab as lab
+from mali_gemm_lab.formats.remedies import GIVE_A_RUN
+from mali_gemm_lab.widgets.controls.caught_warnings import warnings_into
 from tests.support.commands import until
 from tests.widgets.files import one_layer_model, upload
 
@@ -28,6 +32,21 @@ def test_dimensions_are_asked_for_and_a_recording_gives_files(no_opencl, tmp_pat
     assert loaded["heuristic_us"][0] <= lab.regret(view.frame)["heuristic_us"][0]
     assert any("H100" in note for note in view.exports.notes)
     assert "_g610_MP4;" in files["local_sizes.csv"]
+
+
+def test_advice_names_the_views_controls_and_configs_are_in_words(no_opencl):
+    view = lab.widgets.tune([lab.Problem(196, 384, 64)])
+    view.wait()
+    notes = " ".join(view.exports.notes)
+    assert "upload the model, or a tuner file that ACL saved" in notes
+    assert "base=" not in notes
+    assert " with M0=" in view.worth.value
+    assert "lws=" not in view.worth.value
+
+
+def test_a_model_that_needs_a_run_is_told_how_to_get_its_layers_into_the_view():
+    with pytest.raises(ValueError, match="and upload that file$"), warnings_into([]):
+        raise ValueError(f"sizes are not known: {GIVE_A_RUN}")
 
 
 def test_stop_ends_a_long_search_and_keeps_its_results(opencl, quick_device, tmp_path):

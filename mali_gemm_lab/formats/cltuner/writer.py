@@ -27,6 +27,7 @@ from mali_gemm_lab.formats.cltuner.tuner_file import is_tunable
 from mali_gemm_lab.formats.handing_over import tuner_steps
 from mali_gemm_lab.formats.measured_device import check_one_setup, warn_if_foreign
 from mali_gemm_lab.formats.mlgo.reader import MlgoFile
+from mali_gemm_lab.formats.remedies import GIVE_A_BASE
 from mali_gemm_lab.formats.text_files import write_text
 from mali_gemm_lab.heuristics import Heuristic, decide
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
@@ -124,8 +125,7 @@ def tuner_text(
         warnings.warn(
             "ACL ignores a row unless bias, activation and a convolution's width and height are "
             "as in its id; these follow the frame, for plain products and square images. To be "
-            "sure, tune the model itself with a target, or give a tuner file that ACL saved as "
-            "base= (--tuner-base)",
+            f"sure, {GIVE_A_BASE}",
             stacklevel=2,
         )
     return _text(tuned, kept, units)

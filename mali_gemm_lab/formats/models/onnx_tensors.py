@@ -30,9 +30,9 @@ from mali_gemm_lab.formats.models import onnx_fused
 from mali_gemm_lab.formats.models.dims import RunSizes, resolve_dims
 from mali_gemm_lab.formats.models.onnx_runs import NO_RUN, node_runs
 from mali_gemm_lab.formats.models.tensor_shapes import MAX_EVALUATED_ELEMENTS, LeftOut, TensorShape
+from mali_gemm_lab.formats.remedies import GIVE_A_RUN
 
 _KEEPS_QUANTIZATION = ("Transpose", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity")
-_NEEDS_A_RUN = ": give --sample or --profile"
 _RANDOM = ("Random", "Bernoulli", "Multinomial")
 
 
@@ -144,7 +144,7 @@ class OnnxTensors:
         where = f"{node_name(node)} ({node.op_type})"
         why_unknown = next(
             (tensor.why_unknown for tensor in inputs if tensor.shape is None),
-            f"sizes are not known after {where}" + _NEEDS_A_RUN * (not self._runs),
+            f"sizes are not known after {where}" + f": {GIVE_A_RUN}" * (not self._runs),
         )
         declared: MutableMapping[str, TypeProto] = self._declared
         try:

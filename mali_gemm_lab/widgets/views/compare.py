@@ -14,7 +14,7 @@ from mali_gemm_lab.analysis.point_changes import changes_summary
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem, as_problems
 from mali_gemm_lab.core.wording import counted, number
-from mali_gemm_lab.families.support.descriptions import spelt_out
+from mali_gemm_lab.families.support.descriptions import in_words
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common.labels import shape_label
@@ -199,7 +199,7 @@ class CompareView(SweepingView):
             (
                 side.upper(),
                 number(row[f"{side}_us"]),
-                spelt_out(row[f"{side}_config"]).replace(",", ", "),
+                in_words(row[f"{side}_config"]),
                 row[f"{side}_emulated"] or "–",
                 f"{row[f'{side}_configs']:,}",
             )

@@ -16,7 +16,7 @@ from mali_gemm_lab.core.errors import MissingDimensions
 from mali_gemm_lab.core.paths import PathLike
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.wording import duration, factor
-from mali_gemm_lab.families.support.descriptions import spelt_out
+from mali_gemm_lab.families.support.descriptions import in_words
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html
 from mali_gemm_lab.plots.common import gain_series
@@ -156,7 +156,7 @@ def _worth_table(layers: pd.DataFrame) -> str:
             duration(row.saved_us).replace(" ", "\xa0"),
             factor(row.heuristic_us / row.best_us),
         ]
-        + [spelt_out(getattr(row, f"{one.name}_config")).replace(",", ", ") for one in bests]
+        + [in_words(getattr(row, f"{one.name}_config")) for one in bests]
         for row in worth.itertuples()
     ]
     header = ["Layer", "The best saves", "Its gain", *(one.heading for one in bests)]
