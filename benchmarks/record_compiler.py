@@ -59,8 +59,10 @@ def first_views(target):
     choice = lab.decide(explored, target).config
     for m0, n0 in product({1, 2, 3, 4, 5, 6, 8, choice.m0}, {4, 8, 16, choice.n0}):
         yield explored, lab.config(choice, m0=m0, n0=n0)
-    for m0, n0 in product((1, 2, 4, 8), (4, 8, 16)):  # the nearest slice that a recording has
-        yield explored, lab.config(choice, m0=m0, n0=n0, k0=4, h0=16, rhs_image=False)
+    # The nearest slice that a recording has.
+    nearest = lab.config(choice, k0=4, h0=16, rhs_interleave=True, rhs_image=False)
+    for m0, n0 in product((1, 2, 4, 8), (4, 8, 16)):
+        yield explored, lab.config(nearest, m0=m0, n0=n0)
     for m0, n0 in product(range(2, 9), (2, 3, 4, 8, 16)):
         if m0 * n0 <= 48:
             yield WHOLE, lab.config("reshaped(k0=4,v0=2,h0=2,rhs_interleave=1)", m0=m0, n0=n0)
