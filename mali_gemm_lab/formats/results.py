@@ -73,7 +73,9 @@ def read_results(path: PathLike) -> pd.DataFrame:
     text = read_text(path, MAX_FILE_MIB)
     try:
         table = _text_table(text)
-        decimal_comma = _has_decimal_commas(table)
+        decimal_comma = spreadsheet.has_decimal_commas(
+            " ".join(table[name]) for name in _FLOAT_COLUMNS if name in table
+        )
         typed = {name: _typed(table[name], decimal_comma) for name in table}
         frame = results_frame(pd.DataFrame(typed))
         untimed = (frame["status"] == "ok") & ~(frame["time_us"] > 0)
@@ -159,12 +161,6 @@ def _column_name(title: str) -> str:
         if key in FIXED_COLUMNS or key in ACL_PARAMETERS
         else spreadsheet.unescape_formula(title.strip())
     )
-
-
-def _has_decimal_commas(table: pd.DataFrame) -> bool:
-    """True only if no number has a point, and some comma cannot be separating thousands."""
-    numbers = " ".join(" ".join(table[name]) for name in _FLOAT_COLUMNS if name in table)
-    return "." not in numbers and re.search(r",(?!\d{3}\b)", numbers) is not None
 
 
 def _read_float(text: str, decimal_comma: bool) -> float:

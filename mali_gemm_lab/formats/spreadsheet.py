@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
@@ -84,6 +84,12 @@ def read_int(text: str) -> int:
         if number.as_tuple().exponent == 0 or ("." not in text and number < 2**63):
             return int(number)
     raise ValueError(f"{text!r} is not a whole number: write digits alone, as in 1024")
+
+
+def has_decimal_commas(cells: Iterable[str]) -> bool:
+    """True only if no number has a point, and some comma cannot be separating thousands."""
+    numbers = " ".join(cells)
+    return "." not in numbers and re.search(r",(?!\d{3}\b)", numbers) is not None
 
 
 def read_size(text: str) -> int:
