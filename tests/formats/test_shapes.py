@@ -119,7 +119,12 @@ def test_a_misspelt_column_is_pointed_out(read, title, field):
         assert read(f"m,n,k,note,{title}\n1,2,3,a,4\n") == [lab.Problem(1, 2, 3)]
 
 
+def test_an_unknown_column_is_named(read):
+    with pytest.warns(UserWarning, match="ignored columns: 'colour'$"):
+        assert read("m,n,k,colour\n1,2,3,red\n") == [lab.Problem(1, 2, 3)]
+
+
 @pytest.mark.filterwarnings("error")
-def test_other_columns_are_ignored_quietly(read):
+def test_notes_and_measurements_are_ignored_quietly(read):
     text = "m,n,k,batch,batch2,m0,time_us,notes,latency (ms),gflops\n1,2,3,4,5,6,7,8,9,10\n"
     assert read(text) == [lab.Problem(1, 2, 3, 4)]

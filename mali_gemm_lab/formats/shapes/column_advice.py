@@ -35,9 +35,14 @@ def column_advice(title: str, present: Sequence[str | None], cells: set[str]) ->
     if field:
         return f"for {field}, rename {title!r}"
     absent = [name for name in ("batch", "count") if name not in present]
-    if absent and has_amounts and words and not any(map(_OTHER_NUMBERS.fullmatch, words)):
+    if absent and has_amounts and words and not is_remark(title):
         return f"if {title!r} is the {' or the '.join(absent)}, rename it so"
     return ""
+
+
+def is_remark(title: str) -> bool:
+    """Whether the title is that of a label, a measurement or a block size."""
+    return any(map(_OTHER_NUMBERS.fullmatch, re.findall(r"[^\W_]+", title.lower())))
 
 
 def _intended_field(title: str, present: Sequence[str | None]) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.formats import spreadsheet
-from mali_gemm_lab.formats.shapes.column_advice import column_advice
+from mali_gemm_lab.formats.shapes.column_advice import column_advice, is_remark
 from mali_gemm_lab.formats.shapes.columns import (
     MAX_PROBLEMS,
     NUMBER,
@@ -36,9 +36,9 @@ def read_shapes(path: Path, dtype: str | None = None) -> list[Problem]:
         problems, ignored = _parse(with_separators(text), dtype)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    if any(ignored.values()):
-        titles, hints = ", ".join(map(repr, ignored)), "; ".join(filter(None, ignored.values()))
-        warnings.warn(f"{path}: ignored columns: {titles}; {hints}", stacklevel=5)
+    if any(ignored.values()) or not all(map(is_remark, ignored)):
+        said = "; ".join([", ".join(map(repr, ignored)), *filter(None, ignored.values())])
+        warnings.warn(f"{path}: ignored columns: {said}", stacklevel=5)
     return problems
 
 
