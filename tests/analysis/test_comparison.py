@@ -34,7 +34,7 @@ def test_what_only_one_side_has_is_listed_and_counted():
     assert table["reason"].tolist() == ["", "only A has this shape", "only B has this shape"]
     assert coverage(table) == [
         "Shapes: 1 in common, 1 only in A, 1 only in B.",
-        "Timed points on the common shapes: 2 in common, 1 only in A, 0 only in B.",
+        "Configs timed on the common shapes: 2 in common, 1 only in A, 0 only in B.",
     ]
 
 

@@ -59,7 +59,7 @@ def test_with_local_sizes_the_terminal_and_the_files_share_their_rows(
     files = ["--mlgo", "h.mlgo", "--tuner", "t.csv", "--compute-units", "4"]
     tune = ["tune", "32x32x32", "--budget", "2", "--target", "g610", "--store", ":memory:"]
     assert main([*tune, "--out", "s.csv", *files]) == 0
-    [row] = lab.regret(lab.results("s.csv")).itertuples()
+    [row] = lab.gain(lab.results("s.csv")).table.itertuples()
     assert f" {row.best_us:.1f} " in capsys.readouterr().out
     assert main(["export", "s.csv", "--mlgo", "again.mlgo"]) == 0
     assert (tmp_path / "again.mlgo").read_text() == (tmp_path / "h.mlgo").read_text()

@@ -24,7 +24,7 @@ def test_the_table_comes_under_its_credit_and_above_its_remarks(mesa, stats):
     credit, header, built, crashed, remark = out.splitlines()
     assert (status, err) == (0, "")
     assert credit == (
-        "Mesa Panfrost 26.1.6 for g610. "
+        "Mesa Panfrost 26.1.6 for the Mali-G610. "
         "These counts come from Mesa's open-source Mali compiler. Arm's driver may differ."
     )
     row = dict(zip(header.split(), built.split(), strict=True))

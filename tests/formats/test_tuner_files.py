@@ -222,7 +222,7 @@ def test_a_base_gives_the_real_ids_and_keeps_its_rows(saved, tmp_path, capsys):
 def test_the_writer_warns_and_refuses():
     config = lab.decide(PROBLEMS[0], "g610").config
     frame = timed(config, {None: 100, "4x4x1": 90}, device="cpu")
-    with pytest.warns(UserWarning, match="TIMES OF cpu, NOT OF A MALI G610"):
+    with pytest.warns(UserWarning, match="TIMES OF cpu, NOT OF A MALI-G610"):
         lab.formats.tuner_text(frame, compute_units=4)
     with pytest.raises(ValueError, match="compute_units=4"):
         lab.formats.tuner_text(frame)

@@ -146,7 +146,7 @@ def test_an_rk3588_gets_both_of_its_names(target, device, release):
 @pytest.mark.parametrize(
     ("heuristic", "target", "message"),
     [
-        (learned("cpu", f32=leaf(ONLY_RHS)), "g610", "TIMES OF cpu, NOT OF A MALI G610"),
+        (learned("cpu", f32=leaf(ONLY_RHS)), "g610", "TIMES OF cpu, NOT OF A MALI-G610"),
         (learned("Mali-G52", f32=leaf(ONLY_RHS)), "g76", "TIMES OF Mali-G52"),
         (learned("Mali-G610", f32=leaf(ONLY_RHS)), "g76", "TIMES OF Mali-G610"),
         (learned(f32=leaf(RESHAPED)), "g715", "switches MMUL off"),
