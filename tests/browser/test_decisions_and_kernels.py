@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import IS_WHOLE
 from tests.support.stale_figures import skip_if_stale
 
 pytestmark = pytest.mark.slow
@@ -44,6 +45,13 @@ def test_a_newcomer_follows_a_work_item_and_sees_the_race(open_notebook):
     editor.fill(source.replace("T sums[M0][N0];", "T sums[M0][N0] = missing;"))
     editor.press("Shift+Enter")
     expect(race.locator("[data-error*=missing]")).to_have_text("T sums[M0][N0] = missing;")
+    expect(race.locator(".mgl-result")).to_contain_text("did not compile. Line 5: ")
+    expect(notebook.page.locator(".mgl-still").last).to_contain_text("did not compile. Line 5: ")
+    assert race.locator(".mgl-editor").evaluate(IS_WHOLE)
+    # A click below the error's row puts the caret into the line that was clicked.
+    race.locator(".mgl-editor").get_by_text("for (int p = 0").click()
+    notebook.page.keyboard.type("@")
+    assert editor.input_value().split("\n")[7].endswith("++p)@")
     editor.fill(source.replace("= sums[i][j];", "= 0;"))
     race.get_by_role("button", name="Run", exact=True).click()
     expect(race.locator(".mgl-details")).to_contain_text("differ from NumPy's answer: c[")

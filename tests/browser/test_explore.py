@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.wording import duration, number
+from tests.support.browser import IS_WHOLE
 
 DONE = "Done: 21 of 21 measured"
 
@@ -43,6 +44,8 @@ def test_a_newcomer_measures_moves_clicks_exports_and_stops(open_notebook):
     assert assert_screen_is_the_export(notebook).time_us.tolist() == first.time_us.tolist()
 
     notebook.unfold("Axes")
+    labels = notebook.view.locator(".widget-label:visible").all()
+    assert [label.inner_text() for label in labels if not label.evaluate(IS_WHOLE)] == []
     notebook.choose("Local size", "the fastest of all")
     expect(notebook.status).to_contain_text("left")
     notebook.button("Stop").click()

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import mali_gemm_lab as lab
+from tests.support.browser import IS_WHOLE
 from tests.widgets.files import one_layer_model
 
 pytestmark = pytest.mark.slow
@@ -23,6 +24,7 @@ def test_a_newcomer_goes_from_an_upload_to_the_downloads(open_notebook, tmp_path
     handover = notebook.view.locator(".mgl-handover")
     expect(handover).to_contain_text("MLGOTuningFilePath")
     expect(handover).to_contain_text("NOT OF A MALI-G610")
+    assert all(steps.evaluate(IS_WHOLE) for steps in handover.locator("pre").all())
     assert set(lab.formats.read_results(notebook.download())["name"]) == {"<b>dense"}
     file = lab.formats.read_mlgo(notebook.download("MLGO file"))
     config = lab.decide(lab.Problem(12, 32, 16), "g610", heuristic=file).config

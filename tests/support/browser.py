@@ -22,6 +22,7 @@ CLOSE_NOTEBOOKS = """async () => {
         panel.dispose();
     }
 }"""
+IS_WHOLE = "element => element.scrollWidth <= element.clientWidth"
 SERVER = {
     "ServerApp": {"ip": "127.0.0.1", "port": 0},
     "LabApp": {"expose_app_in_browser": True, "extension_manager": "readonly"},

@@ -12,7 +12,7 @@ Controls = Iterable[ipywidgets.Widget | str]  # a string among them is a heading
 
 def labelled(description: str, tooltip: str) -> dict[str, object]:
     """Keywords that line a control up with the others in a sidebar, and explain it."""
-    style = {"description_width": "124px"}
+    style = {"description_width": "136px"}
     return {
         "description": description,
         "tooltip": tooltip,

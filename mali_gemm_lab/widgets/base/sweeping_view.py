@@ -84,6 +84,8 @@ class SweepingView(View):
 
     def tell_outcome(self, work: Work, done: int, total: int, unfinished: str = "") -> None:
         """The last status of an update. `unfinished` names any other work that is left."""
+        if work.superseded:
+            return
         outcome = "Done"
         if left := "the rest" if done < total else self._unfinished or unfinished:
             outcome = "Stopped" if work.due or self._stopped else f"Press Run for {left}"

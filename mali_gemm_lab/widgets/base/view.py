@@ -28,6 +28,7 @@ from mali_gemm_lab.widgets.panes.scripted import Scripted
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _OUTPUTS = (ipywidgets.HTML, ipywidgets.Button, ipywidgets.FloatProgress, Scripted)
+NOTHING_YET = "Nothing is measured yet."
 _RELOADED = "The page was reloaded. Run the cell again to save this picture with the notebook."
 
 
@@ -131,6 +132,7 @@ class View(ipywidgets.VBox):
     def refresh(self) -> None:
         """Replace the running update with a new `update`."""
         if not self._holds:
+            self.bar.tell("Drawing…", 0)  # the last update's "Done" is not true of these settings
             self._background.start(Work(self._measures_by_itself, SETTLE_S))
             self.preview()
 
@@ -156,12 +158,17 @@ class View(ipywidgets.VBox):
         *,
         folded: Mapping[str, layout.Controls] | None = None,
         pictures: Iterable[ipywidgets.Widget] | None = None,
+        above: Iterable[ipywidgets.Widget] = (),
     ) -> None:
-        """Controls on the left. On the right are the bar, the sentence, the picture and `below`."""
+        """Controls on the left. On the right are the bar, the sentence, the picture and `below`.
+
+        What is `above` has the view's full width.
+        """
         top = [*[self.bar] * measures, self._unsaved, self._message, self._headline]
         results = [*top, *(pictures or [self.pane]), *below, self._python]
         self.children = [
             self._page,
+            *above,
             layout.beside(controls, folded or {}, results, self._downloads),
         ]
 
@@ -187,7 +194,7 @@ class View(ipywidgets.VBox):
 
     def tell_result(self, headline: str) -> None:
         self._said["headline"] = headline
-        so_far = "So far: " * bool(self._partial and headline)
+        so_far = "So far: " * bool(self._partial and headline and headline != NOTHING_YET)
         self._headline.value = html.paragraph(so_far + headline, "result")
 
     def note(self, text: str) -> None:
@@ -238,7 +245,9 @@ class View(ipywidgets.VBox):
                 self._fail(error)
         finally:
             self.bar.stop.disabled = not work.superseded
-            if not work.superseded:
+            if work.superseded:
+                self.bar.tell("Drawing…", 0)  # whatever it last said is not true of its successor
+            else:
                 boxes = (w for w in layout.descendants(self) if isinstance(w, ipywidgets.Checkbox))
                 self._page.checkbox_tooltips = {box.description: box.tooltip for box in boxes}
                 self._stills.renew_soon()

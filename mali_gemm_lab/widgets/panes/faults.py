@@ -1,6 +1,8 @@
 """Why a user's kernels failed, with a caret under each compiler error."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -38,7 +40,13 @@ def errors_by_line(frame: pd.DataFrame, family: type[CustomConfig]) -> dict[str,
     return {str(line): words for line, words, _ in reversed(found)}
 
 
-def faults_html(frame: pd.DataFrame, configs: list[Config]) -> str:
+class _Fault(NamedTuple):
+    what: str  # which configs failed, and how
+    errors: list[tuple[int, str, str]]
+    reason: str
+
+
+def _faults(frame: pd.DataFrame, configs: list[Config]) -> Iterator[_Fault]:
     """Configs that fail in the same way are reported together."""
     sources = {str(c): c.source for c in configs if isinstance(c, CustomConfig)}
     groups: dict[tuple[str, object], list[tuple[str, str]]] = {}
@@ -46,18 +54,32 @@ def faults_html(frame: pd.DataFrame, configs: list[Config]) -> str:
         errors = compiler_errors(row.reason, sources[row.config]) if row.config in sources else []
         cause = row.reason if row.status == "refused" else tuple(errors)
         groups.setdefault((row.status, cause), []).append((row.config, row.reason))
-    page = ""
-    for (status, cause), [(config, reason), *others] in list(groups.items())[:_MOST_LISTED]:
+    for (status, cause), [(config, reason), *others] in groups.items():
         who = config + (f" and {len(others)} more" if others else "")
-        page += html.paragraph(f"{who} {_FAULTS[status]}.", "error")
-        if cause and isinstance(cause, tuple):
-            for line, words, excerpt in cause[:_MOST_LISTED]:
+        errors = list(cause) if isinstance(cause, tuple) else []
+        yield _Fault(f"{who} {_FAULTS[status]}.", errors, reason)
+
+
+def first_fault(frame: pd.DataFrame, configs: list[Config]) -> str:
+    """A headline for when none of `configs` has a time. It is empty if none has failed."""
+    fault = next(_faults(frame[frame["config"].isin(map(str, configs))], configs), None)
+    if fault is None:
+        return ""
+    return fault.what + "".join(f" Line {line}: {words}" for line, words, _ in fault.errors[:1])
+
+
+def faults_html(frame: pd.DataFrame, configs: list[Config]) -> str:
+    page, faults = "", list(_faults(frame, configs))
+    for what, errors, reason in faults[:_MOST_LISTED]:
+        page += html.paragraph(what, "error")
+        if errors:
+            for line, words, excerpt in errors[:_MOST_LISTED]:
                 page += html.paragraph(f"Line {line}: {words}", "heading") + html.preformatted(
                     excerpt
                 )
             page += html.folded("The compiler's whole log", html.preformatted(reason))
         else:
             page += html.paragraph(reason, "text")
-    if len(groups) > _MOST_LISTED:
+    if len(faults) > _MOST_LISTED:
         page += html.paragraph("The exported CSV has the other faults, under status and reason.")
     return page

@@ -32,7 +32,7 @@ from mali_gemm_lab.sweeps.sources.recording import Recording
 from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.source_view import SourceView
-from mali_gemm_lab.widgets.base.view import View
+from mali_gemm_lab.widgets.base.view import NOTHING_YET, View
 from mali_gemm_lab.widgets.controls.overlay_picker import OverlayPicker
 from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
 from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
@@ -188,7 +188,7 @@ class ExploreView(SourceView):
             configs = [*question.configs, *filter(None, [asked.cut.choice])] if keywords else []
             figures = figures_by_config(asked.cut.problem, configs, target)
             cut = replace(asked.cut, rows=rows, figures=figures)
-            headline = summaries.of_one_problem(frame) or "Nothing is measured yet."
+            headline = summaries.of_one_problem(frame) or NOTHING_YET
             with self._drawing:
                 if work.superseded:
                     return

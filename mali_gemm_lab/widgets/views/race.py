@@ -24,7 +24,7 @@ from mali_gemm_lab.widgets.controls.kernel_editor import KernelEditor
 from mali_gemm_lab.widgets.controls.shape_picker import ShapePicker, type_picker
 from mali_gemm_lab.widgets.controls.source_picker import SourcePicker
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
-from mali_gemm_lab.widgets.panes.faults import errors_by_line, faults_html
+from mali_gemm_lab.widgets.panes.faults import errors_by_line, faults_html, first_fault
 
 
 def race(
@@ -65,7 +65,8 @@ class RaceView(SourceView):
                 "A network's layer, batch and type": [*self.shape.more, self.dtype],
                 **self.settings,
             },
-            pictures=[*self.editors, self._edited, self.details, self.pane],
+            pictures=[self._edited, self.details, self.pane],
+            above=self.editors,
         )
         self.watch(self.shape, self.dtype)
         self.follow_source()
@@ -109,7 +110,9 @@ class RaceView(SourceView):
                 self.clear()
                 return
             entrants = frame["config"].isin(map(str, configs)) & (frame["status"] == "ok")
-            headline = summaries.of_one_problem(frame) if entrants.any() else ""
+            headline = (
+                summaries.of_one_problem(frame) if entrants.any() else first_fault(frame, configs)
+            )
             self.publish(frame, code, paint, headline)
             self.details.value = faults_html(frame, configs)
             for editor in self.editors:

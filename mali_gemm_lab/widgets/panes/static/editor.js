@@ -18,7 +18,22 @@ function render({ model, el }) {
         return line;
       }),
     );
+    el.classList.toggle("mgl-errors", Object.keys(errors).length > 0);
   }
+  // The errors' rows fold away when editing begins. Their lines stay marked.
+  function edit() {
+    el.classList.remove("mgl-errors");
+  }
+  lines.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
+    const index = [...lines.children].indexOf(target);
+    if (index < 0) return;
+    const column =
+      document.caretPositionFromPoint?.(x, y)?.offset ?? document.caretRangeFromPoint(x, y).startOffset;
+    const start = area.value.split("\n", index).reduce((sum, text) => sum + text.length + 1, 0);
+    edit();
+    area.setSelectionRange(start + column, start + column);
+    area.focus({ preventScroll: true });
+  });
   function showSource() {
     if (area.value !== model.get("value")) area.value = model.get("value");
     showLines();
@@ -29,7 +44,8 @@ function render({ model, el }) {
     model.save_changes();
   });
   area.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || !(event.shiftKey || event.ctrlKey)) return;
+    if (event.key !== "Enter" || !(event.shiftKey || event.ctrlKey)) return edit();
+    showLines();
     event.preventDefault();
     event.stopPropagation();
     model.send({ source: area.value });
