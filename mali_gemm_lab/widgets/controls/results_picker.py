@@ -1,5 +1,6 @@
 """One side of a comparison: a device, a recording, a store, a file, an upload or a frame."""
 
+import itertools
 from collections.abc import Callable
 from functools import cache
 from os import PathLike, fspath
@@ -18,7 +19,7 @@ from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.controls.chosen_file import ChosenFile
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
 from mali_gemm_lab.widgets.controls.file_picker import FilePicker
-from mali_gemm_lab.widgets.controls.source_picker import SourcePicker
+from mali_gemm_lab.widgets.controls.source_picker import Source, SourcePicker
 
 Results: TypeAlias = str | PathLike[str] | pd.DataFrame
 _KINDS = "a store or a CSV of results, or a comparison that it has exported"
@@ -29,9 +30,14 @@ class SavedResults(Recording):
     """The user's own results. They are read at every update, since a store grows."""
 
     def __init__(
-        self, label: str, read: Callable[[], pd.DataFrame], python: str, name: str
+        self,
+        label: str,
+        read: Callable[[], pd.DataFrame],
+        python: str,
+        name: str,
+        file: ChosenFile | None = None,
     ) -> None:
-        self.name, self.label = name, label
+        self.name, self.label, self.file = name, label, file
         self._read, self.python = read, python
 
     @property
@@ -46,7 +52,30 @@ def _file(file: ChosenFile) -> SavedResults:
 
     label = f"{'Uploaded' if file.uploaded else 'File'}: {file.name}"
     python = calls.call("lab.results", repr(file.name))
-    return SavedResults(label, cache(read) if file.uploaded else read, python, Path(file.name).name)
+    return SavedResults(
+        label, cache(read) if file.uploaded else read, python, Path(file.name).name, file
+    )
+
+
+def titles(a: Source, b: Source) -> tuple[str, str]:
+    """What to call each side besides its device. Two files of one name are told apart."""
+    if not (isinstance(a, SavedResults) and isinstance(b, SavedResults)):
+        first, second = (one.name if isinstance(one, SavedResults) else "" for one in (a, b))
+        return first, second
+    if a.name != b.name or not (a.file and b.file):
+        return a.name, b.name
+    return _apart(a.file, b.file, "A"), _apart(b.file, a.file, "B")
+
+
+def _apart(file: ChosenFile, other: ChosenFile, side: str) -> str:
+    """As much of the path's end as the other file's differs in. An upload has no path."""
+    if file.uploaded:
+        return f"{file.name} (upload {side})"
+    ours, theirs = (one.path.resolve().parts for one in (file, other))
+    if other.uploaded or ours == theirs:
+        return file.path.name
+    kept = next(count for count in itertools.count(1) if ours[-count:] != theirs[-count:])
+    return str(Path(*ours[-kept:]))
 
 
 class ResultsPicker(SourcePicker):

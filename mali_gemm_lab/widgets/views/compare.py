@@ -27,7 +27,12 @@ from mali_gemm_lab.widgets.base.background import Work
 from mali_gemm_lab.widgets.base.sweeping_view import SweepingView
 from mali_gemm_lab.widgets.base.view import View
 from mali_gemm_lab.widgets.controls.dropdown import dropdown
-from mali_gemm_lab.widgets.controls.results_picker import Results, ResultsPicker, SavedResults
+from mali_gemm_lab.widgets.controls.results_picker import (
+    Results,
+    ResultsPicker,
+    SavedResults,
+    titles,
+)
 from mali_gemm_lab.widgets.controls.source_picker import Source
 from mali_gemm_lab.widgets.controls.target_picker import TargetPicker
 
@@ -143,8 +148,7 @@ class CompareView(SweepingView):
             rows, narrowing = side.one_setup(rows, self.a.setup.value if side is self.b else "")
             frames.append(rows)
             lines += [f"{side.side.lower()} = {_python(source, question)}", *narrowing]
-        first, second = (one.name if isinstance(one, SavedResults) else "" for one in sources)
-        names = first, second
+        names = titles(*sources)
         code = calls.script(
             "from mali_gemm_lab import analysis",
             "",
