@@ -1,7 +1,8 @@
 """Why the rules made a choice, in a few sentences. `explanation` has every step."""
 
+import operator
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.wording import listed, number
@@ -30,6 +31,7 @@ _FACTS = {
 _HOLDS = {
     "<": "under", "<=": "at most", ">": "over", ">=": "at least", "==": "exactly", "!=": "not",
 }  # fmt: skip
+_TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
@@ -80,10 +82,22 @@ def _conditions(answer: Answer) -> Iterator[str]:
         elif isinstance(formula, tuple) and formula[0] == "mod":
             yield f"{_named(formula[1])} is {'not ' * bool(value)}a multiple of {formula[2]}"
         else:
-            sides = [ends["="]] if "=" in ends else [ends[side] for side in "><!" if side in ends]
             shown = f"{value:,.0f}" if value == int(value) else number(value)
-            limits = " but ".join(f"{_HOLDS[op]} {threshold:,.6g}" for op, threshold in sides)
-            yield f"{_named(formula)} is {limits}" + f" (it is {shown})" * ("=" not in ends)
+            yield f"{_named(formula)} is {_limits(ends)}" + f" (it is {shown})" * ("=" not in ends)
+
+
+def _limits(ends: Mapping[str, tuple[str, float]]) -> str:
+    """`ends` has a test by its first sign. A value that the bounds rule out is not named too."""
+    words = {side: f"{_HOLDS[op]} {threshold:,.6g}" for side, (op, threshold) in ends.items()}
+    if "=" in ends:
+        return words["="]
+    bounds = " but ".join(words[side] for side in "><" if side in ends)
+    if "!" not in ends:
+        return bounds
+    within = all(
+        _TESTS[ends[side][0]](ends["!"][1], ends[side][1]) for side in "><" if side in ends
+    )
+    return " and ".join(filter(None, [bounds, words["!"] * within]))
 
 
 def _named(formula: Formula, nested: bool = False) -> str:

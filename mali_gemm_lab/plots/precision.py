@@ -81,13 +81,14 @@ def precision_summary(frame: pd.DataFrame) -> str:
         if len(gains := rows["gain"].dropna()):
             line = f"{_NAMES.get(dtype, dtype)} runs at {geometric_mean(gains):.2f}× f32's speed"
             if len(errors := rows["error"].dropna()):
-                line += f", with an error of up to {errors.max():.2%}"
+                line += f", with a typical (RMS) error of {errors.max():.2%}"
+                line += " on its worst shape" * (len(errors) > 1)
             lines.append(f"{line}.")
     if lines:
         shapes = chosen["shape"].unique()
         which = f"as a geometric mean over {len(shapes)} shapes"
         which = which if len(shapes) > 1 else "for " + shapes[0].replace("\n", ", ")
-        lines.insert(0, f"On this device, {which}:")
+        lines.insert(0, f"On {frame['device'].iloc[0]}, {which}:")
     return "\n".join([*lines, *[_STAND_IN] * _half_is_emulated(frame)])
 
 

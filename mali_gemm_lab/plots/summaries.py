@@ -36,7 +36,7 @@ def of_one_problem(frame: pd.DataFrame) -> str:
     verdict = _NO_GAIN.get(row["outcome"]) or (
         f"Switching to {winner} cuts that to {best} ({factor(row['speedup'])} as fast)."
     )
-    takes = f"{choice} takes {duration(row['heuristic_us'])} on this device."
+    takes = f"{choice} takes {duration(row['heuristic_us'])} on {frame['device'].iloc[0]}."
     return f"{takes} {verdict}{_of_emulation(row.to_frame().T)}"
 
 
@@ -56,14 +56,14 @@ def of_shapes(gained: Gain) -> str:
     rest = f" Of the shapes, {listed(parts)}." if parts else ""
     if FASTER not in found:
         return f"Nothing measured beats ACL's choice beyond the noise on {shapes}.{rest}"
-    worst = timed.loc[timed["speedup"].idxmax()]
+    worst, device = timed.loc[timed["speedup"].idxmax()], gained.rows["device"].iloc[0]
     means = [
         f"the {one.label} is {factor(geometric_mean(ratios))}"
         for one in gain_series.series(timed)[1:]
         for ratios in [timed["heuristic_us"] / timed[f"{one.name}_us"]]
     ]
     return (
-        f"On this device, ACL's choice loses on {found[FASTER]} of {shapes}. As a geometric "
+        f"On {device}, ACL's choice loses on {found[FASTER]} of {shapes}. As a geometric "
         f"mean, {' and '.join(means)} as fast. The largest gap is {factor(worst['speedup'])}, at "
         f"{worst['m']}×{worst['n']}×{worst['k']}, to {in_words(worst['best_config'])}.{rest}"
         f"{_of_emulation(timed)}"
@@ -121,7 +121,7 @@ def _open_side(switch: Switch, known: list[int]) -> str:
 def _of_emulation(layers: pd.DataFrame) -> str:
     names = emulated_in(layers["emulated"].unique())
     return (
-        f" This device only emulates {listed(names)} support, which may distort that."
+        f" That device only emulates {listed(names)} support, which may distort the times."
         if names
         else ""
     )

@@ -25,6 +25,7 @@ def test_the_reasons_are_true_and_name_no_part_of_the_trees(release):
         said = decision.reasons.removesuffix(" ".join(decision.quirks))
         assert f"M0={decision.config.m0}" in said
         assert not re.search(r"leaf|tree|r_[mn]|workload|_mod_|valhall_|0x0x0", said), said
+        assert not re.search(r"but at most [\d,.]+ but|over [\d,.]+ (but|and) not 1\b", said), said
         for limits, value in re.findall(r" is ([a-z][\w ,.+-]*?) \(it is ([\d,.-]+)\)", said):
             for word, limit in re.findall(f"({'|'.join(LIMITS)}) ([\\d,.e+-]*\\d)", limits):
                 figures = (float(text.replace(",", "")) for text in (value, limit))
@@ -42,4 +43,6 @@ def test_a_config_is_shown_with_all_its_blocks_and_still_reads_back():
         "M0=1, N0=8, K0=2 and B as an image",
         "M0=1, N0=8, K0=2 and B not as an image",
     )
+    _, default = contrasted(config, "reshaped_only_rhs(n0=8,rhs_image=1)")
+    assert default.endswith("the kernel's default local size")
     assert in_words("gone(tile=2)") == "gone(tile=2)"

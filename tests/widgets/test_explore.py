@@ -281,3 +281,29 @@ def test_an_unknown_device_is_named(opencl):
     view = lab.widgets.explore(device="abacus")
     view.wait()
     assert "unknown device or recording 'abacus'" in view.error
+
+
+def test_a_recording_names_its_device_and_explains_the_other_half_of_acls_cell(recorded):
+    assert "µs on NVIDIA H100" in recorded._headline.value
+    assert "this device" not in recorded._headline.value.lower()
+    assert "“other” is" in recorded.grid.value
+
+
+def test_a_map_of_registers_has_its_box_ticked_and_no_warning_about_times(recorded):
+    for colour, of_times in (("registers", False), ("gflops", True)):
+        recorded.overlay.colour.value = colour
+        recorded.wait()
+        assert recorded.overlay.borders.value != of_times
+        assert ("these times" in recorded.grid.value) == of_times
+        drawn = " ".join(text.get_text() for text in recorded.pane.figure.axes[0].texts)
+        assert ("these times" in drawn) == of_times
+
+
+def test_a_new_shape_is_never_called_done_or_measured_so_far(view):
+    measured(view)
+    assert "Done" in view.bar.status.value
+    view.shape.value = lab.Problem(13, 32, 16, 6, rhs_constant=False)
+    assert "Done" not in view.bar.status.value
+    view.wait()
+    assert ">Nothing is measured yet.<" in view._headline.value
+    assert "13×32×16×6 in 32-bit float (B changes)" in view.grid.value

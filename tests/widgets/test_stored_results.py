@@ -42,7 +42,7 @@ def choices(rows):
 
 def check_one_shape(view, rows):
     for us in choices(rows)["time_us"]:
-        assert f"takes {duration(us)} on this device" in view._headline.value
+        assert f"takes {duration(us)} on {view.frame['device'].iloc[0]}" in view._headline.value
 
 
 def check_explore(view, rows):

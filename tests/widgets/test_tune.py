@@ -45,7 +45,7 @@ def test_advice_names_the_views_controls_and_configs_are_in_words(no_opencl):
 
 
 def test_a_model_that_needs_a_run_is_told_how_to_get_its_layers_into_the_view():
-    with pytest.raises(ValueError, match="and upload that file$"), warnings_into([]):
+    with pytest.raises(ValueError, match=r"and upload that file$"), warnings_into([]):
         raise ValueError(f"sizes are not known: {GIVE_A_RUN}")
 
 

@@ -16,6 +16,7 @@ def test_the_recorded_types_are_drawn_with_their_errors_and_stages(no_opencl):
     assert [bar.get_width() for bar in speed.patches] == chosen["gflops"].tolist()
     assert (len(errors.texts), len(stages.patches)) == (9, 12)
     assert "rounding is not a Mali" in view._headline.value
+    assert "a typical (RMS) error of" in view._headline.value
 
     view.shape.value = lab.Problem(49, 160, 960)
     assert set(view.wait()["m"]) == {49}, "the examples go once the user picks a shape"
@@ -60,6 +61,23 @@ def test_two_files_of_one_device_go_by_their_names_and_the_export_opens_again(no
     pd.testing.assert_frame_equal(other.wait(), table, check_dtype=False)
     assert "B runs at 3.00×" in other._headline.value
     assert "saved as compare.csv" in other._message.value
+
+
+def test_two_files_of_one_name_are_told_apart(no_opencl, tmp_path):
+    paths = [tmp_path / folder / "out" / "r.csv" for folder in ("old", "new")]
+    for path in paths:
+        path.parent.mkdir(parents=True)
+        pd.DataFrame([row(CONFIG, 30)]).to_csv(path)
+    view = lab.widgets.compare(*paths)
+    view.wait()
+    assert "A: old/out/r.csv, on Toy CPU\nB: new/out/r.csv, on Toy CPU" in view.pane.alt
+
+    for side in (view.a, view.b):
+        upload(side, "r.csv", paths[0].read_text())
+    view.wait()
+    assert "A: r.csv (upload A), on Toy CPU\nB: r.csv (upload B), on Toy CPU" in view.pane.alt
+    view._clicked(view.pane.figure.axes[-1], 0, 0)
+    assert "native with M0=1, N0=4 and K0=4" in view.details.value
 
 
 def test_a_device_is_measured_for_its_side(opencl, tmp_path):

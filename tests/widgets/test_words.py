@@ -41,4 +41,5 @@ def test_controls_explain_themselves_and_sentences_are_plain(name, no_opencl, mo
         elif getattr(widget, "description", ""):
             assert widget.tooltip, widget.description
             words += [widget.description, *getattr(widget, "_options_labels", ())]
+    assert "Drawing…" not in " ".join(words)
     assert JARGON.findall(" ".join(words)) == []

@@ -107,7 +107,10 @@ class Gain:
         ]
         cautions = [f"These times say nothing about a {gpu}."] * bool(foreign_to)
         if stand_ins := emulated_in(self.table["emulated"].unique()):
-            cautions.append(f"This device emulates {listed(stand_ins)}, which may distort them.")
+            cautions.append(
+                f"That device only emulates {listed(stand_ins)} support, "
+                "which may distort the times."
+            )
         if cautions := list(filter(None, [*cautions, noise_warning(self.rows)])):
             paragraphs.append(cautions)
         return "\n".join(map(" ".join, paragraphs))

@@ -38,7 +38,7 @@ def parameter_words(name: str) -> tuple[str, str]:
 
 def value_in_words(value: Value) -> str:
     if value is None:
-        return "the usual"
+        return "the kernel's default"
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple):

@@ -43,6 +43,12 @@ def shape_label(problem: Problem, dtype: bool = False) -> str:
     return shape.replace("x", "×") + (f" {rest}" if dtype else rest.removeprefix(problem.dtype))
 
 
+def product_label(problem: Problem) -> str:
+    """As in "1×64×64×6 in 32-bit float (B changes)"."""
+    sizes, _, notes = shape_label(problem).partition(", ")
+    return f"{sizes} in {type_label(problem.dtype)}" + f" ({notes})" * bool(notes)
+
+
 def rate_unit(rows: pd.DataFrame) -> str:
     integer = rows["dtype"].str.startswith("qasymm8")
     return "GOPS" if integer.all() else "GFLOPS or GOPS" if integer.any() else "GFLOPS"

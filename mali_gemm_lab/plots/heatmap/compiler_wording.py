@@ -46,7 +46,7 @@ def title(cells: CompiledCells) -> list[str]:
 
 
 def warning(cells: CompiledCells) -> str:
-    notes = [wording.warning(cells)] if cells.timed else []
+    notes = [wording.warning(cells)] if cells.timed and not by_figure(cells) else []
     rules = cells.choices["target"].iloc[0]
     if rules and model_name(rules) != model_name(f"Mali-{cells.built_for}"):
         built, asked = gpu_name(cells.built_for), gpu_name(rules)

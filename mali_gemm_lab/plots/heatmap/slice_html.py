@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 from mali_gemm_lab.core.wording import duration, number
 from mali_gemm_lab.families.support.descriptions import in_words, parameter_words, value_in_words
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
-from mali_gemm_lab.plots.common.labels import caveat, shape_label, type_label
+from mali_gemm_lab.plots.common.labels import caveat, product_label
 from mali_gemm_lab.plots.heatmap.colour_scale import colour_scale, ink_on
 from mali_gemm_lab.plots.heatmap.compiler_wording import figure_text, in_brief
 from mali_gemm_lab.plots.heatmap.slice import Entry, Place, Slice
@@ -44,12 +44,12 @@ class SliceHtml:
     def __str__(self) -> str:
         cut, acl = self._cut, self._acl
         what = FIGURE_NAMES.get(self._value) or f"Speed in {self._unit}"
-        product = f"{shape_label(cut.problem)} in {type_label(cut.problem.dtype)}"
         source = "from Mesa's compiler" if self._value in FIGURE_NAMES else f"on {self._device}"
         stand_ins = [entry.row["emulated"] for entry in self._shown if entry.row]
         warning = caveat(self._device, acl.target or "", acl.release, stand_ins)
+        warning *= self._value not in FIGURE_NAMES  # it is about times, and a figure is none
         return "".join([
-            text("div", f"{what} for {product}, {source}", "mgl-map-title"),
+            text("div", f"{what} for {product_label(cut.problem)}, {source}", "mgl-map-title"),
             text("div", warning, "mgl-map-warning") if warning else "",
             f"<table>{''.join(self._rows())}</table>",
             f'<div class="mgl-map-key">{"".join(self._key())}</div>',
@@ -133,6 +133,8 @@ class SliceHtml:
             yield text("span", "ACL's choice", "mgl-key-choice")
         elif cut.choice:
             yield text("span", f"ACL's choice, {cut.choice.family}, has no place on these axes.")
+        if any(len(cut.shown(place)) > 1 for place in cut.cells):
+            yield text("span", "“other” is ACL's cell with the settings of the other cells.")
         if self._value not in FIGURE_NAMES:
             yield text("span", "★ fastest") * bool(cut.fastest)
             yield text(

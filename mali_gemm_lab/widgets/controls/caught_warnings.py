@@ -11,8 +11,8 @@ _CATCHING = threading.RLock()  # the warnings' filters are shared between thread
 _REMEDIES = {
     GIVE_A_BASE: "upload the model, or a tuner file that ACL saved",
     GIVE_A_RUN: (
-        "list the layers with `mali-gemm-lab shapes MODEL --sample INPUTS.npz --out shapes.csv`, "
-        "and upload that file"
+        "list the layers with `mali-gemm-lab shapes MODEL --target GPU --sample INPUTS.npz "
+        "> shapes.csv`, and upload that file"
     ),
 }
 

@@ -30,12 +30,19 @@ class OverlayPicker(ipywidgets.VBox):
         self.colour = dropdown("Colour by", _COLOUR, options)
         self.borders = layout.checkbox("Register borders", _BORDERS, False)
         super().__init__([self.colour, self.borders], value=("gflops", False))
-        for control in self.children:
-            control.observe(self._changed, "value")
+        self._ticked = False  # the user's own choice, which comes back with the speed
+        self.colour.observe(self._recoloured, "value")
+        self.borders.observe(self._changed, "value")
 
-    def _changed(self, _change: Any) -> None:
+    def _recoloured(self, _change: Any) -> None:
         # A map that is coloured by a compiler's figure always has the borders.
         self.borders.disabled = self.colour.value != "gflops"
+        self.borders.value = self.borders.disabled or self._ticked
+        self._changed()
+
+    def _changed(self, _change: Any = None) -> None:
+        if not self.borders.disabled:
+            self._ticked = self.borders.value
         self.value = (self.colour.value, self.borders.value or self.borders.disabled)
 
     def keywords(self, target: str) -> tuple[dict[str, Any], str]:

@@ -90,7 +90,7 @@ def _times(row: Any) -> list[tuple[str, str]]:
     if row["prepare_us"] > 0:
         lines.append(("One-off packing", f"{number(row['prepare_us'])} µs, not in the time"))
     if row["emulated"]:
-        lines.append(("Emulated", f"{row['emulated']} support, which this device lacks"))
+        lines.append(("Emulated", f"{row['emulated']} support, which the device lacks"))
     lines.append(("As text", spelt_out(row["config"])))
     return lines
 

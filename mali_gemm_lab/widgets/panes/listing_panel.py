@@ -16,7 +16,7 @@ from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.families.support.descriptions import in_words, spelt_out
 from mali_gemm_lab.heuristics.acl.targets import gpu_name
 from mali_gemm_lab.plots import html
-from mali_gemm_lab.plots.common.labels import shape_label, type_label
+from mali_gemm_lab.plots.common.labels import product_label
 from mali_gemm_lab.sweeps.mesa_builds import build_between_timings
 from mali_gemm_lab.widgets.base import calls
 from mali_gemm_lab.widgets.base.background import SETTLE_S, Background, Work
@@ -102,7 +102,7 @@ class ListingPanel:
 
     def _fill(self, kernel: ListedKernel, build: Build | None) -> None:
         point, target = kernel.point, kernel.target
-        product = f"{shape_label(point.problem)} in {type_label(point.problem.dtype)}"
+        product = product_label(point.problem)
         page = html.paragraph(
             f"For {product} on a {gpu_name(target)}: {in_words(point.config)}", "text"
         )
