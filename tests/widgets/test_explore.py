@@ -294,9 +294,9 @@ def test_a_map_of_registers_has_its_box_ticked_and_no_warning_about_times(record
         recorded.overlay.colour.value = colour
         recorded.wait()
         assert recorded.overlay.borders.value != of_times
-        assert ("these times" in recorded.grid.value) == of_times
+        assert ("Not a Mali" in recorded.grid.value) == of_times
         drawn = " ".join(text.get_text() for text in recorded.pane.figure.axes[0].texts)
-        assert ("these times" in drawn) == of_times
+        assert ("Not a Mali" in drawn) == of_times
 
 
 def test_a_new_shape_is_never_called_done_or_measured_so_far(view):
