@@ -31,6 +31,7 @@ COOL_DOWN_S = 5.0  # after this long without a launch, the governor has dropped 
 _WARMED_CALL_US = 10_000
 # Reading the system's limits takes longer than measuring a small point.
 _UNCHECKED_ALLOCATION_BYTES = 2**22
+_LARGE_REMOTE_BYTES = 2**25
 
 
 @dataclass
@@ -158,6 +159,8 @@ class Bench:
         """Look before allocating: some drivers abort when they cannot, and Linux kills."""
         job, info, workspace = loaded.job, self.executor.info, loaded.workspace
         new_bytes = workspace.bytes_to_allocate(plan)
+        if info.remote and new_bytes >= _LARGE_REMOTE_BYTES:
+            workspace.clear()  # what earlier plans left must not count against this one
         if not info.shares_host_memory or new_bytes < _UNCHECKED_ALLOCATION_BYTES:
             return
         if not memory_needs.has_room_for_buffers(job, new_bytes, self.executor.memory_limits()):

@@ -89,11 +89,13 @@ int32_t clReleaseMemObject(Handle object) {
     free(object);
     return OK;
 }
-int32_t clEnqueueWriteBuffer(Handle q, Handle to, uint32_t wait, size_t at, size_t size, void *from) {
+int32_t clEnqueueWriteBuffer(Handle q, Handle to, uint32_t wait, size_t at, size_t size,
+                             void *from) {
     memcpy(to->bytes + at, from, size);
     return OK;
 }
-int32_t clEnqueueReadBuffer(Handle q, Handle from, uint32_t wait, size_t at, size_t size, void *to) {
+int32_t clEnqueueReadBuffer(Handle q, Handle from, uint32_t wait, size_t at, size_t size,
+                            void *to) {
     memcpy(to, from->bytes + at, size);
     return OK;
 }
@@ -102,7 +104,8 @@ int32_t clEnqueueFillBuffer(Handle q, Handle to, uint8_t *pattern, size_t length
     for (size_t i = 0; i < size; ++i) to->bytes[at + i] = pattern[i % length];
     return OK;
 }
-Handle clCreateProgramWithSource(Handle context, uint32_t count, void *a, void *b, int32_t *status) {
+Handle clCreateProgramWithSource(Handle context, uint32_t count, void *a, void *b,
+                                 int32_t *status) {
     return made(&anything, status);
 }
 Handle clCreateProgramWithBinary(Handle context, uint32_t count, void *a, void *b, void *c, void *d,
@@ -142,7 +145,10 @@ int32_t clEnqueueNDRangeKernel(Handle q, Handle kernel, uint32_t dimensions, voi
 int32_t clGetEventProfilingInfo(Handle event, ASKED) {
     return GIVE(uint64_t, (1ull << 40) + (what == CL_PROFILING_COMMAND_END ? 7000 : 0));
 }
-#define SUCCEEDS(name) int32_t name(void) { return OK; }
+#define SUCCEEDS(name)                                                                             \
+    int32_t name(void) {                                                                           \
+        return OK;                                                                                 \
+    }
 SUCCEEDS(clReleaseProgram)
 SUCCEEDS(clReleaseKernel)
 SUCCEEDS(clWaitForEvents)

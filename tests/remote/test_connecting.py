@@ -10,6 +10,8 @@ from mali_gemm_lab.backends.remote import agent_build
 from mali_gemm_lab.backends.remote.device import RemoteDevice
 from mali_gemm_lab.cli import main
 from mali_gemm_lab.core.address import Address, as_address
+from mali_gemm_lab.core.resources import home
+from mali_gemm_lab.sweeps.local import pacer
 from tests.support.remote_machines import write_script
 
 
@@ -91,6 +93,10 @@ def test_each_fault_of_a_board_has_its_remedy(board, monkeypatch):
             connect(address)
 
     fails("no device of .* matches 'adreno': it has", f"{board.address}#adreno")
+    board.export(XDG_CACHE_HOME="/dev/null")
+    fails("cannot be copied .*mkdir.*set XDG_CACHE_HOME")
+    write_script(board.folder / "small/getconf", "exit 127")
+    board.export(PATH=f"{board.folder}/small:/usr/bin:/bin")
     monkeypatch.setenv("MALI_GEMM_LAB_REMOTE_OPENCL", "/absent/libmali.so")
     fails("no OpenCL library that works .*/absent/libmali.so.*install the vendor's")
     (board.folder / "user.pub").write_text("")
@@ -125,12 +131,19 @@ def test_a_pixels_library_and_sensors(phone, monkeypatch, capsys):
     subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
     monkeypatch.setenv("MALI_GEMM_LAB_REMOTE_OPENCL", str(library))
     (phone.folder / "properties/thermalservice").write_text(
-        "Thermal Status: 3\nCurrent temperatures from HAL:\nTemperature{mValue=71.0, mType=0, m}"
+        "Thermal Status: 3\nCurrent temperatures from HAL:\nTemperature{mValue=71.0, mType=1, m}"
     )
     found = connect("adb://#mali")
     assert (found.name, found.info.is_mali) == ("Mali-G710 r0p0", True)
     assert found.executor().read_sensors()[2:] == (71, True)
     assert "a banner" in capsys.readouterr().out
+
+    (phone.folder / "properties/thermalservice").write_text("Thermal Status: 0")
+    monkeypatch.setattr(pacer, "LONGEST_REST_S", 0)  # a busy machine may seem to have slowed
+    configs = lab.space("native", m0=2, n0=4, k0=4)
+    frame = lab.sweep(lab.Problem(9, 8, 8), configs, device="adb://#mali", store=":memory:")
+    assert frame[["target", "status"]].to_numpy().tolist() == [["g710", "ok"]] * 2
+    assert [float(path.read_text()) > 0 for path in (home() / "speeds").iterdir()] == [True]
 
 
 @pytest.mark.slow

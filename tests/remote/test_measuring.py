@@ -125,6 +125,21 @@ def test_only_a_kernel_that_restarts_the_device_twice_is_blamed():
     assert "restarted twice" in outcome(iter("abc"))[0].reason
     with pytest.raises(Unreachable, match="keeps breaking"):
         outcome(iter("abbbb"))
+    assert "restarted twice" in outcome(iter("c"))[0].reason  # in the next run
+
+
+def test_the_time_limit_is_for_all_of_a_points_launches(board):
+    slow = SOURCE.replace(
+        "#if FAULT == 1", "for (volatile long i = 0; !row && !col && i < FAULT; ++i);\n#if 0"
+    )
+    keywords = {"device": board.address, "store": ":memory:", "samples": 1}
+
+    def point(steps, **limit):
+        config = lab.config(lab.custom_family("slow", slow), fault=steps)
+        return lab.sweep(SHAPES[0], config, **keywords, **limit).iloc[0]
+
+    steps = int(10**7 * 1.2e6 / point(10**7).time_us)  # 1.2 s for each of four launches
+    assert point(steps, timeout_s=1.5).status == "timeout"
 
 
 @pytest.mark.slow
@@ -158,7 +173,7 @@ def test_sensors_are_recorded_and_a_hot_board_rests(board, monkeypatch):
     monkeypatch.setattr(pacer, "REST_STEP_S", 0.3)
     progress = Watched(on_message=lambda _: write(root, cooler, cur_state=0))
     frame = sweep(board, progress)
-    assert ["is hot, and rests" in said for said in progress.told] == [True]
+    assert ["seems hot, and rests" in said for said in progress.told] == [True]
     columns = frame[["clock_mhz", "temperature_c", "throttled"]]
     assert columns.to_numpy().tolist() == [[1200, 88, False]] * 4
 

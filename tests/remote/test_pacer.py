@@ -1,5 +1,6 @@
 """Resting a hot device, against a simulated one with a clock of its own."""
 
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -9,9 +10,14 @@ from mali_gemm_lab.core.result import Result
 from mali_gemm_lab.core.stop import Stopped
 from mali_gemm_lab.core.task import Task
 from mali_gemm_lab.core.timing_protocol import TimingProtocol
-from mali_gemm_lab.sweeps.local import pacer
+from mali_gemm_lab.sweeps.local import pacer, speed_reference
 
 TASK = Task(None, (None,), TimingProtocol())
+
+
+@pytest.fixture(autouse=True)
+def _own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("MALI_GEMM_LAB_HOME", str(tmp_path))
 
 
 class Phone:
@@ -67,8 +73,18 @@ def test_a_stop_during_a_rest_keeps_the_result(monkeypatch):
     assert phone.point(at=30) == (2000, True)
 
 
-def test_a_cpus_drift_is_told_but_not_taken_for_heat(monkeypatch):
+def test_a_cpus_drift_is_not_taken_for_heat(monkeypatch):
     phone = Phone(monkeypatch, kind="cpu")
     phone.point(at=0)
     phone.hot_until = 200
-    assert (phone.point(at=30), phone.now, len(phone.told)) == ((2000, False), 30, 1)
+    assert (phone.point(at=30), phone.now, len(phone.told)) == ((2000, False), 30, 0)
+
+
+def test_a_phone_that_is_still_hot_at_the_next_run_sets_no_new_standard(monkeypatch):
+    Phone(monkeypatch).point(at=0)
+    phone = Phone(monkeypatch)
+    phone.hot_until = 10**6
+    assert phone.point(at=0) == (2000, True)
+    two_hours_on = time.time() + 7200
+    monkeypatch.setattr(speed_reference, "time", SimpleNamespace(time=lambda: two_hours_on))
+    assert phone.point(at=7200) == (2000, False)

@@ -20,6 +20,7 @@ from mali_gemm_lab.core.errors import NoDevice
 
 STARTING_LIMIT_S = 100.0
 _BUFFERS = 1024
+_USABLE_MEMORY = 0.75
 _BOOT, _BOARD, _CORES = map(
     PurePosixPath,
     (
@@ -36,7 +37,7 @@ class Connection:
     def __init__(self, address: Address, skipped: int = 0) -> None:
         self._transport = Transport(address)
         self.link, self._machine = start_agent(self._transport)
-        self.link.busy_limit_s = STARTING_LIMIT_S
+        self.link.limit_work(STARTING_LIMIT_S)
         self.files, address = RemoteFiles(self.link), self._transport.address
         listed = listed_devices(self.link, address.machine, os.environ.get(LIBRARY_VARIABLE, ""))
         if not (matches := matching(address.pick, best_first(listed))):
@@ -63,6 +64,9 @@ class Connection:
         )
         # Not in the name, in which ACL's rules would read a phone such as the G72 as a GPU.
         driver = f"{info.driver}; on {model}" if model else info.driver
+        if info.is_mali or info.kind == "cpu":  # drivers claim all of it, but the system needs some
+            usable = _USABLE_MEMORY * self.files.memory_bytes("MemTotal")
+            info = replace(info, memory_bytes=int(min(info.memory_bytes, usable)))
         return replace(info, driver=driver, remote=place, shares_host_memory=False)
 
     @cached_property

@@ -49,13 +49,13 @@ class RemoteDevice:
     def kernel_limits(self, program: Program, kernel: str) -> KernelLimits:
         return self.programs.limits(program, kernel)
 
-    def limit_requests(self, limit_s: float) -> None:
-        """A request on which the agent works for longer raises TimedOut, and ends the agent."""
-        self._connection.link.busy_limit_s = limit_s
+    def limit_work(self, limit_s: float) -> None:
+        """Once the agent has worked for longer from now on, a wait raises TimedOut and ends it."""
+        self._connection.link.limit_work(limit_s)
 
     def ping(self) -> None:
         """Raises Unreachable if the agent is gone, and starts no other."""
-        self._connection.files.free_bytes()
+        self._connection.files.memory_bytes()
 
     def __repr__(self) -> str:
         return f"<{self.name} on {self.platform}, at {self.address}>"
@@ -76,7 +76,7 @@ def _working(address: Address) -> Connection:
         except (Died, DriverError, MemoryError) as error:
             fault = f"cannot run a test kernel ({error})"
         if not fault:
-            connection.link.busy_limit_s = math.inf
+            connection.link.limit_work(math.inf)
             return connection
         said = plain_line(connection.link.close()[-300:], 300)
         faults.append(f"{connection.info.name} {fault}" + f", and printed {said!r}" * bool(said))

@@ -60,7 +60,7 @@ class RemoteExecutor:
             if size >= _UNCHECKED_ALLOCATION_BYTES and (
                 self.info.is_mali or self.info.kind == "cpu"
             ):
-                free = self._connection.files.free_bytes()
+                free = self._connection.files.memory_bytes()
                 if size + _SPARE_BYTES > free:
                     raise MemoryError(f"the device has only {free / 2**20:,.0f} MiB available")
             for area in areas:

@@ -71,7 +71,7 @@ def _descriptor(pipe: IO[bytes] | None) -> int:
 class Link:
     """A wait raises Crashed or TimedOut for the agent's faults, and Unreachable for the link's.
 
-    Each of those closes the link. `busy_limit_s` is how long the device may work on one request.
+    Each of those closes the link.
     """
 
     def __init__(self, command: Sequence[str], failure: Callable[[bytes], Unreachable]) -> None:
@@ -88,7 +88,12 @@ class Link:
         self._awaited: deque[Reply] = deque()
         self._error: Exception | None = None
         self._said, self._printed_bytes = b"", 0
-        self.lock, self.busy_limit_s = threading.RLock(), math.inf
+        self.lock = threading.RLock()
+        self.limit_work(math.inf)
+
+    def limit_work(self, limit_s: float) -> None:
+        """How long the device may work from now on. Requests of under a tick or two are free."""
+        self._limit_s, self._worked_ms, self._request_ms = limit_s, 0, 0
 
     @property
     def is_open(self) -> bool:
@@ -219,8 +224,11 @@ class Link:
                 if self._printed_bytes <= _MOST_PRINTED_BYTES:
                     print(plain_text(data, _CHUNK_BYTES), end="", file=sys.stdout, flush=True)
             elif kind == wire.Frame.BUSY and number is not None:
-                if number / 1000 > self.busy_limit_s:
-                    raise TimedOut(self.busy_limit_s)
+                # Each request counts from zero.
+                self._worked_ms += max(number - self._request_ms, 0)
+                self._request_ms = number
+                if self._worked_ms / 1000 > self._limit_s:
+                    raise TimedOut(self._limit_s)
             elif kind == wire.Frame.ENDED and number is not None and -64 <= number < 256:
                 raise Crashed(number) if number else EOFError  # an idle agent ends by itself
             else:

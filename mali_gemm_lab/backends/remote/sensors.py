@@ -42,9 +42,9 @@ class RemoteFiles:
         parts = [PurePosixPath(plain_text(part, 256)).name for part in data.split(b"\0")[:1024]]
         return dict(zip(parts[::2], parts[1::2], strict=False))
 
-    def free_bytes(self) -> float:
+    def memory_bytes(self, field: str = "MemAvailable") -> float:
         [listing] = self.texts([PurePosixPath("/proc/meminfo")])
-        found = re.search(r"MemAvailable:\s*(\d{1,15}) kB", listing)
+        found = re.search(field + r":\s*(\d{1,15}) kB", listing)
         return int(found[1]) * 1024 if found else math.inf
 
 

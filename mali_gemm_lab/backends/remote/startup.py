@@ -13,7 +13,9 @@ _LOCATE = (
     "d=${XDG_CACHE_HOME:-${HOME:-/var/tmp}/.cache}/mali-gemm-lab; "
     "if [ -e /system/bin/linker ] || [ -e /system/bin/linker64 ]; "
     "then d=/data/local/tmp/mali-gemm-lab; s=android-$(getprop ro.product.cpu.abi); "
-    "else s=linux-$(uname -m)-$(getconf LONG_BIT); fi; "
+    # Small images lack getconf, and may run 32-bit programs on a 64-bit kernel.
+    "else b=64; [ -e /lib/ld-linux-armhf.so.3 ] && [ ! -e /lib/ld-linux-aarch64.so.1 ] && b=32; "
+    "s=linux-$(uname -m)-$(getconf LONG_BIT 2>/dev/null || echo $b); fi; "
     'a="$d/agent-VERSION-$s"; '
 )
 _START = (
@@ -26,8 +28,9 @@ _START = (
 _COPY = (
     'mkdir -p "$d" && cat > "$d/part$$" && [ $(wc -c < "$d/part$$") -eq SIZE ] && '
     'chmod 700 "$d/part$$" && mv -f "$d/part$$" "$a"; r=$?; rm -f "$d/part$$"; '
-    'for f in "$d"/agent-*-"$s"; do [ "$f" = "$a" ] || rm -f "$f"; done; exit $r'
+    'for f in "$d"/agent-*-"$s"; do [ "$f" = "$a" ] || rm -f "$f"; done; [ $r = 0 ] || exit 73'
 )
+_CANNOT_WRITE = 73
 
 
 class Machine(NamedTuple):
@@ -52,6 +55,11 @@ def start_agent(transport: Transport) -> tuple[Link, Machine]:
             status, _, errors = transport.run(
                 locate + _COPY.replace("SIZE", str(len(agent))), agent
             )
+            if status == _CANNOT_WRITE:
+                raise NoDevice(
+                    f"the lab's agent cannot be copied to {name} ({plain_line(errors[-200:])}): "
+                    "free some space there, or set XDG_CACHE_HOME on it to a folder of yours"
+                )
             if status:
                 raise transport.failure(b"the agent could not be copied: " + errors)
     raise NoDevice(

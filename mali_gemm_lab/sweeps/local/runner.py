@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 
 from mali_gemm_lab.backends.devices import DeviceChoice, address_of
 from mali_gemm_lab.backends.opencl import Device
@@ -52,6 +53,16 @@ def _failed(task: Task, status: Status, reason: str) -> list[Result]:
     return [Result(status, reason, emulated=plan.emulated) for plan in task.plans]
 
 
+@contextmanager
+def _held(lock: threading.Lock, stop: Stop) -> Iterator[None]:
+    while not lock.acquire(timeout=POLL_S):
+        stop.check()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class LocalRunner:
     """Its worker outlives a sweep, so that the next finds the driver and builds loaded."""
 
@@ -66,32 +77,30 @@ class LocalRunner:
         self._job: Job | None = None
         self._log: LaunchLog
         self._tell: Callable[[str], object]
-        self._pacer: Pacer
         self._stop = stop  # of the latest `run`: a cluster's calls share one reservation
         self._fatal_builds: dict[tuple[Program, ...], Result] = {}
+
+    @cached_property
+    def _pacer(self) -> Pacer:
+        return Pacer(
+            self.info,
+            lambda task: self._measured(task, (), self._stop),
+            lambda seconds: self._stop.sleep(seconds),
+            lambda message: self._tell(message),
+        )
 
     @contextmanager
     def reserved(
         self, stop: Stop, tell: Callable[[str], object] = print
     ) -> Iterator["LocalRunner"]:
         """Sweeps in other threads wait: they would spoil each other's times."""
-        while not self._turn.acquire(timeout=POLL_S):
-            stop.check()
-        self._tell = tell
-        self._pacer = Pacer(
-            self.info,
-            lambda task: self._measured(task, (), self._stop),
-            lambda s: self._stop.sleep(s),
-            tell,
-        )
-        try:
-            with holding_a_device(), closing(LaunchLog(self.info)) as self._log:
-                yield self
-        finally:
+        with _held(self._turn, stop):
+            self._tell = tell
             try:
-                self._rest()
+                with holding_a_device(), closing(LaunchLog(self.info)) as self._log:
+                    yield self
             finally:
-                self._turn.release()
+                self._rest()
 
     def _close_builders(self) -> None:
         if self._builders is not None:
@@ -141,6 +150,8 @@ class LocalRunner:
         def measure() -> list[Result]:
             return self._outcome(task, self._build_ahead(task, ahead, stop), stop)
 
+        if not self.info.remote:
+            return measure()
         return despite_lost_links(measure, task, self._worker, stop, self._tell)
 
     def _unloaded(self, programs: Iterable[Program]) -> tuple[Program, ...]:
@@ -238,7 +249,8 @@ class LocalRunner:
 
 
 _runners: dict[tuple[int, str | int | None], tuple[dict[str, str], LocalRunner]] = {}
-_registry_lock = threading.Lock()
+# One for each device, so that a board that does not answer holds up no other.
+_opening: dict[tuple[int, str | int | None], threading.Lock] = {}
 
 
 def local_runner(device: DeviceChoice, stop: Stop) -> LocalRunner:
@@ -250,7 +262,7 @@ def local_runner(device: DeviceChoice, stop: Stop) -> LocalRunner:
         choice = str(as_address(str(choice)))  # a mistake is a ValueError, and starts no worker
     key = os.getpid(), choice
     settings = {name: value for name, value in os.environ.items() if name.startswith(_SETTINGS)}
-    with _registry_lock:
+    with _held(_opening.setdefault(key, threading.Lock()), stop):
         if key in _runners and (_runners[key][0] != settings or _runners[key][1].is_gone(stop)):
             _runners.pop(key)[1].close()
         if key not in _runners:

@@ -67,7 +67,7 @@ def open_device(
 def timed_by_agent(limit_s: float, function: Callable[..., _Answer], *args: Any) -> _Answer:
     """Only the agent's time counts, so that a slow or broken link is never taken for a hang."""
     assert isinstance(_device, RemoteDevice)
-    _device.limit_requests(limit_s)
+    _device.limit_work(limit_s)
     return function(*args)
 
 
