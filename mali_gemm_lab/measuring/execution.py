@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +39,15 @@ def work_sizes(launch: Launch, device: DeviceInfo, group_limit: int) -> tuple[Si
     return (x, y, z), local
 
 
+def fitted(plan: Plan, device: DeviceInfo, group_limits: Sequence[int]) -> Plan:
+    """The plan with the work sizes that ACL would pass for each of its launches."""
+    launches = []
+    for launch, limit in zip(plan.launches, group_limits, strict=True):
+        sizes, local = work_sizes(launch, device, limit)
+        launches.append(replace(launch, global_size=sizes, local_size=local))
+    return replace(plan, launches=tuple(launches))
+
+
 class Execution:
     """`plan` is the given plan with its work sizes fitted to the device."""
 
@@ -47,12 +56,8 @@ class Execution:
         start = time.perf_counter()
         group_limits = self.executor.build(plan)
         self.build_s = time.perf_counter() - start
-        self.plan = replace(plan, launches=tuple(map(self._fitted, plan.launches, group_limits)))
+        self.plan = fitted(plan, self.executor.info, group_limits)
         workspace.set_up(plan)
-
-    def _fitted(self, launch: Launch, group_limit: int) -> Launch:
-        sizes, local = work_sizes(launch, self.executor.info, group_limit)
-        return replace(launch, global_size=sizes, local_size=local)
 
     def set_up_again(self, warm: bool) -> None:
         """Take the buffers back from another plan. If `warm`, one call then fills the caches."""

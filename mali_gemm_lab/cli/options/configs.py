@@ -21,6 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--config", action="append", default=[], help=f"one config to run, such as '{example}'"
     )
+    add_source(parser)
+
+
+def add_source(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--source", metavar="FILE.cl", help="your own kernel, as a family named after the file"
     )
@@ -32,7 +36,8 @@ def add_families(parser: ArgumentParser, meaning: str) -> None:
     parser.add_argument("--family", action="append", default=[], help=f"{meaning}: {names}")
 
 
-def _own_family(arguments: Namespace) -> list[str]:
+def own_family(arguments: Namespace) -> list[str]:
+    """Registers the family of --source, and gives its name."""
     if arguments.source is None:
         if arguments.kernel:
             raise ValueError("--kernel names a function of your own source: give --source too")
@@ -46,7 +51,7 @@ def _own_family(arguments: Namespace) -> list[str]:
 
 def _configs(arguments: Namespace) -> list[Config]:
     texts = assignments("--set", arguments.set, "m0=1,2,4")
-    own = _own_family(arguments)
+    own = own_family(arguments)
     names = arguments.family + (own if texts or not arguments.config else [])
     if not names and (texts or not (arguments.config or arguments.target)):
         usual = families.usual_family().family
