@@ -20,6 +20,7 @@ import mali_gemm_lab as lab
 sys.path.append(str(Path(__file__).parents[1]))
 from tests.support import remote_machines
 
+PROBLEMS = lab.workload("mobilenet_v2")
 CONFIGS = lab.space("reshaped_only_rhs", m0=[1, 2, 4, 8], n0=[4, 8, 16], k0=4)
 ROUND_TRIP_MS, MB_PER_S = 5, 30
 
@@ -57,7 +58,7 @@ def links(stack, device):
 
 def timed_sweep(device):
     start = time.perf_counter()
-    frame = lab.sweep("mobilenet_v2", CONFIGS, target="g610", device=device, store=":memory:")
+    frame = lab.sweep(PROBLEMS, CONFIGS, target="g610", device=device, store=":memory:")
     if not (frame.status == "ok").all():
         sys.exit(f"Some points failed on {device}: {set(frame.reason)}")
     return len(frame) / (time.perf_counter() - start), frame.time_us.to_numpy()

@@ -24,6 +24,7 @@ _PROPERTIES = {
     "ro.product.model": "G72 Max",
     "ro.soc.model": "A1",
 }
+_PASSED_ON = ("OCL_", "POCL_", "PYOPENCL_", "CL_CONFIG_")
 _NO_VSOCK = Path(__file__).with_name("no_vsock.c")
 
 
@@ -77,8 +78,9 @@ class Machine:
         loader, variables = loader_for(self.device.handle.platform)
         if not (link := self.folder / "libOpenCL.so.1").exists():
             link.symlink_to(loader.absolute())
-        own = {k: v for k, v in os.environ.items() if k.startswith(("OCL_", "POCL_", "CL_CONFIG_"))}
-        places = {"XDG_CACHE_HOME": str(self.cache), "LD_LIBRARY_PATH": str(self.folder)}
+        own = {k: v for k, v in os.environ.items() if k.startswith(_PASSED_ON)}
+        libraries = f"{self.folder}:{loader.parent}"  # the embedded PoCL lies beside its loader
+        places = {"XDG_CACHE_HOME": str(self.cache), "LD_LIBRARY_PATH": libraries}
         return own | variables | places
 
     def agents(self):
