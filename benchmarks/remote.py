@@ -68,10 +68,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="part of the name of the one link to try")
     arguments = parser.parse_args()
     device = lab.device(arguments.device)
     with ExitStack() as stack:
         ways = links(stack, device)
+        ways = {k: v for k, v in ways.items() if k == "local" or arguments.only in k}
         # The first round builds the programs.
         _, *rounds = (
             {name: timed_sweep(way) for name, way in ways.items()}

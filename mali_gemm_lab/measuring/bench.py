@@ -2,10 +2,12 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
@@ -19,7 +21,7 @@ from mali_gemm_lab.measuring.cache_flusher import CacheFlusher
 from mali_gemm_lab.measuring.checking.audit import Audit, WrongAnswer
 from mali_gemm_lab.measuring.checking.check import Check, make_inputs
 from mali_gemm_lab.measuring.execution import BadTimer, Execution
-from mali_gemm_lab.measuring.executor import BuildFailed, DriverError, Executor
+from mali_gemm_lab.measuring.executor import BuildFailed, DriverError, Executor, Pending
 from mali_gemm_lab.measuring.final_rule import FinalRule
 from mali_gemm_lab.measuring.stopping_rule import StoppingRule
 from mali_gemm_lab.measuring.trial import Trial
@@ -50,6 +52,11 @@ def _speedups(turns_us: Sequence[Sequence[float]], place: int) -> dict[str, list
             low, high = paired_interval(base_us, turns_us[place])
             speedups[str(other)] = [math.floor(low * 1e4) / 1e4, math.ceil(high * 1e4) / 1e4]
     return speedups
+
+
+def _wait_for(awaited: deque[Pending[None]]) -> None:
+    while awaited:
+        awaited.popleft()()
 
 
 class Bench:
@@ -121,11 +128,14 @@ class Bench:
         left_s = task.limit_s - 2 * (time.perf_counter() - start - trial.execution.build_s)
         rival_us = None if task.rival_us is None else min(task.rival_us, loaded.best_us)
         rule = StoppingRule(task.protocol.samples, trial.call_us, rival_us, left_s / 2 * 1e6)
-        start, stopped_by = time.perf_counter(), ""
+        start, stopped_by, fetched = time.perf_counter(), "", None
         while not stopped_by:
-            trial.sample(rule.wanted(len(trial.samples)))
+            samples = trial.start(rule.wanted(len(trial.samples)))
+            if self.executor.info.remote:  # these may be the last, and a known result is not sent
+                fetched = audit.fetch_result()
+            samples()
             stopped_by = rule.verdict(trial.totals, (time.perf_counter() - start) * 1e6)
-        audit.after_timed_launches(trial.execution.launch)
+        audit.after_timed_launches(trial.execution.launch, fetched)
         result = trial.result(stopped_by, trial.totals)
         loaded.best_us = min(loaded.best_us, result.time_us or loaded.best_us)
         return result
@@ -135,12 +145,19 @@ class Bench:
         rule, start = FinalRule(task.protocol.samples, task.patience_s), time.perf_counter()
         trials, audits = zip(*(self._checked(task, plan) for plan in task.plans), strict=True)
         turns_us = [trial.turns_us for trial in trials]
-        while not rule.is_over(turns_us, time.perf_counter() - start):
-            round_number = len(turns_us[0])
+        awaited: deque[Pending[None]] = deque()
+        for round_number in count():
+            if rule.may_end(round_number):
+                _wait_for(awaited)
+                if rule.is_over(turns_us, time.perf_counter() - start):
+                    break
             for place in rule.order(len(trials), round_number):
                 trial = trials[place]
                 trial.execution.set_up_again(warm=trial.call_us < _WARMED_CALL_US)
-                trial.sample(rule.samples(trial.call_us, round_number), audits[place].between_turns)
+                awaited.append(trial.start(rule.samples(trial.call_us, round_number)))
+                awaited.append(audits[place].between_turns())
+                if not self.executor.info.remote:  # where waiting costs no round trip
+                    _wait_for(awaited)
         for trial, audit in zip(trials, audits, strict=True):
             trial.execution.set_up_again(warm=True)
             trial.execution.launch()

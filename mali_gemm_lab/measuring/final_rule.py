@@ -30,12 +30,16 @@ class FinalRule:
             return (self.fixed + round_number) // min(self.fixed, FEWEST_PAIRS)
         return SAMPLES_PER_TURN if SAMPLES_PER_TURN * call_us <= TURN_US else 1
 
+    def may_end(self, rounds: int) -> bool:
+        """Until then, nobody needs to look at the times."""
+        return rounds >= min(self.fixed or FEWEST_PAIRS, FEWEST_PAIRS)
+
     def is_over(self, turns_us: Sequence[Sequence[float]], spent_s: float) -> bool:
         """It takes each plan's time in every round so far. The first plan is the yardstick."""
         yardstick, *rivals = turns_us
         rounds = len(yardstick)
         if self.fixed:
-            return rounds >= min(self.fixed, FEWEST_PAIRS)
+            return self.may_end(rounds)
         if rounds >= LOOKS[-1] or (rounds >= FEWEST_PAIRS and spent_s >= self.patience_s):
             return True
         return rounds in LOOKS and all(_is_decided(yardstick, rival) for rival in rivals)

@@ -40,16 +40,19 @@ class Trial:
     def totals(self) -> list[float]:
         return [sum(sample) for sample in self.samples]
 
-    def sample(self, count: int, meanwhile: Callable[[], object] = bool) -> None:
-        """What `meanwhile` asks of the device follows the launches, in the same round trip."""
+    def start(self, count: int) -> Pending[None]:
+        """The samples are added when the caller waits for them."""
         if self.flush is None:
             started = [self.execution.start("run", count, self.calls)]
         else:
             started = [self._cold_call(self.flush) for _ in range(count * self.calls)]
-        meanwhile()
-        taken = [sample for pending in started for sample in pending()]
+        return lambda: self._add([sample for pending in started for sample in pending()])
+
+    def _add(self, taken: list[list[float]]) -> None:
         if self.flush is not None:
-            taken = np.reshape(taken, (count, self.calls, -1)).mean(axis=1).tolist()
+            taken = (
+                np.reshape(taken, (len(taken) // self.calls, self.calls, -1)).mean(axis=1).tolist()
+            )
         if min(map(sum, taken)) <= 0:
             raise BadTimer("the driver's profiling timer reports no time at all")
         self.samples += taken

@@ -64,18 +64,28 @@ class Audit:
     workspace: Workspace
     check: Check
 
+    def fetch_result(self) -> Pending[np.ndarray]:
+        return self.workspace.read(self.plan.buffer("dst"))
+
     def after_first_launch(self) -> None:
         self._require_all_well(_SMALL_OPERAND_BYTES)
 
-    def between_turns(self) -> None:
+    def between_turns(self) -> Pending[None]:
         """In a final, before the next plan takes over the buffers and renews their guards."""
-        _refuse(self._stray_writes(0)())
+        damage = self._stray_writes(0)
+        return lambda: _refuse(damage())
 
-    def after_timed_launches(self, launch: Callable[[], object]) -> None:
-        """The timed launches found a right result in place, so they may have done nothing."""
+    def after_timed_launches(
+        self, launch: Callable[[], object], fetched: Pending[np.ndarray] | None = None
+    ) -> None:
+        """The timed launches found a right result in place, so they may have done nothing.
+
+        `fetched` is what they left, if that has been asked for already.
+        """
         dst, context = self.plan.buffer("dst"), _LATER_LAUNCHES_DIFFER
         for round_number in range(spoiling_rounds(math.prod(dst.shape))):
-            result = np.ascontiguousarray(self._right_result(self.workspace.read(dst)(), context))
+            result = self._right_result((fetched or self.fetch_result())(), context)
+            result, fetched = np.ascontiguousarray(result), None
             spoil(result, round_number)
             self.workspace.write(dst, result)
             del result  # or two copies would be held at the next download
@@ -85,7 +95,7 @@ class Audit:
 
     def _require_all_well(self, largest_operand_bytes: float, context: str = "") -> None:
         """Looks at the result, at every guard zone, and at the operands up to this size."""
-        result = self.workspace.read(self.plan.buffer("dst"))
+        result = self.fetch_result()
         damage = self._stray_writes(largest_operand_bytes)
         self._right_result(result(), context)
         _refuse(damage())
