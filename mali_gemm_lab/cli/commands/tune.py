@@ -22,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="how long the whole command may take (default: 600)",
     )
     configs.add_families(parser, "a family to search, in place of all that suit a shape")
+    configs.add_own_search(parser)
     measuring.add_arguments(parser)
     mlgo_file.add_arguments(parser)
     tuner_files.add_tuner(parser)
@@ -45,7 +46,7 @@ def _tune(arguments: Namespace, began: float) -> None:
     output_files.check_outputs(arguments, "out", "mlgo", "tuner")
     mlgo_file.prepare(arguments)
     tuner_files.prepare(arguments)
-    stop, names = Stop(), arguments.family or None
+    stop, names = Stop(), [*arguments.family, *configs.own_candidates(arguments)] or None
     aim = Aim(mlgo=bool(arguments.mlgo), tuner=bool(arguments.tuner), files_only=True)
     elsewhere_s = _elsewhere_s(time.monotonic() - began, len(set(problems)), aim.mlgo)
     frame = run_tune(

@@ -2,6 +2,7 @@
 
 import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 import mali_gemm_lab as lab
@@ -11,6 +12,13 @@ from mali_gemm_lab.cli.options.assignments import add_assignments, assignments
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families import parse_value
+from mali_gemm_lab.families.launches.own_layer import leaves_to_the_lab
+
+_USUAL_BLOCKS: dict[str, Sequence[object]] = {
+    "m0": [1, 2, 4, 8],
+    "n0": [2, 4, 8, 16],
+    "k0": [1, 2, 4, 8],
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,6 +30,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--config", action="append", default=[], help=f"one config to run, such as '{example}'"
     )
     add_source(parser)
+
+
+def add_own_search(parser: ArgumentParser) -> None:
+    add_source(parser)
+    meaning = "the values to search for one parameter of --source (default: usual m0, n0 and k0)"
+    add_assignments(parser, "--set", "NAME=VALUES", meaning)
 
 
 def add_source(parser: ArgumentParser) -> None:
@@ -49,14 +63,32 @@ def own_family(arguments: Namespace) -> list[str]:
     return [lab.custom_family(name, source, arguments.kernel or "gemm").family]
 
 
-def _configs(arguments: Namespace) -> list[Config]:
+def _set_values(arguments: Namespace) -> dict[str, Sequence[object]]:
     texts = assignments("--set", arguments.set, "m0=1,2,4")
+    return {name.lower(): list(map(parse_value, text.split(","))) for name, text in texts.items()}
+
+
+def own_candidates(arguments: Namespace) -> list[Config]:
+    """What `tune` searches of --source. Block sizes that it uses get usual values, unless set."""
+    values = _set_values(arguments)
+    if not (own := own_family(arguments)):
+        if values:
+            raise ValueError(
+                "--set gives values to your own kernel's parameters: give --source too"
+            )
+        return []
+    source = getattr(families.family_named(own[0]), "source", "")
+    usual = {k: v for k, v in _USUAL_BLOCKS.items() if leaves_to_the_lab(source, k.upper())}
+    return lab.space(own[0], **usual | values)
+
+
+def _configs(arguments: Namespace) -> list[Config]:
+    values = _set_values(arguments)
     own = own_family(arguments)
-    names = arguments.family + (own if texts or not arguments.config else [])
-    if not names and (texts or not (arguments.config or arguments.target)):
+    names = arguments.family + (own if values or not arguments.config else [])
+    if not names and (values or not (arguments.config or arguments.target)):
         usual = families.usual_family().family
         raise ValueError(f"say what to measure: give --family, such as {usual}")
-    values = {name.lower(): list(map(parse_value, text.split(","))) for name, text in texts.items()}
     spaces = [config for name in names for config in lab.space(name, **values)]
     return spaces + [lab.config(text) for text in arguments.config]
 

@@ -12,14 +12,27 @@ from mali_gemm_lab.core.config import Config, Value, as_local_size, format_value
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import DRIVERS_CHOICE, Buffer, Launch, Plan, Program, Sizes
-from mali_gemm_lab.core.problem import FLOAT_TYPES, MAX_DIMENSION, PROBLEM_FIELDS, Problem
+from mali_gemm_lab.core.problem import (
+    FLOAT_TYPES,
+    MAX_DIMENSION,
+    PROBLEM_FIELDS,
+    QUANTIZED_TYPES,
+    Problem,
+)
 from mali_gemm_lab.core.result import Result
-from mali_gemm_lab.core.values import as_int_between
+from mali_gemm_lab.core.values import as_int_between, ceil_div
 from mali_gemm_lab.families.launches.grid import exact_grid
+from mali_gemm_lab.families.launches.own_layer import (
+    HEADER,
+    LayerPart,
+    layer_part,
+    leaves_to_the_lab,
+)
+from mali_gemm_lab.families.launches.packing import rhs_phase
 from mali_gemm_lab.families.support.hashes import code_hash
 from mali_gemm_lab.families.support.pinned_function import pinned
 from mali_gemm_lab.families.support.registry import all_families, register
-from mali_gemm_lab.families.support.source import Macros, build_options
+from mali_gemm_lab.families.support.source import Macros, build_options, kernel_source
 
 GlobalSize = Callable[[Problem, Any], Sequence[int]]
 
@@ -32,8 +45,8 @@ _COLUMNS = {
     "kernel_hash", "name", "count", "family", "config", "kernel", "target", "release",
     "acl_choice", "gflops",
 }  # fmt: skip
-# The #line keeps the compiler's line numbers those of the user's text.
-_ENABLE_HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#line 1\n"
+_ENABLE_HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
+_ELEMENTS = {"f32": "float", "f16": "half", "qasymm8": "uchar", "qasymm8_signed": "char"}
 
 
 def _identifier(what: str, name: object) -> str:
@@ -70,12 +83,12 @@ def _text_order(name: str) -> tuple[int, str]:
 class CustomConfig(Config):
     """Takes any integer parameters. `custom_family` makes a subclass for each kernel."""
 
-    dtypes = FLOAT_TYPES
     takes_any_parameter = True
     source: ClassVar[str]
     kernel_name: ClassVar[str]
     global_size: ClassVar[GlobalSize | None]
     global_size_id: ClassVar[str]  # stands for that function, also in another process
+    runs_layers: ClassVar[bool]  # its kernel takes LAYER_PARAMS
     _values: dict[str, int]
 
     def __init__(self, /, **given: Any) -> None:
@@ -126,16 +139,27 @@ class CustomConfig(Config):
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)
         problem = job.problem
+        computes = "a layer" if self.runs_layers else "a plain a @ b"
         extras = {
             "alpha": job.alpha != 1,
-            "bias": problem.bias,
-            "activation": problem.activation is not None,
             "in3d": job.in3d is not None,
             "out3d": job.out3d is not None,
-            "b shared between batches": job.rhs_batch != problem.batch,
+            "beta": self.runs_layers and problem.bias and job.beta != 1,
+            "bias for every row": self.runs_layers and job.full_bias,
+            "int32 result": self.runs_layers and problem.quantized and job.requant is None,
         }
         for extra in (name for name, wanted in extras.items() if wanted):
-            yield f"{self.family} computes a plain a @ b, with no {extra}: use a built-in family"
+            yield f"{self.family} computes {computes}, with no {extra}: use a built-in family"
+        of_a_layer = {
+            "bias": problem.bias,
+            "activation": problem.activation is not None,
+            "b shared between batches": job.rhs_batch != problem.batch,
+        }
+        for extra in (name for name, wanted in of_a_layer.items() if wanted > self.runs_layers):
+            yield (
+                f"{self.family} computes {computes}, with no {extra}: use a built-in family, or "
+                "add LAYER_PARAMS to your kernel"
+            )
         if problem.dtype == "f16" and not device.has_f16:
             yield (
                 f"{device.name} lacks half arithmetic (cl_khr_fp16), and the lab cannot stand in "
@@ -143,6 +167,8 @@ class CustomConfig(Config):
             )
         try:
             depth = self._grid(problem)[2]
+            if self.packed_operands:
+                self._blocks("n0", "k0")
         except ValueError as error:
             yield str(error)
             return
@@ -152,14 +178,13 @@ class CustomConfig(Config):
                 "the kernel cannot guard: use a third size that divides the batch"
             )
 
+    def _blocks(self, *names: str) -> list[int]:
+        return [as_int_between(name, self._values.get(name, 1), 1, MAX_DIMENSION) for name in names]
+
     def _grid(self, problem: Problem) -> Sizes:
         function = type(self).global_size
         if function is None:
-            m0, n0 = (
-                as_int_between(name, self._values.get(name, 1), 1, MAX_DIMENSION)
-                for name in ("m0", "n0")
-            )
-            return exact_grid(problem, m0, n0)
+            return exact_grid(problem, *self._blocks("m0", "n0"))
         try:
             answer = function(problem, self)
         except Exception as error:
@@ -177,29 +202,49 @@ class CustomConfig(Config):
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         problem = job.problem
-        half = problem.dtype == "f16"
-        macros: Macros = {"T": "half" if half else "float"}
-        macros |= {name.upper(): value for name, value in self._values.items()}
-        launch = Launch(
+        layer = layer_part(job) if self.runs_layers else LayerPart({}, (), ())
+        macros: Macros = {"T": _ELEMENTS[problem.dtype]}
+        macros |= {name.upper(): value for name, value in self._values.items()} | layer.macros
+        start = _ENABLE_HALF * (problem.dtype == "f16") + "".join(
+            map(kernel_source, self.kernel_files)
+        )
+        # The #line keeps the compiler's line numbers those of the user's text.
+        source = f"{start}#line 1\n{self.source}" if start else self.source
+        program = Program(source, build_options(device, macros))
+        shapes = {"a": job.lhs_shape, "b": job.rhs_shape, "dst": job.dst_shape}
+        buffers, launches = [Buffer(*item, job.element) for item in shapes.items()], []
+        if self.packed_operands:
+            n0, k0 = self._blocks("n0", "k0")
+            grid = ceil_div(problem.n, n0), ceil_div(problem.k, k0), job.rhs_batch
+            buffers.append(Buffer("packed", (grid[2], grid[0] * n0, grid[1] * k0), job.element))
+            arguments = ("b", "packed", problem.n, problem.k)
+            launches.append(Launch("pack", program, "pack", arguments, grid, phase=rhs_phase(job)))
+        rhs = "packed" if self.packed_operands else "b"
+        multiply = Launch(
             self.kernel_name,
-            Program(_ENABLE_HALF * half + self.source, build_options(device, macros)),
+            program,
             self.kernel_name,
-            ("a", "b", "dst", problem.m, problem.n, problem.k),
+            ("a", rhs, "dst", problem.m, problem.n, problem.k, *layer.arguments),
             self._grid(problem),
             self.lws or DRIVERS_CHOICE,
             needs_local_size=self.lws not in (None, DRIVERS_CHOICE),
             k_step=max(self._values.get("k0", 1), 1),
         )
-        shapes = {"a": job.lhs_shape, "b": job.rhs_shape, "dst": job.dst_shape}
-        buffers = tuple(Buffer(*item, job.element) for item in shapes.items())
-        return Plan(buffers, (launch,), result_name="c")
+        return Plan((*buffers, *layer.buffers), (*launches, multiply), result_name="c")
 
 
 def _subclass(
     name: str, source: str, kernel: str, global_size: GlobalSize | None, function_id: str
 ) -> type[CustomConfig]:
     facts = {"family": name, "source": source, "kernel_name": kernel, "global_size_id": function_id}
-    return type(name, (CustomConfig,), {**facts, "global_size": global_size})
+    runs_layers, packs = (leaves_to_the_lab(source, f"{x}_PARAMS") for x in ("LAYER", "PACK"))
+    traits = {
+        "runs_layers": runs_layers,
+        "dtypes": FLOAT_TYPES + QUANTIZED_TYPES * runs_layers,
+        "packed_operands": ("rhs",) * packs,
+        "kernel_files": (HEADER,) * (runs_layers or packs),
+    }
+    return type(name, (CustomConfig,), {**facts, **traits, "global_size": global_size})
 
 
 def _restored(*definition: Any) -> CustomConfig:
@@ -214,6 +259,9 @@ def custom_family(
     The kernel is `gemm(global const T *a, global const T *b, global T *c, int M, int N, int K)` on
     dense row-major arrays, and its batch is `get_global_id(2)`. The global size may be rounded up,
     so the kernel must guard its edges.
+
+    With `LAYER_PARAMS` after those arguments, it also runs biases, activations and 8-bit types. If
+    the source has a kernel `pack(PACK_PARAMS)`, `b` is what that has made of the right operand.
 
     Args:
         name: The family's name. It replaces an earlier custom family of that name.
