@@ -119,7 +119,10 @@ def test_the_fastest_right_config_wins_and_a_second_export_replaces_the_first(
     [
         (lambda rows: rows.assign(device="Mali-G610"), "name the measured device with --device"),
         (lambda rows: rows.assign(kernel_hash="old"), "has changed since it was timed"),
-        (lambda rows: rows.assign(family="unseen", config="unseen()"), "give its file with --source"),
+        (
+            lambda rows: rows.assign(family="unseen", config="unseen()"),
+            "give its file with --source",
+        ),
         (lambda rows: rows.assign(status="wrong"), "no results to export"),
         (lambda rows: pd.concat([rows, rows.assign(driver="other")]), "mix 2 setups"),
     ],

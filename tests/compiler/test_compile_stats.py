@@ -24,7 +24,7 @@ def test_a_row_gives_the_figures_per_step_of_k_and_names_the_compiler(mesa):
     # A 2 x 4 tile, whose pass reads 2 + 4 vectors for 4 steps.
     assert (row.status, row.fmas_per_k, row.loads_per_k, row.spills) == ("ok", 8, 1.5, 0)
     assert (row.target, row.compiler, row.compiler_version) == ("g610", "Mesa Panfrost", VERSION)
-    assert credit(frame).startswith("Mesa Panfrost 26.1.6 for g610. These counts come from Mesa's")
+    assert credit(frame).startswith("Mesa Panfrost 26.1.6 for the Mali-G610. These counts come")
     assert "disassembly" not in frame
 
 

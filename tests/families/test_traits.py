@@ -27,6 +27,7 @@ NAMES = [name for name, family in families.all_families().items() if family.kern
 SPELL_ACLS_WORDS = {
     "heuristics/acl/kernel_types.py",
     "heuristics/acl/device_facts.py",  # the decision v1_kernel has an input called `reshaped`
+    "heuristics/reasons.py",  # which puts that input in words
 }
 PROBLEM = lab.Problem(9, 8, 7)
 
@@ -150,6 +151,6 @@ def test_a_new_family_is_listed_by_the_commands(newcomer, command, capsys):
 def test_a_new_family_is_offered_by_the_views(newcomer):
     picker = SpacePicker("f32")
     picker.family.value = "newcomer"
-    family, values = picker.value
+    family, values, *_ = picker.through(None, "gemm")
     assert lab.space(family, **values) == lab.space("newcomer")
     assert set(lab.space("newcomer")) <= set(rivals([PROBLEM], per_family=8))

@@ -161,7 +161,7 @@ class SourcePicker(ipywidgets.VBox):
             labels = [*self.sources, *self._addresses] if part else list(self.sources)
             matches += [label for label in labels if part in label.casefold()]
             matches += [item.label for item in found if part in item.info.driver.casefold()]
-            if not (part or found):
+            if self._fallback in self.sources and not (part or found):
                 matches.insert(0, self._fallback)
             if self.menu.value != SEARCHING:  # the user was quicker
                 matches.insert(0, self.menu.value)
