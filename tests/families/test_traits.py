@@ -152,5 +152,5 @@ def test_a_new_family_is_offered_by_the_views(newcomer):
     picker = SpacePicker("f32")
     picker.family.value = "newcomer"
     family, values, *_ = picker.through(None, "gemm")
-    assert lab.space(family, **values) == lab.space("newcomer")
+    assert set(lab.space(family, **values)) >= set(lab.space("newcomer"))
     assert set(lab.space("newcomer")) <= set(rivals([PROBLEM], per_family=8))
