@@ -17,5 +17,7 @@ def build(folder, device, flags=STRICT):
 
 
 def run(program, device, *arguments):
-    environment = os.environ | loader_for(device.handle.platform)[1]
+    loader, variables = loader_for(device.handle.platform)
+    # The embedded PoCL lies beside its loader.
+    environment = os.environ | variables | {"LD_LIBRARY_PATH": str(loader.parent)}
     return subprocess.run([program, *arguments], capture_output=True, text=True, env=environment)

@@ -131,7 +131,9 @@ class SourcePicker(ipywidgets.VBox):
         except Exception as error:  # or the view would wait for this thread for ever
             self._failure = error
         if attempt is self._attempt:
-            self._hint.value = "" if found else paragraph(f"Not connected: {self._failure}")
+            self._hint.value = (
+                "" if found else paragraph("Not connected. Type an address to try again.")
+            )
             self.address.layout.display = "none" if found else None
             self.value = found
             self._ready.set()
