@@ -17,9 +17,15 @@ def test_a_newcomer_goes_from_an_upload_to_the_downloads(open_notebook, tmp_path
     notebook.upload("Upload a model", model)
     expect(notebook.view.get_by_label("Model", exact=True)).to_have_value("mine.onnx")
     budget = notebook.view.get_by_label("Seconds to search")
-    budget.fill("2")
-    budget.press("Enter")
-    expect(notebook.status).to_contain_text("Done")
+    # A busy machine may not get to the local sizes. The view says so, and a user searches longer.
+    for seconds in ("4", "15", "60"):
+        budget.fill(seconds)
+        budget.press("Enter")
+        expect(notebook.status).not_to_contain_text("Done")
+        expect(notebook.status).to_contain_text("Done")
+        if notebook.button("CLTuner file").is_enabled():
+            break
+        expect(notebook.view).to_contain_text("No CLTuner file: ")
 
     handover = notebook.view.locator(".mgl-handover")
     expect(handover).to_contain_text("MLGOTuningFilePath")

@@ -132,14 +132,15 @@ def test_the_time_limit_is_for_all_of_a_points_launches(board):
     slow = SOURCE.replace(
         "#if FAULT == 1", "for (volatile long i = 0; !row && !col && i < FAULT; ++i);\n#if 0"
     )
-    keywords = {"device": board.address, "store": ":memory:", "samples": 1}
+    keywords = {"device": board.address, "store": ":memory:"}
 
     def point(steps, **limit):
         config = lab.config(lab.custom_family("slow", slow), fault=steps)
         return lab.sweep(SHAPES[0], config, **keywords, **limit).iloc[0]
 
-    steps = int(10**7 * 1.2e6 / point(10**7).time_us)  # 1.2 s for each of four launches
-    assert point(steps, timeout_s=1.5).status == "timeout"
+    # Each of four launches takes 1.8 s. The fastest of many short ones gives the speed.
+    steps = int(10**6 * 1.8e6 / point(10**6, samples=50).time_p20_us)
+    assert point(steps, samples=1, timeout_s=2).status == "timeout"
 
 
 @pytest.mark.slow
