@@ -21,7 +21,9 @@ kernel void arithmetic(global const Real *start, global T *dst, float scale, flo
     /* Independent chains hide the latency of one multiply-add. */
     Real x[CHAINS];
     UNROLLED for (int c = 0; c < CHAINS; ++c) x[c] = start[c] + own;
-    for (int r = 0; r < rounds; ++r) {
+    /* This starts at 0. PoCL 7 would keep the chains in memory if it saw that every work-item
+     * makes the same rounds, so as to run each round for the whole group. */
+    for (int r = get_global_id(1); r < rounds; ++r) {
         UNROLLED for (int step = 0; step < REPEATS; ++step) {
             UNROLLED for (int c = 0; c < CHAINS; ++c) x[c] = x[c] * a + b;
         }
