@@ -5,7 +5,8 @@ from datetime import date
 from statistics import geometric_mean, median
 
 import pandas as pd
-from peers import OpenCL, peers_for
+from back_to_back import OpenCL
+from peers import peers_for
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
@@ -75,7 +76,7 @@ def main() -> None:
     device, problems = lab.device(arguments.device), problems_of(arguments)
     winners = tuned(problems, device, arguments)
     opencl, roof = OpenCL(device), peaks.measure(device, remeasure=True)
-    peers, rows = peers_for(opencl), {}
+    peers, rows = peers_for(opencl, "f32"), {}
     for problem in problems:
         us = race(problem, winners[problem], opencl, peers, arguments.rounds)
         m, n, k = problem.m, problem.n, problem.k

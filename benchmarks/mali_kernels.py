@@ -8,6 +8,7 @@ import pandas as pd
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
+from mali_gemm_lab.families.lab_q4 import LEAN_BLOCKS
 
 TARGETS = ("g52", "g610")
 # Mesa gets aligned vectors and no edge code where the blocks divide the shape.
@@ -65,3 +66,12 @@ def every_family():
                     shape = replace(shape, n=252, k=148)
                     sides["adj_rhs"] |= config.n0 == 3
                 yield replace(shape, dtype=dtype, op=family.op, **sides), config
+
+
+def lean_q4():
+    """Pairs of a problem and each block of lab_q4 for a Mali, with and without local memory."""
+    whole = lab.Problem(8, 1536, 576, dtype="q4")
+    ragged = lab.Problem(9, 1001, 1003, dtype="q4", bias=True)
+    for problem, (m0, n0, k0) in product((whole, ragged), LEAN_BLOCKS):
+        for group in ({"wn": 64, "fill": 16}, {"wn": 16, "slices": 8}):
+            yield problem, lab.config("lab_q4", m0=m0, n0=n0, k0=k0, **group)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-from mali_kernels import TARGETS, WHOLE, every_family
+from mali_kernels import TARGETS, WHOLE, every_family, lean_q4
 from matplotlib import pyplot
 from record import MOST_FLOPS, record, recorded_shapes
 
@@ -28,7 +28,7 @@ MAP_SHAPE = replace(WHOLE, m=1024, n=512, k=512)
 
 def check_families(device, folder):
     by_problem = {}
-    for problem, config in every_family():
+    for problem, config in (*every_family(), *lean_q4()):
         by_problem.setdefault(problem, []).append(config)
     frame = pd.concat(
         lab.sweep(problem, configs, device=device, store=":memory:", samples=1)

@@ -1,6 +1,4 @@
-"""The lab's kernels and the libraries that they are timed against, all timed in the same way:
-many calls back to back, by the wall clock, divided. On a GPU the calls queue up behind a kernel
-that only waits, so that the host's time to issue them is not counted."""
+"""The libraries that `gemm.py` times the lab's kernels against."""
 
 import ctypes
 import ctypes.util
@@ -12,168 +10,88 @@ from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
-from threadpoolctl import threadpool_info
+from back_to_back import Contender, Inputs, OpenCL, handle
 
 from mali_gemm_lab import Problem
-from mali_gemm_lab.backends.opencl import Device
-from mali_gemm_lab.core.plan import Plan, Program
-from mali_gemm_lab.measuring.execution import Execution
-from mali_gemm_lab.measuring.workspace import Workspace
+from mali_gemm_lab.core.q4_layout import BLOCK, BLOCK_BYTES
 
-Inputs = dict[str, np.ndarray]
-# A contender is a function that times so many calls, in microseconds each, and its result.
-Contender = tuple[Callable[[int], float], np.ndarray]
-
-HOLD_S_PER_CALL = 100e-6
-# OpenBLAS's threads spin after a call, and would slow whatever is timed next.
+# A library's threads spin after a call, and would slow whatever is timed next.
 SPIN_DOWN_S = 0.12
-_HELPERS = Program("""
-kernel void empty(void) {}
-kernel void hold(global uint *out, int steps) {
-    uint x = out[0];
-    for (int i = 0; i < steps; ++i) x = x * x + 1;
-    out[0] = x;
-}""")
 
 
-def _handle(item: object) -> ctypes.c_void_p:
-    return ctypes.c_void_p(item.int_ptr)
-
-
-def _sizes(values: tuple[int, ...] | None) -> object:
-    return values and (ctypes.c_size_t * 3)(*values)
-
-
-class OpenCL:
-    """A queue without profiling, and launches without events, as a program in use has them."""
-
-    def __init__(self, measured: Device) -> None:
-        self.device = Device(measured.handle)
-        self.queue = self.device.queue = cl.CommandQueue(self.device.context)
-        self._library = ctypes.CDLL(cl._cl.__file__)
-        self._helpers = self.device.programs.get(_HELPERS)
-        self._scratch = cl.Buffer(self.device.context, cl.mem_flags.READ_WRITE, 4)
-        self._hold(1).wait()
+def _timer(call: Callable[[], object]) -> Callable[[int], float]:
+    def run(calls: int) -> float:
+        for _ in range(1 + calls // 4):  # its threads wake, and the caches fill
+            call()
         start = time.perf_counter()
-        self._hold(2_000_000).wait()
-        self._steps_per_s = 2_000_000 / (time.perf_counter() - start)
-
-    def _hold(self, steps: int) -> cl.Event:
-        kernel = self._helpers.kernel("hold")
-        kernel.set_args(self._scratch, np.int32(steps))
-        return cl.enqueue_nd_range_kernel(self.queue, kernel, (1,), None)
-
-    def time_us(self, call: Callable[[], None], calls: int) -> float:
-        call()
-        self.queue.finish()
-        start, held = time.perf_counter(), None
-        if self.device.info.kind == "gpu":
-            held = self._hold(int(calls * HOLD_S_PER_CALL * self._steps_per_s))
         for _ in range(calls):
             call()
-        self.queue.flush()
-        # Where the host was too slow to get ahead, the whole time after the hold counts.
-        if held and held.command_execution_status == cl.command_execution_status.COMPLETE:
-            start += calls * HOLD_S_PER_CALL
-        elif held:
-            held.wait()
-            start = time.perf_counter()
-        self.queue.finish()
-        return (time.perf_counter() - start) / calls * 1e6
+        seconds = time.perf_counter() - start
+        time.sleep(SPIN_DOWN_S)
+        return seconds / calls * 1e6
 
-    def _timer(self, launches: list) -> Callable[[int], float]:
-        prepared = [
-            (_handle(self.queue), _handle(kernel), 3, None, *map(_sizes, sizes), 0, None, None)
-            for kernel, sizes in launches
-        ]
-
-        def call() -> None:
-            for arguments in prepared:
-                if status := self._library.clEnqueueNDRangeKernel(*arguments):
-                    raise RuntimeError(f"a launch failed with status {status}")
-
-        return lambda calls: self.time_us(call, calls)
-
-    def empty_us(self) -> float:
-        return self._timer([(self._helpers.kernel("empty"), ((1, 1, 1), None))])(200)
-
-    def contender(self, plan: Plan, inputs: Inputs, with_packing: bool = False) -> Contender:
-        executor = self.device.executor()
-        execution = Execution(Workspace(executor, inputs), plan)
-        prepare, call = (executor.bind(execution.plan, phase) for phase in ("prepare", "run"))
-        timed = prepare + call if with_packing else call
-        timer = self._timer([(launch.kernel, launch.sizes) for launch in timed])
-
-        def run(calls: int) -> float:
-            # Contenders may share a kernel object, so each turn sets its arguments again.
-            executor.enqueue(prepare + call)
-            return timer(calls)
-
-        run(1)
-        return run, execution.result()
+    return run
 
 
 class NumpyBlas:
     name = "NumPy"
 
     def __init__(self) -> None:
+        from threadpoolctl import threadpool_info
+
+        if forced := sorted(name for name in os.environ if name.startswith("OPENBLAS_")):
+            raise SystemExit(f"OpenBLAS may not be at its best: unset {' and '.join(forced)}")
         [blas, *_] = (pool for pool in threadpool_info() if pool["user_api"] == "blas")
         self.about = (
             f"NumPy {np.__version__} with {blas['internal_api']} {blas['version']}, "
-            f"{blas.get('architecture', 'unknown')} kernel, {blas['num_threads']} threads"
+            f"{blas.get('architecture', 'unknown')} kernel, {blas['num_threads']} threads, "
+            "with the faster layout of a constant operand"
         )
 
     def contender(self, problem: Problem, inputs: Inputs) -> Contender:
         a, b = inputs["a"], inputs["b"]
         dst = np.matmul(a, b)
-
-        def run(calls: int) -> float:
-            np.matmul(a, b, out=dst)
-            start = time.perf_counter()
-            for _ in range(calls):
-                np.matmul(a, b, out=dst)
-            seconds = time.perf_counter() - start
-            time.sleep(SPIN_DOWN_S)
-            return seconds / calls * 1e6
-
-        return run, dst
+        layouts = [b, *[b.swapaxes(1, 2).copy().swapaxes(1, 2)] * problem.rhs_constant]
+        timers = [_timer(lambda b=b: np.matmul(a, b, out=dst)) for b in layouts]
+        calls = min(200, max(3, round(2e9 / problem.flops)))
+        return min(timers, key=lambda run: min(run(calls), run(calls))), dst
 
 
-class Cublas:
-    name = "cuBLAS"
+class OnnxRuntime:
+    name = "ONNX Runtime"
+    _COMPUTE_IN_F32 = 1
 
-    def __init__(self) -> None:
-        import torch
+    def __init__(self, threads: int) -> None:
+        import onnxruntime
 
-        torch.backends.cuda.matmul.allow_tf32 = False
-        self._torch = torch
-        self._cycles_per_s = 2e9
-        empty_us = self._time_us(lambda: torch.cuda._sleep(0), 200)
-        self.about = (
-            f"cuBLAS through PyTorch {torch.__version__}, FP32 without TF32; "
-            f"an empty kernel takes {empty_us:.1f} us"
-        )
-
-    def _time_us(self, call: Callable[[], object], calls: int) -> float:
-        cuda = self._torch.cuda
-        call()
-        cuda.synchronize()
-        held = cuda.Event()
-        cuda._sleep(int(calls * HOLD_S_PER_CALL * self._cycles_per_s))
-        held.record()
-        for _ in range(calls):
-            call()
-        held.synchronize()
-        start = time.perf_counter()
-        cuda.synchronize()
-        return (time.perf_counter() - start) / calls * 1e6
+        self._runtime, self._options = onnxruntime, onnxruntime.SessionOptions()
+        self._options.intra_op_num_threads = threads
+        version = onnxruntime.__version__
+        self.about = f"ONNX Runtime {version}, MatMulNBits in f32, {threads} threads"
 
     def contender(self, problem: Problem, inputs: Inputs) -> Contender:
-        torch = self._torch
-        a, b = (torch.from_numpy(inputs[name]).cuda().squeeze(0) for name in "ab")
-        dst = torch.matmul(a, b)
-        result = dst.cpu().numpy().reshape(problem.batch, problem.m, problem.n)
-        return lambda calls: self._time_us(lambda: torch.matmul(a, b, out=dst), calls), result
+        from onnx import TensorProto, helper, numpy_helper
+
+        constants = {name: inputs[name][0] for name in ("b", "scales", "zero_points")}
+        constants["b"] = constants["b"].reshape(problem.n, -1, BLOCK_BYTES)
+        node = helper.make_node(
+            "MatMulNBits", ["a", *constants], ["dst"], domain="com.microsoft", K=problem.k,
+            N=problem.n, bits=4, block_size=BLOCK, accuracy_level=self._COMPUTE_IN_F32,
+        )  # fmt: skip
+        ends = (
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None)] for name in ("a", "dst")
+        )
+        weights = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+        sets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+        graph = helper.make_graph([node], "q4", *ends, weights)
+        model = helper.make_model(graph, opset_imports=sets, ir_version=10)
+        session = self._runtime.InferenceSession(model.SerializeToString(), self._options)
+        dst, binding = np.empty((1, problem.m, problem.n), np.float32), session.io_binding()
+        binding.bind_cpu_input("a", inputs["a"])
+        binding.bind_output("dst", "cpu", 0, dst.dtype, dst.shape, dst.ctypes.data)
+        run = _timer(lambda: session.run_with_iobinding(binding))
+        run(1)
+        return run, dst
 
 
 class Clblast:
@@ -196,7 +114,7 @@ class Clblast:
             cl.Buffer(queue.context, flags, hostbuf=x) for x in (inputs["a"], inputs["b"], dst)
         ]
         a, b, c = (
-            (_handle(buffer), size(0), size(cols), *([size(rows * cols)] if batch > 1 else []))
+            (handle(buffer), size(0), size(cols), *([size(rows * cols)] if batch > 1 else []))
             for buffer, rows, cols in zip(memory, (m, k, m), (k, n, n), strict=True)
         )
         layout = (
@@ -206,7 +124,7 @@ class Clblast:
             *map(size, (m, n, k)),
         )
         product = (*layout, ctypes.c_float(1), *a, *b, ctypes.c_float(0), *c)
-        on = (ctypes.byref(_handle(queue)), None)
+        on = (ctypes.byref(handle(queue)), None)
         if batch > 1:
             function, arguments = (
                 self._library.CLBlastSgemmStridedBatched,
@@ -217,7 +135,7 @@ class Clblast:
             padded = sum((x + 256) * (y + 256) for x, y in ((m, k), (k, n), (m, n)))
             memory.append(cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 4 * padded))
             function = self._library.CLBlastSgemmWithTempBuffer
-            arguments = (*product, *on, _handle(memory[-1]))
+            arguments = (*product, *on, handle(memory[-1]))
 
         def call(keep: list = memory) -> None:
             if status := function(*arguments):
@@ -228,13 +146,17 @@ class Clblast:
         return lambda calls: self._opencl.time_us(call, calls), dst
 
 
-def peers_for(opencl: OpenCL) -> list:
-    """Those that are installed and run on this device; NumPy where there is no other."""
+def peers_for(opencl: OpenCL, dtype: str) -> list:
+    """Those that are installed and run on this device."""
     info, peers = opencl.device.info, []
-    if "NVIDIA" in info.platform:
+    if info.kind == "cpu":
+        return [OnnxRuntime(info.compute_units) if dtype == "q4" else NumpyBlas()]
+    if dtype == "f32" and "NVIDIA" in info.platform:
         with suppress(ImportError):
+            from cublas import Cublas
+
             peers.append(Cublas())
-    if info.kind == "gpu":
+    if dtype == "f32":
         with suppress(OSError):
             peers.append(Clblast(opencl))
-    return peers or [NumpyBlas()]
+    return peers

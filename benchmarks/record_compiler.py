@@ -7,12 +7,13 @@ from collections import Counter
 from dataclasses import replace
 from itertools import product
 
-from mali_kernels import RAGGED, WHOLE, acl_choices
+from mali_kernels import RAGGED, WHOLE, acl_choices, lean_q4
 from tqdm import tqdm
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.compiler.mesa.installation import installed
 from mali_gemm_lab.compiler.points import plan_point, requests_of
-from mali_gemm_lab.compiler.recorded import RECORDED_TARGETS, write_recording
+from mali_gemm_lab.compiler.recorded import RECORDED_TARGETS, recorded_build, write_recording
 from mali_gemm_lab.compiler.stats import build_points
 
 LIMIT_S = 400
@@ -68,11 +69,20 @@ def first_views(target):
             yield WHOLE, lab.config("reshaped(k0=4,v0=2,h0=2,rhs_interleave=1)", m0=m0, n0=n0)
 
 
+def still_valid(points, target):
+    """What the installed Mesa has recorded already of today's code."""
+    version = getattr(installed(), "version", None)
+    found = {request: recorded_build(request, target) for request in requests_of(points)}
+    return {request: b for request, b in found.items() if b and b.version == version}
+
+
 if __name__ == "__main__":
     for target in RECORDED_TARGETS:
-        pairs = (*choices(target), *grids(), *first_views(target))
+        pairs = (*choices(target), *grids(), *first_views(target), *lean_q4())
         points = [plan_point(*pair, target) for pair in pairs]
-        arriving = build_points(points, target, LIMIT_S)
-        builds = dict(tqdm(arriving, target, len(requests_of(points)), mininterval=5))
+        builds = still_valid(points, target)
+        new = [point for point in points if point.request not in builds]
+        arriving = build_points(new, target, LIMIT_S)
+        builds |= tqdm(arriving, target, len(requests_of(new)), mininterval=5)
         write_recording({request: builds[request] for request in requests_of(points)}, target)
         print(target, dict(Counter(build.status for build in builds.values())))

@@ -6,12 +6,7 @@
  *         -DALIGNED_K: k is a multiple of K0; and the options of lab_output.h.
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1).
  * Edges   loads are clamped along m and n; K's tail takes single steps; stores are guarded. */
-#include "lab_output.h"
-
-#define TEAM (WM * WN)
-#define GROUP (TEAM * SLICES)
-/* How many sums one work-item adds in each of the reduction's two rounds. */
-#define FAN (SLICES < 16 ? SLICES : 16)
+#include "lab_slices.h"
 
 INLINE Floats load_columns(global const T *from, int available) {
     if (ALIGNED_N) return LOAD_ALIGNED(N0, from);
@@ -55,18 +50,7 @@ void lab_direct(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS) {
         }
     }
 
-#if SLICES > 1
-    local Floats shares[M0][GROUP];
-    EACH(i, M0) shares[i][item] = sums[i];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (slice < SLICES / FAN) EACH(i, M0) {
-        EACH(s, FAN - 1) sums[i] += shares[i][item + (s + 1) * (GROUP / FAN)];
-        shares[i][item] = sums[i];
-    }
-    if (SLICES > FAN) barrier(CLK_LOCAL_MEM_FENCE);
-    if (slice == 0) EACH(i, M0) EACH(s, SLICES / FAN - 1)
-        sums[i] += shares[i][item + (s + 1) * TEAM];
-#endif
+    ADD_UP_SLICES(sums, M0, item)
     if (slice == 0 && inside) EACH(i, M0) if (row + i < m)
         OUTPUT_CELLS(sums[i], split, z, row + i, col)
 }

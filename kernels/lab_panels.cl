@@ -8,6 +8,7 @@
  * Launch  exactly (panels * runs, 1, batches), in groups of one.
  * Edges   the last tile moves back along m; stores are guarded along n. */
 #include "lab_output.h"
+#include "prefetch.h"
 
 /* Where a loop is already unrolled, clang would print a warning in the user's terminal. */
 #ifdef __clang__
@@ -15,17 +16,7 @@
 #endif
 
 #define PANEL (N0 * VECTORS)
-#define LINE_BYTES 64
 #define LINE (LINE_BYTES / (int)sizeof(T))
-
-#if defined(__has_builtin) && POINTER_LOADS
-#if __has_builtin(__builtin_prefetch)
-#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
-#endif
-#endif
-#ifndef PREFETCH
-#define PREFETCH(address)
-#endif
 
 kernel void lab_panels(OPERAND_PARAMS, EPILOGUE_PARAMS, int runs, int block_depth,
                        int panels_first) {

@@ -149,9 +149,13 @@ class Config(ABC):
         return True
 
     @classmethod
-    def untuned(cls, device: DeviceInfo) -> "Config | None":
+    def untuned(cls, problem: Problem, device: DeviceInfo) -> "Config | None":
         """A config for `lab.ops` on a device that has no tuned config and no learned tree."""
         return None
+
+    def is_promising(self, problem: Problem, device: DeviceInfo) -> bool:
+        """Whether a search of the whole family should spend time on this config."""
+        return True
 
     def local_sizes(self, device: DeviceInfo) -> Sequence[Sizes | None]:
         """The values of `lws` worth trying. A family that sets its own work-group gives [None]."""

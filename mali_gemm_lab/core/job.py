@@ -8,7 +8,9 @@ import numpy as np
 
 from mali_gemm_lab.core.activation import Activation
 from mali_gemm_lab.core.conv_form import WINOGRAD
-from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
+from mali_gemm_lab.core.plan import Buffer
+from mali_gemm_lab.core.problem import NUMPY_TYPES, Q4, Problem
+from mali_gemm_lab.core.q4_layout import q4_buffers
 from mali_gemm_lab.core.requant import Requant
 
 # A measured 8-bit problem has no scales of its own; this one puts relu6's bound inside the range.
@@ -43,6 +45,7 @@ class Job:
     a_offset: int = 0  # added to the operands: minus the zero points
     b_offset: int = 0
     requant: Requant | None = None
+    float_zero_points: bool = False  # of 4-bit weights: a float each, and not two to a byte
 
     @classmethod
     def measuring(cls, problem: Problem) -> "Job":
@@ -73,7 +76,8 @@ class Job:
 
     @property
     def element(self) -> np.dtype:
-        return NUMPY_TYPES[self.problem.dtype]
+        """Of A and, unless it has four bits, of B."""
+        return NUMPY_TYPES["f32" if self.problem.dtype == Q4 else self.problem.dtype]
 
     @property
     def result_element(self) -> np.dtype:
@@ -94,6 +98,24 @@ class Job:
     def rhs_shape(self) -> tuple[int, int, int]:
         p = self.problem
         return (self.rhs_batch, p.n, p.k) if p.adj_rhs else (self.rhs_batch, p.k, p.n)
+
+    @property
+    def rhs_buffers(self) -> tuple[Buffer, ...]:
+        """B as it is given, and then any scales and zero points."""
+        p = self.problem
+        if p.dtype == Q4:
+            return q4_buffers(self.rhs_batch, p.n, p.k, self.float_zero_points)
+        return (Buffer("b", self.rhs_shape, self.element),)
+
+    @property
+    def operand_buffers(self) -> tuple[Buffer, ...]:
+        return Buffer("a", self.lhs_shape, self.element), *self.rhs_buffers
+
+    @property
+    def moved_bytes(self) -> int:
+        """Of the operands and the result, each moved once."""
+        result = math.prod(self.dst_shape) * self.result_element.itemsize
+        return result + sum(buffer.nbytes for buffer in self.operand_buffers)
 
     @property
     def dst_shape(self) -> tuple[int, int, int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mali_gemm_lab.core.activation import Activation, as_activation
 from mali_gemm_lab.core.errors import unknown_name
-from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem, as_dtype
+from mali_gemm_lab.core.problem import MAX_DIMENSION, Problem, as_dtype, dtype_for
 from mali_gemm_lab.core.values import as_flag, as_int_between
 
 _LAYOUTS = ("nhwc", "nchw")
@@ -222,6 +222,9 @@ def plain_product(layer: Layer) -> Problem | None:
 
 def changed(layer: Layer, **fields: Any) -> Layer:
     """The layer with another `dtype`, `bias` or `activation`."""
+    if "dtype" in fields:
+        source = layer.problem if isinstance(layer, Product) else plain_product(layer)
+        fields["dtype"] = dtype_for(fields["dtype"], bool(source and source.rhs_constant))
     if isinstance(layer, Product):
         return Product(replace(layer.problem, **fields), replace(layer.plain, **fields))
     if isinstance(layer, OtherLayer):

@@ -19,6 +19,9 @@ NUMPY_TYPES: dict[str, np.dtype] = {
 }
 FLOAT_TYPES = ("f32", "f16")
 QUANTIZED_TYPES = ("qasymm8", "qasymm8_signed")
+Q4 = "q4"  # f32 but for the weights, which have four bits. ACL has no such type.
+DTYPES = (*NUMPY_TYPES, Q4)
+ACL_LACKS_Q4 = "ACL has no kernel for 4-bit weights"
 OPS = ("gemm", "matmul")
 # Kernels take the dimensions as 32-bit integers.
 MAX_DIMENSION = 2**31 - 1
@@ -35,6 +38,7 @@ _TYPE_ALIASES = {
     **dict.fromkeys(("float16", "fp16", "half"), "f16"),
     **dict.fromkeys(("uint8", "quint8", "qasymmu8"), "qasymm8"),
     **dict.fromkeys(("int8", "i8", "qint8", "qasymms8"), "qasymm8_signed"),
+    **dict.fromkeys(("int4", "uint4"), Q4),
 }
 
 
@@ -49,9 +53,14 @@ def as_dtype(value: object) -> str:
     """The stored name of an element type."""
     name = str(value).strip().lower().rpartition(".")[2]  # as in torch.float32
     name = _TYPE_ALIASES.get(name, name)
-    if name not in NUMPY_TYPES:
-        raise unknown_name("dtype", value, [*NUMPY_TYPES, *_SHORT_TYPES])
+    if name not in DTYPES:
+        raise unknown_name("dtype", value, [*DTYPES, *_SHORT_TYPES])
     return name
+
+
+def dtype_for(dtype: str, has_constant_weights: bool) -> str:
+    """A layer's type in a model of `dtype`. Only weights are ever held in four bits."""
+    return "f32" if dtype == Q4 and not has_constant_weights else dtype
 
 
 def as_op(value: object) -> str:
@@ -69,8 +78,9 @@ class Problem:
     A problem is immutable and hashable, and has each argument as an attribute.
 
     Args:
-        dtype: `f32`, `f16`, `qasymm8` (or `u8`) or `qasymm8_signed` (or `s8`). An 8-bit problem
-            is measured with offsets on both operands and a per-tensor requantisation.
+        dtype: `f32`, `f16`, `qasymm8` (or `u8`), `qasymm8_signed` (or `s8`) or `q4`. An 8-bit
+            problem is measured with offsets on both operands and a per-tensor requantisation.
+            `q4` is f32 with 4-bit weights, which have a scale and a zero point per 32 along K.
         rhs_constant: The right operand is packed once and reused, as a layer's weights are.
         bias: One row is added to every row of the result.
         activation: An `Activation`, or text such as `relu` or `lu_brelu(a=6,b=-1)`.
@@ -134,6 +144,8 @@ class Problem:
         )
         if op == "gemm" and (self.adj_lhs or self.adj_rhs):
             raise ValueError("only MatMul reads transposed operands: add op='matmul'")
+        if op == "matmul" and self.dtype == Q4:
+            raise ValueError("ACL's MatMul has no 4-bit weights: leave out op='matmul'")
         if self.conv_form and self.m % (self.conv_form.width or 1):
             raise ValueError(
                 f"m={self.m} is not whole lines of conv_form={self.conv_form}: leave out conv_form"

@@ -7,12 +7,16 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.families.bases.own_config import OwnConfig, group_refusals, split_plan
+from mali_gemm_lab.families.bases.own_config import (
+    POWERS_OF_TWO,
+    OwnConfig,
+    group_refusals,
+    split_plan,
+)
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.source import Macros
-
-_POWERS_OF_TWO = tuple(2**power for power in range(9))
 
 
 @register
@@ -26,7 +30,7 @@ class LabDirect(OwnConfig):
     k0: int = size((2, 4, 8, 16))
     wm: int = size(range(1, 257))
     wn: int = size(range(1, 257))
-    slices: int = size(_POWERS_OF_TWO)
+    slices: int = size(POWERS_OF_TWO)
     fill: int = size(range(65))
 
     @classmethod
@@ -69,5 +73,10 @@ class LabDirect(OwnConfig):
         }
         tile = (m0 * self.wm, self.n0 * self.wn, self.k0 * self.slices)
         return split_plan(
-            job, device, "lab_direct", macros, tile=tile, group=self._group, fill=self.fill
+            Operands(job, device),
+            "lab_direct",
+            macros,
+            tile=tile,
+            group=self._group,
+            fill=self.fill,
         )

@@ -7,8 +7,9 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import ceil_div, round_up
-from mali_gemm_lab.families.bases.own_config import OwnConfig
+from mali_gemm_lab.families.bases.own_config import OwnConfig, lanes_of, vector_registers
 from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_plan
 from mali_gemm_lab.families.launches.operands import Multiply, Operands
 from mali_gemm_lab.families.launches.packing import MOVED_AS, rhs_phase
@@ -19,12 +20,19 @@ from mali_gemm_lab.families.support.source import Macros, program
 # A run of rows keeps its sums on the thread's stack between blocks of K, so it has a limit.
 MOST_RUN_ROWS = 384
 _PACKED_ROWS_PER_ITEM = 32
-# Tiles that fill the 32 vector registers of AVX-512, the 16 of AVX2, and the 32 of NEON.
-_AVX2_TILE, _NEON_TILE = (6, 16), (8, 12)
-_TILES = (
-    *((4, 96), (5, 80), (6, 64), (7, 48), (8, 48), (7, 32), (10, 32), (12, 32), (12, 16)),
-    *((4, 24), _AVX2_TILE, _NEON_TILE),
-)
+# The rows and vectors of tiles that fill so many vector registers, the usual one first.
+_TILES = {
+    32: ((6, 4), (4, 6), (5, 5), (7, 3), (8, 3), (7, 2), (10, 2), (12, 2), (12, 1)),
+    16: ((6, 2), (4, 3), (5, 2), (12, 1)),
+}
+
+
+def _cycles(problem: Problem, tile: tuple[int, int], lanes: int) -> float:
+    """A rough price for one step of K, with the work that partial tiles waste."""
+    rows, vectors = min(tile[0], problem.m), tile[1]
+    multiplies, loads, latency = rows * vectors / 2, (rows + vectors) / 2, 4
+    tiles = ceil_div(problem.m, rows) * ceil_div(problem.n, vectors * lanes)
+    return tiles * (max(multiplies, loads, latency) + loads / 4)
 
 
 @register
@@ -35,7 +43,7 @@ class LabPanels(OwnConfig):
     packed_operands = ("rhs",)
 
     m0: int = size(range(1, 17))
-    n0: int = size((4, 8, 12, 16, 24, 32, 48, 64, 80, 96, 128))
+    n0: int = size((4, 8, 12, 16, 20, 24, 32, 48, 64, 80, 96, 128))
     kc: int = size(range(16, 2**16 + 1))
     mc: int = size(range(16, MOST_RUN_ROWS + 1))
 
@@ -44,14 +52,23 @@ class LabPanels(OwnConfig):
         return device.kind == "cpu"
 
     @classmethod
-    def untuned(cls, device: DeviceInfo) -> Config | None:
-        m0, n0 = _AVX2_TILE if device.vector_width == 8 else _NEON_TILE
-        return cls(m0=m0, n0=n0, kc=384, mc=96) if cls.made_for(device) else None
+    def untuned(cls, problem: Problem, device: DeviceInfo) -> Config | None:
+        if not cls.made_for(device):
+            return None
+        lanes = lanes_of(16, device)
+        tiles = _TILES[vector_registers(device)]
+        m0, vectors = min(tiles, key=lambda tile: _cycles(problem, tile, lanes))
+        return cls(m0=m0, n0=vectors * lanes, kc=1024, mc=384)
 
     @classmethod
     def search_space(cls) -> Iterator[Config]:
-        for m0, n0 in _TILES:
-            yield from valid_product(cls, m0=m0, n0=n0, kc=[128, 384, 1024], mc=[96, 384])
+        for lanes, registers in ((16, 32), (8, 16), (4, 32)):
+            for m0, vectors in _TILES[registers]:
+                blocks = {"m0": m0, "n0": vectors * lanes}
+                yield from valid_product(cls, **blocks, kc=[128, 384, 1024], mc=[96, 384])
+
+    def is_promising(self, problem: Problem, device: DeviceInfo) -> bool:
+        return (self.m0, self.n0 / lanes_of(16, device)) in _TILES[vector_registers(device)]
 
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)
@@ -70,7 +87,7 @@ class LabPanels(OwnConfig):
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         problem, operands = job.problem, Operands(job, device)
         m0, panels = min(self.m0, problem.m), ceil_div(problem.n, self.n0)
-        lanes = next(w for w in (16, 8, 4) if w <= max(device.vector_width, 4) and self.n0 % w == 0)
+        lanes = lanes_of(self.n0, device)
         width: Macros = {"N0": lanes, "VECTORS": self.n0 // lanes}
 
         packed = Buffer("packed_b", (job.rhs_batch, panels, problem.k * self.n0), job.element)

@@ -8,6 +8,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.families.bases.own_config import OwnConfig, group_refusals, split_plan
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.source import Macros
@@ -84,5 +85,10 @@ class LabTiled(OwnConfig):
             "ALIGNED_K": job.problem.k % 4 == 0,
         }
         return split_plan(
-            job, device, "lab_tiled", macros, tile=self._tile, group=self._group, fill=self.fill
+            Operands(job, device),
+            "lab_tiled",
+            macros,
+            tile=self._tile,
+            group=self._group,
+            fill=self.fill,
         )

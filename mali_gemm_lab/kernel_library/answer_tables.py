@@ -7,7 +7,7 @@ import numpy as np
 
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.kernel_library.c_literals import Code, array
-from mali_gemm_lab.kernel_library.plan_tables import GENERATED, quantization_of
+from mali_gemm_lab.kernel_library.plan_tables import GENERATED, OPERANDS, quantization_of
 from mali_gemm_lab.kernel_library.winners import Winner
 from mali_gemm_lab.measuring.checking.bounds import Block, bounds
 from mali_gemm_lab.measuring.checking.check import make_inputs
@@ -50,7 +50,9 @@ def answer_tables(winners: Sequence[Winner]) -> str:
     tables, cases = [f'{GENERATED}#include "self_test.h"\n'], []
     for number, job in enumerate(one.job for one in winners):
         palettes, inputs = [], {}
-        for seed, (name, usual) in enumerate(make_inputs(job).items()):
+        made = make_inputs(job)
+        for seed, name in enumerate(OPERANDS[: len(made)]):
+            usual = made[name]
             palette = np.resize(usual.reshape(-1)[:_PALETTE], _PALETTE)
             inputs[name] = palette[_picks(math.prod(usual.shape), seed)].reshape(usual.shape)
             palettes.append(palette.view(f"u{palette.itemsize}").tolist())

@@ -14,7 +14,9 @@ from mali_gemm_lab.kernel_library.c_literals import Code, array, literal
 from mali_gemm_lab.kernel_library.winners import Winner, shape_of
 
 GENERATED = "/* Written by `mali-gemm-lab export --kernels`. The next export replaces it. */\n"
-_ROLES = {"a": "MGL_A", "b": "MGL_B", "bias": "MGL_BIAS", "dst": "MGL_RESULT"}
+# In the order of `MglRole`.
+OPERANDS = ("a", "b", "bias", "scales", "zero_points")
+_ROLES = {name: f"MGL_{name.upper()}" for name in OPERANDS} | {"dst": "MGL_RESULT"}
 # Values that no measured job has, so that a second plan shows which arguments take each.
 _A_OFFSET, _B_OFFSET = 1009, 1013
 _MARKED = Requant(multiplier=12345, shift=-29, offset=4321, min=1, max=2)

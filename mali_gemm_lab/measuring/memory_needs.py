@@ -1,6 +1,5 @@
 """How much memory measuring takes, and the errors for when the machine has less."""
 
-import math
 from collections.abc import Sequence
 
 from mali_gemm_lab.core.device import DeviceInfo, MemoryLimit
@@ -29,7 +28,7 @@ def _mib(size: int) -> str:
 
 
 def _operand_bytes(job: Job) -> int:
-    return (math.prod(job.lhs_shape) + math.prod(job.rhs_shape)) * job.element.itemsize
+    return sum(buffer.nbytes for buffer in job.operand_buffers)
 
 
 def _download_bytes(job: Job) -> int:

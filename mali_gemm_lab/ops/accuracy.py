@@ -8,13 +8,18 @@ import pandas as pd
 
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of, results_frame
+from mali_gemm_lab.analysis.type_choices import stands_for_its_type
 from mali_gemm_lab.backends import devices
 from mali_gemm_lab.backends.devices import DeviceChoice
 from mali_gemm_lab.core.errors import unknown_name
+from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.point import Point
-from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem
+from mali_gemm_lab.core.problem import Q4, Problem
+from mali_gemm_lab.core.q4_layout import BLOCK, paired
 from mali_gemm_lab.core.requant import Requant
+from mali_gemm_lab.measuring.checking.reference import dequantise
 from mali_gemm_lab.ops.products import gemm, gemmlowp
+from mali_gemm_lab.ops.q4_product import gemm_q4
 from mali_gemm_lab.ops.running import ConfigChoice
 
 # The error depends on K and the data, so more rows and columns than this would only cost time.
@@ -52,6 +57,16 @@ class _Scale(NamedTuple):
         return (steps.astype(float) - self.zero) * self.step
 
 
+def _in_four_bits(b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The operands of `gemm_q4`. Each block's steps cover its range, and zero is one of them."""
+    blocks = np.pad(b.T, [(0, 0), (0, -len(b) % BLOCK)]).reshape(b.shape[1], -1, BLOCK)
+    low, high = np.minimum(blocks.min(axis=2), 0), np.maximum(blocks.max(axis=2), 0)
+    scales = np.where(high > low, (high - low) / 15, 1).astype(np.float32)
+    zeros = np.rint(-low / scales)
+    levels = np.rint(blocks / scales[..., None] + zeros[..., None]).clip(0, 15)
+    return paired(levels), scales, paired(zeros)
+
+
 def operands(problem: Problem, data: str) -> tuple[np.ndarray, np.ndarray]:
     """Every type gets these numbers. The weights are normal, scaled to keep sums near 1."""
     rng = np.random.default_rng(0)
@@ -63,8 +78,12 @@ def product_errors(
     problem: Problem, config: ConfigChoice, data: str, device: DeviceChoice
 ) -> Errors:
     a, b = operands(problem, data)
-    exact, element = a @ b, NUMPY_TYPES[problem.dtype]
-    if problem.quantized:
+    exact, element = a @ b, Job(problem).element
+    if problem.dtype == Q4:
+        a, weights = a.astype(element), _in_four_bits(b)
+        rounded = dequantise(range(len(b)), weights[0].reshape(b.shape[1], -1), *weights[1:]).T
+        answers = gemm_q4(a, *weights, config, device=device), a.astype(float) @ rounded
+    elif problem.quantized:
         of_a, of_b, of_result = (_Scale.covering(x, element) for x in (a, b, exact))
         a, b = of_a.quantized(a, element), of_b.quantized(b, element)
         requant = Requant.from_scale(of_a.step * of_b.step / of_result.step, of_result.zero)
@@ -80,8 +99,8 @@ def product_errors(
 
 
 def chosen_points(frame: pd.DataFrame) -> dict[int, Point]:
-    """ACL's choices for GEMM that ran, by their row in the frame."""
-    rows = frame[frame["acl_choice"] & (frame["status"] == "ok") & (frame["op"] == "gemm")]
+    """The GEMM rows that stand for their type and that ran, by their place in the frame."""
+    rows = frame[stands_for_its_type(frame) & (frame["status"] == "ok") & (frame["op"] == "gemm")]
     return {row.Index: (problem_of(row), families.config(row.config)) for row in rows.itertuples()}
 
 
@@ -95,6 +114,9 @@ def with_errors(
     frame: pd.DataFrame, data: str = "normal", *, device: DeviceChoice = None
 ) -> pd.DataFrame:
     """Measure how far each of ACL's choices in a frame is from a float64 product.
+
+    ACL has no kernel for 4-bit weights. For a shape with `q4` rows, the fastest of those is
+    measured, and so is its fastest f32 row of a family that ACL lacks.
 
     Each product has its problem's K, at most 128 rows and columns, and no bias or activation.
 

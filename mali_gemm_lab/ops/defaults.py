@@ -11,7 +11,7 @@ from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.problem import FLOAT_TYPES, Problem
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.heuristics.acl.kernel_types import float_native
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
@@ -36,10 +36,10 @@ def _stored_winners(problem: Problem, device: DeviceInfo) -> Iterator[Config]:
 
 
 @cache
-def _shipped(kind: str) -> heuristics.Heuristic:
+def _gpu_trees() -> heuristics.Heuristic:
     from mali_gemm_lab.analysis.learning import load  # loads pandas
 
-    return load(resource("data", "defaults", f"{kind}.json"))
+    return load(resource("data", "defaults", "gpu.json"))
 
 
 def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Config | None:
@@ -49,12 +49,10 @@ def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Config | None:
             facts = heuristics.device_facts(device, target)
             choice = heuristics.decide(problem, target, DEFAULT_RELEASE, None, **facts).config
             return None if choice == families.config(float_native()) else choice
-        return None
-    has_trees = device.kind == "gpu" or (device.kind == "cpu" and device.vector_width >= 16)
-    if has_trees and problem.op == "gemm" and not problem.quantized:
-        return _shipped(device.kind).decide(replace(problem, dtype="f32")).config
+    elif device.kind == "gpu" and problem.op == "gemm" and problem.dtype in FLOAT_TYPES:
+        return _gpu_trees().decide(replace(problem, dtype="f32")).config
     for family in families.all_families().values():
-        if family.suits(problem) and (config := family.untuned(device)):
+        if family.suits(problem) and (config := family.untuned(problem, device)):
             return config
     return None
 

@@ -12,6 +12,7 @@ from mali_gemm_lab.analysis.gain.delivered import LocalSizes
 from mali_gemm_lab.analysis.gain.gain import Gain, gain
 from mali_gemm_lab.analysis.gain.sentences import in_a_word
 from mali_gemm_lab.analysis.gain.total import Total
+from mali_gemm_lab.core.problem import Q4
 from mali_gemm_lab.core.wording import counted, duration, factor
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.plots.common import gain_series
@@ -45,7 +46,8 @@ def height_in(distinct_layers: int) -> float:
 
 
 def slowest_first(layers: pd.DataFrame) -> pd.DataFrame:
-    return layers.sort_values("heuristic_total_us", ascending=False, kind="stable")
+    times = layers["heuristic_total_us"].fillna(layers["best_total_us"])
+    return layers.loc[times.sort_values(ascending=False, kind="stable").index]
 
 
 def with_own_bars(layers: pd.DataFrame) -> pd.DataFrame:
@@ -67,7 +69,8 @@ def draw_layer_times(gained: Gain, ax: Axes | None, name: str) -> Axes:
     ax = ax or gain_series.new_axes(8, height_in(len(layers)))[0]
     ax.clear()
     bars = _bars(layers)
-    unit, scale = ("ms", 1000) if bars["heuristic_total_us"].max() >= 2000 else ("µs", 1)
+    ends = bars[[f"{name}_total_us" for name in _SERIES]].max(axis=1).to_numpy()
+    unit, scale = ("ms", 1000) if pd.Series(ends).max() >= 2000 else ("µs", 1)
     shown = gain_series.series(layers)
     entries: list[Artist] = []
     thickness = 0.8 / len(shown)
@@ -81,7 +84,6 @@ def draw_layer_times(gained: Gain, ax: Axes | None, name: str) -> Axes:
     ax.set_yticks(range(len(bars)), list(bars["label"]), parse_math=False)
     gain_series.tidy_axes(ax, "x")
     ax.tick_params("y", length=0, labelsize=8)
-    ends = bars[["heuristic_total_us", "after_total_us"]].max(axis=1).to_numpy()
     # Matplotlib renews a lone tick, and would read its name as a formula.
     for place, (bar, tick) in enumerate(zip(bars.itertuples(), ax.get_yticklabels(), strict=True)):
         weight = "bold" if bar.worth else "normal"
@@ -116,7 +118,8 @@ def _bars(layers: pd.DataFrame) -> pd.DataFrame:
     labels = [layer_label(layer) + f" {layer.dtype}" * several for layer in own.itertuples()]
     # A choice that failed is told from one that is still to be measured.
     failure = own["reason"].str.extract(r"^(\w+|no choice)(?::|$)")[0].str.replace("_", " ")
-    verdicts = in_a_word(own).mask(own["heuristic_us"].isna() & failure.notna(), "ACL: " + failure)
+    failed = own["heuristic_us"].isna() & failure.notna() & (own["dtype"] != Q4)
+    verdicts = in_a_word(own).mask(failed, "ACL: " + failure)
     bars = own[[*(f"{name}_total_us" for name in _SERIES), "worth"]]
     rest = [
         _shared_bar(Total(rows), several) for _, rows in layers.drop(own.index).groupby("dtype")
@@ -128,5 +131,5 @@ def _shared_bar(total: Total, with_type: bool) -> dict[str, Any]:
     label = counted(total.table["count"].sum(), "other layer") + f" {total.dtype}" * with_type
     words = in_a_word(total.table)
     verdict = words.iloc[0] if words.nunique() == 1 else factor(total.speedup())
-    times = {f"{name}_total_us": total.us(name) for name in _SERIES}
+    times = total.table[[f"{name}_total_us" for name in _SERIES]].sum(min_count=1)
     return {**times, "label": label, "verdict": verdict, "worth": False}

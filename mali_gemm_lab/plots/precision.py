@@ -1,4 +1,4 @@
-"""f32, f16 and 8-bit side by side: speed, error, and the launches that only 8-bit has."""
+"""f32, f16, 8-bit and 4-bit side by side: speed, error, and the launches that only 8-bit has."""
 
 from dataclasses import replace
 
@@ -13,6 +13,8 @@ from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.launches import launch_times
 from mali_gemm_lab.analysis.setups import one_setup
 from mali_gemm_lab.analysis.statistics import geometric_mean
+from mali_gemm_lab.analysis.type_choices import stands_for_its_type
+from mali_gemm_lab.core.problem import Q4
 from mali_gemm_lab.core.wording import number
 from mali_gemm_lab.heuristics.acl.kernel_types import RESHAPED_ONLY_RHS
 from mali_gemm_lab.heuristics.acl.targets import gpu_name
@@ -21,8 +23,15 @@ from mali_gemm_lab.plots.common.colours import BLUE, GREEN, GREY, ORANGE, PURPLE
 from mali_gemm_lab.plots.common.headings import NOTE_PT, TEXT_PT
 from mali_gemm_lab.plots.common.labels import caveat, shape_label
 
-_TYPES = {"f32": BLUE, "f16": ORANGE, "qasymm8": GREEN, "qasymm8_signed": PURPLE}
-_NAMES = {"qasymm8": "8-bit", "qasymm8_signed": "8-bit signed"}
+_OWN_F32 = "own f32"
+_TYPES = {
+    "f32": BLUE, "f16": ORANGE, "qasymm8": GREEN, "qasymm8_signed": PURPLE, _OWN_F32: "#999933",
+    Q4: "#882255",
+}  # fmt: skip
+_NAMES = {
+    "qasymm8": "8-bit", "qasymm8_signed": "8-bit signed", _OWN_F32: "the lab's f32",
+    Q4: "4-bit weights",
+}  # fmt: skip
 _STAGES = {
     "row sums, plain": "#332288",
     "row sums, dot8": SKY,
@@ -35,12 +44,13 @@ _STAND_IN = "f16 is emulated by computing in f32, so its rounding is not a Mali'
 def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
     """Three panels: the speed and the error of ACL's choice in each type, and the 8-bit stages.
 
-    The errors are those of `lab.ops.with_errors`. A given `figure` is cleared first.
+    For 4-bit weights, which ACL lacks, it shows the lab's fastest kernel, beside any of the lab's
+    own in f32. The errors are those of `lab.ops.with_errors`. A given `figure` is cleared first.
     """
     frame = one_setup(frame, "the frame")
     shapes = list(dict.fromkeys(_shapes(frame)))
     chosen, stages = _chosen(frame), _stages(frame)
-    types = [dtype for dtype in _TYPES if dtype in set(frame["dtype"])]
+    types = [dtype for dtype in _TYPES if dtype in {*frame["dtype"], *chosen["dtype"]}]
     rules = frame.loc[frame["target"] != "", ["release", "target"]].drop_duplicates()
     if len(rules) > 1:
         raise ValueError("the frame has the choices of several targets: keep the rows of one")
@@ -53,11 +63,11 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
         caveat(device, target, release, frame["emulated"]), _caption(frame, chosen),
         [Patch(color=_TYPES[dtype], label=_NAMES.get(dtype, dtype)) for dtype in types],
     )  # fmt: skip
-    axes = body.subplot_mosaic("se;ll", height_ratios=[1, 1.15])
+    axes = body.subplot_mosaic("se;ll", height_ratios=[1.35, 1])
     panels.rows_panel(axes["s"], shapes, "GFLOPS (8-bit: GOPS)")
     panels.rows_panel(axes["e"], [""] * len(shapes), "Relative RMS error against float64")
     panels.rows_panel(axes["l"], shapes, "Time of the launch (µs)")
-    titles = {"s": "Speed of ACL's choice", "e": "Its error", "l": "What 8-bit adds to multiplying"}
+    titles = {"s": "Speed", "e": "Error", "l": "What 8-bit adds to multiplying"}
     for key, title in titles.items():
         axes[key].set_title(title, fontsize=TEXT_PT, fontweight="bold", loc="left")
     for key in "sl":
@@ -71,15 +81,18 @@ def precision(frame: pd.DataFrame, figure: Figure | None = None) -> list[Axes]:
 
 
 def precision_size(shapes: int) -> tuple[float, float]:
-    return 7.8, 4.4 + 1.15 * shapes
+    return 7.8, 4.7 + 1.4 * shapes
 
 
 def precision_summary(frame: pd.DataFrame) -> str:
     """The speeds and errors in words."""
     chosen, lines = _chosen(frame), []
-    for dtype, rows in chosen[chosen["dtype"] != "f32"].groupby("dtype"):
+    for dtype, rows in chosen[chosen["base"] != ""].groupby("dtype", sort=False):
         if len(gains := rows["gain"].dropna()):
             line = f"{_NAMES.get(dtype, dtype)} runs at {geometric_mean(gains):.2f}× f32's speed"
+            if dtype == Q4:
+                speed = f"{geometric_mean(gains):.2f}× the speed of {rows['base'].iloc[0]}"
+                line = f"The lab's kernel for 4-bit weights runs at {speed}"
             if len(errors := rows["error"].dropna()):
                 line += f", with a typical (RMS) error of {errors.max():.2%}"
                 line += " on its worst shape" * (len(errors) > 1)
@@ -119,11 +132,22 @@ def _shapes(rows: pd.DataFrame) -> list[str]:
 
 
 def _chosen(frame: pd.DataFrame) -> pd.DataFrame:
-    rows = frame[frame["acl_choice"]]
+    rows = frame[stands_for_its_type(frame)]
     errors = rows.reindex(columns=["error", "input_error"]).apply(pd.to_numeric, errors="coerce")
     rows = rows.assign(shape=_shapes(rows), **errors.astype(float))
-    f32_us = rows["time_us"].where(rows["dtype"] == "f32").groupby(rows["shape"]).transform("min")
-    return rows.assign(gain=f32_us / rows["time_us"])
+    own = ~rows["acl_choice"]
+    rows["dtype"] = rows["dtype"].mask(own & (rows["dtype"] == "f32"), _OWN_F32)
+    acls_us, owns_us = (
+        rows["time_us"].where(rows["dtype"] == name).groupby(rows["shape"]).transform("min")
+        for name in ("f32", _OWN_F32)
+    )
+    # A kernel of the lab's is compared with another of the lab's, where there is one.
+    alike = own & owns_us.notna()
+    base = pd.Series("f32", rows.index).mask(alike, _NAMES[_OWN_F32])
+    return rows.assign(
+        gain=acls_us.mask(alike, owns_us) / rows["time_us"],
+        base=base.mask(rows["dtype"].isin(["f32", _OWN_F32]), ""),
+    )
 
 
 def _stages(frame: pd.DataFrame) -> pd.DataFrame:
@@ -149,10 +173,10 @@ def _draw_speed(ax: Axes, rows: pd.DataFrame, height: float) -> None:
             _label(ax, f"{_NAMES.get(row.dtype, row.dtype)}: {row.status}", 0, row.y)
             continue
         ax.barh(row.y, row.gflops, height, color=_TYPES[row.dtype])
-        gain = f" ({row.gain:.2f}× f32)" if row.dtype != "f32" and row.gain > 0 else ""
+        gain = f" ({row.gain:.2f}× {row.base})" if row.base and row.gain > 0 else ""
         _label(ax, number(row.gflops) + "*" * bool(row.emulated) + gain, row.gflops, row.y)
     if rows["gflops"].notna().any():
-        ax.set_xlim(0, 1.55 * rows["gflops"].max())
+        ax.set_xlim(0, (2.1 if (rows["dtype"] == Q4).any() else 1.55) * rows["gflops"].max())
     else:
         panels.say_empty(ax, "No time for ACL's choice")
 
@@ -190,11 +214,14 @@ def _half_is_emulated(frame: pd.DataFrame) -> bool:
 
 def _caption(frame: pd.DataFrame, chosen: pd.DataFrame) -> list[str]:
     lines = ["Speed: ACL picks other blocks for each type, which explains part of any difference."]
+    has_q4 = (chosen["dtype"] == Q4).any()
+    lines[0] += " It has no kernel for 4-bit weights, so that one is the lab's." * int(has_q4)
     if len(measured := chosen[chosen["error"].notna()]):
         data = f" ({measured['error_data'].iloc[0]})" if "error_data" in measured else ""
         lines.append(
             f"Error: every type gets the same real numbers{data}. The dot is the kernel's result; "
-            "the tick is what rounding the operands alone costs. 8-bit has one scale per tensor."
+            "the tick is what rounding the operands alone costs. 8-bit has one scale per tensor"
+            + (", and 4-bit one per 32 weights." if has_q4 else ".")
         )
     lines += [_STAND_IN] * _half_is_emulated(frame)
     unfused = {family.family for family in families.with_traits(fuses_output_stage=False)}

@@ -6,8 +6,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.gain.gain import gain
-from mali_gemm_lab.core.problem import NUMPY_TYPES
+from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.values import as_float
 from mali_gemm_lab.core.wording import counted, number
 from mali_gemm_lab.plots.common import gain_series
@@ -37,9 +38,8 @@ def roofline(
         raise ValueError("no row has a time: see the rows' status and reason")
     ax = ax or gain_series.new_axes(8, 5.4)[0]
     ax.clear()
-    m, n, k = (layers[size].astype(float) for size in "mnk")
-    element_bytes = layers["dtype"].map(lambda dtype: np.dtype(NUMPY_TYPES[dtype]).itemsize)
-    intensity = 2 * m * n * k / ((m * k + k * n + m * n) * element_bytes)
+    moved = [Job.measuring(problem_of(row)).moved_bytes for row in layers.itertuples()]
+    intensity = layers["flops"] / np.array(moved, float)
     ax.vlines(intensity, layers["heuristic_gflops"], layers["best_gflops"], "#b0b0b0", lw=0.8)
     entries: list[Artist] = []
     for rank, one in enumerate(gain_series.series(layers)):

@@ -19,6 +19,7 @@ from mali_gemm_lab.backends.acl.process import AclProcess, Refused, Side
 from mali_gemm_lab.backends.devices import address_of
 from mali_gemm_lab.core.layers import Layer, OtherLayer, Product
 from mali_gemm_lab.core.paths import PathLike, as_path
+from mali_gemm_lab.core.problem import Q4
 from mali_gemm_lab.core.progress import tell
 from mali_gemm_lab.formats.cltuner.reader import check_that_acl_reads
 from mali_gemm_lab.heuristics import Heuristic
@@ -138,6 +139,8 @@ class Trials:
         if isinstance(layer, OtherLayer):
             return None
         runnable: Runnable = layer.problem if isinstance(layer, Product) else layer
+        if runnable.dtype == Q4:
+            return None
         if runnable.dtype == "f16" and not self.device.info.has_f16:
             raise ValueError(f"ACL runs no f16 on {self.device.name}: use another device or type")
         operands = operands_for(runnable, self._settings.fast_math, self.process.folder)

@@ -1,13 +1,14 @@
-"""The two sweeps that compare f32, f16 and 8-bit on the same shapes."""
+"""The sweeps that compare f32, f16, 8-bit and 4-bit weights on the same shapes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from mali_gemm_lab import families
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.problem import Q4, Problem
 from mali_gemm_lab.heuristics.acl import kernel_types
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.sweeps.sources.question import Question
@@ -29,7 +30,16 @@ def questions(shapes: Sequence[Problem], acl: TargetRelease) -> tuple[Question, 
     return Question(typed, [], acl), Question([p for p in typed if p.quantized], unfused, acl)
 
 
-def combined(choices: pd.DataFrame, stages: pd.DataFrame) -> pd.DataFrame:
-    """Both answers as one frame. Each has ACL's 8-bit choices, which are taken once."""
-    filled = [rows for rows in (choices, stages[~stages["acl_choice"]]) if len(rows)]
+def own_questions(
+    shapes: Sequence[Problem], acl: TargetRelease, untuned: Callable[[Problem], Config | None]
+) -> list[Question]:
+    """The lab's kernel for 4-bit weights on each shape, and its f32 kernel to compare that with."""
+    problems = [replace(shape, dtype=dtype) for shape in shapes for dtype in ("f32", Q4)]
+    return [Question([p], [config], acl) for p in problems if (config := untuned(p))]
+
+
+def combined(choices: pd.DataFrame, *others: pd.DataFrame) -> pd.DataFrame:
+    """The answers as one frame. The others repeat some of ACL's choices, which are taken once."""
+    parts = choices, *(rows[~rows["acl_choice"]] for rows in others)
+    filled = [rows for rows in parts if len(rows)]
     return pd.concat(filled, ignore_index=True) if filled else choices

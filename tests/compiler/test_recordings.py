@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import mali_gemm_lab as lab
-from benchmarks.mali_kernels import RAGGED, TARGETS, WHOLE, acl_choices
+from benchmarks.mali_kernels import RAGGED, TARGETS, WHOLE, acl_choices, lean_q4
 from mali_gemm_lab import families
 from mali_gemm_lab.compiler import recorded, stats
 from mali_gemm_lab.compiler.builds import Build
@@ -101,6 +101,14 @@ def test_acls_float_choices_are_lean(shape):
     lanes = frame.dtype.map({"f32": 1, "f16": 2})
     assert list(frame.fmas_per_k * lanes) == list(frame.m0 * frame.n0)
     assert set(frame.reason) == {""}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_4_bit_blocks_for_a_mali_do_not_spill(target):
+    frame = pd.concat(shipped(problem, config, target) for problem, config in lean_q4())
+    assert set(frame.spills) == {0}
+    # One FMA makes each weight, and one for each row uses it.
+    assert (frame.fmas_per_k <= 1.15 * (frame.m0 + 1) * frame.n0).all()
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -97,7 +97,7 @@ def test_no_two_families_claim_one_role():
     usual = families.with_traits(general_purpose=True)
     assert Counter((f.op, dtype) for f in usual for dtype in f.dtypes) == {
         (op, dtype): 1 for op in OPS for dtype in NUMPY_TYPES
-    }
+    } | {("gemm", "q4"): 1}
     # The device, and not the rules, chooses the kernel that sums in f16.
     for family in families.with_traits(in_acl=True, sums_in_f16=False):
         assert {families.acl_family(family.acl_kernel_type, t) for t in family.dtypes} == {family}

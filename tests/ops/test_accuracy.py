@@ -26,6 +26,15 @@ def test_the_8_bit_error_is_that_of_three_uniform_roundings(dtype, data):
     assert found.error == pytest.approx(np.linalg.norm(noise), rel=0.1)
 
 
+def test_the_4_bit_error_is_that_of_rounding_each_block():
+    problem = lab.Problem(64, 64, 128, dtype="q4")
+    b = operands(problem, "normal")[1]
+    steps = np.ptp(b.reshape(4, 32, 64), axis=1) / 15
+    found = product_errors(problem, None, "normal", None)
+    assert found.error == pytest.approx(np.sqrt(np.mean(steps**2) / 12) / b.std(), rel=0.1)
+    assert found.error == pytest.approx(found.input_error, rel=1e-4)
+
+
 def test_errors_are_not_put_on_another_devices_rows():
     with pytest.raises(ValueError, match="rows are from Toy CPU"):
         lab.ops.with_errors([row("native(n0=4)", 1, acl_choice=True)])

@@ -31,6 +31,16 @@ def test_each_kind_of_device_gets_its_own_family(shape, dtype):
         assert chosen(cpu, *shape, dtype=dtype).family == "lab_panels"
 
 
+@pytest.mark.parametrize(("width", "registers"), [(4, 32), (8, 16), (16, 32)])
+def test_a_cpus_tile_fills_its_registers_and_wastes_little(width, registers):
+    cpu = DeviceInfo(name="CPU", kind="cpu", vector_width=width)
+    for m, n in [(4096, 4096), (49, 512), (12544, 96), (197, 197), (3136, 64), (1000, 32)]:
+        tile = chosen(cpu, m, n, 512)
+        vectors, rest = divmod(tile.n0, width)
+        assert (rest, registers / 2 <= (tile.m0 + 1) * vectors < registers) == (0, True), tile
+        assert (m + -m % tile.m0) * (n + -n % tile.n0) <= 1.25 * m * n, tile
+
+
 def test_a_gpu_that_cannot_run_the_trees_choice_gets_a_plain_one():
     small = DeviceInfo(name="GPU", local_memory_bytes=1024, max_work_group_size=16)
     assert chosen(small, 512, 512, 512).family == "reshaped_only_rhs"

@@ -9,7 +9,7 @@ import numpy as np
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan, Program
 from mali_gemm_lab.measuring.execution import execute
-from tests.support import oracle
+from tests.support import oracle, q4
 from tests.support.acl_limits import (
     ALLOWED,
     example_problem,
@@ -111,6 +111,10 @@ if __name__ == "__main__":
     elif name in OWN_CONFIGS:
         for config, problem in itertools.product(OWN_CONFIGS[name], AWKWARD_PROBLEMS):
             check_product(config, problem, simulator)
+    elif name == "lab_q4":
+        for config in q4.CONFIGS:
+            q4.check_product(config, q4.SHAPES[0], simulator)
+            q4.check_product(config, q4.SHAPES[1], with_mesas_spellings(simulator))
     elif name == "mesa":
         for family in ALLOWED:
             run_as_for_mesa(family, simulator)

@@ -12,9 +12,13 @@ def test_the_recorded_types_are_drawn_with_their_errors_and_stages(no_opencl):
     view = lab.widgets.precision()
     assert_reproduced(view)
     speed, errors, stages = view.pane.figure.axes[1:]
-    chosen = view.frame[view.frame["acl_choice"]]
+    chosen = view.frame[view.frame["family"] != "lowp_native"]
+    assert list(chosen["dtype"][-2:]) == ["f32", "q4"]
+    f32_us, q4_us = (chosen["time_us"].to_numpy()[first::2] for first in (9, 10))
+    gain = (f32_us / q4_us).prod() ** (1 / 3)
+    assert f"4-bit weights runs at {gain:.2f}× the speed of the lab" in view._headline.value
     assert [bar.get_width() for bar in speed.patches] == chosen["gflops"].tolist()
-    assert (len(errors.texts), len(stages.patches)) == (9, 12)
+    assert (len(errors.texts), len(stages.patches)) == (15, 12)
     assert "rounding is not a Mali" in view._headline.value
     assert "a typical (RMS) error of" in view._headline.value
 

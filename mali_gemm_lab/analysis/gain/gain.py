@@ -18,7 +18,7 @@ from mali_gemm_lab.analysis.learning.learned import Learned
 from mali_gemm_lab.analysis.noise import noise_warning
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.analysis.totals import CONTENDERS, layer_gains_of
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Q4
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.core.wording import listed
 from mali_gemm_lab.families import with_traits
@@ -98,7 +98,9 @@ class Gain:
         foreign_to = "" if is_that_mali(device, target, release) else gpu
         against = objection(self.table, self.files) if self.files else ""
         paragraphs = [
-            [
+            [sentences.without_baseline(total, device)]
+            if total.dtype == Q4
+            else [
                 sentences.headline(total, self.files, device, gpu),
                 *sentences.coverage(total),
                 f"Advice: {against or advice(total, self.rows, self.files, foreign_to)}",
@@ -201,10 +203,12 @@ def _completed(table: pd.DataFrame, contest: Contest) -> pd.DataFrame:
     for name in ("after_us", "low", "high"):
         table[name] = table[name].where(measured)
     table["speedup"], table["flops"] = table["heuristic_us"] / table["after_us"], flops_of(table)
+    # ACL has no time for 4-bit weights, so no total adds them up, but their best is worth showing.
+    drawn = measured | (table["dtype"] == Q4)
     shown = pd.Series(False, contest.timed.index)
     cases = contest.cases.loc[shown.index].to_numpy(int)
     for name in (*CONTENDERS, "after"):
-        table[f"{name}_total_us"] = (table[f"{name}_us"] * table["count"]).where(measured)
+        table[f"{name}_total_us"] = (table[f"{name}_us"] * table["count"]).where(drawn)
         table[f"{name}_gflops"] = table["flops"] / table[f"{name}_us"] / 1e3
         shown |= contest.timed["config"] == table[f"{name}_config"].to_numpy()[cases]
     stand_ins = contest.timed.loc[shown, "emulated"].groupby(cases[shown]).agg(",".join)

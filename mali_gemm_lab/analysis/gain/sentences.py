@@ -5,6 +5,7 @@ import pandas as pd
 from mali_gemm_lab.analysis.contest import NOT_SEARCHED
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.analysis.gain.total import Total
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, Q4
 from mali_gemm_lab.core.verdict import FASTER, NOISY, SAME, SLOWER
 from mali_gemm_lab.core.wording import counted, duration, factor, listed, percent
 
@@ -24,11 +25,8 @@ def headline(total: Total, files: str, device: str, gpu: str) -> str:
         wanted = f"ACL's choice for a {gpu}" + f", or for that of {files}," * bool(files)
         lack = counted(every, "layer lacks", "layers lack")
         return f"No gain can be stated in {total.dtype}: {lack} a time for {wanted} on {device}."
-    scope = f"{timed:,} of the {every:,} layers"
-    if timed == every:
-        scope = f"all {every:,} layers" if every > 1 else "the one layer"
     before, after = (duration(total.us(name)) for name in ("heuristic", "after"))
-    take = f"{scope} in {total.dtype} {'takes' if timed == 1 else 'take'}"
+    take = _take(timed, total)
     if (total.counted["outcome"] == NOT_SEARCHED).all():
         return (
             f"With ACL's rules for a {gpu}, {take} {before} on {device}. Any gain is unknown, as "
@@ -40,6 +38,27 @@ def headline(total: Total, files: str, device: str, gpu: str) -> str:
         f"With {files or 'the best configs found'}, {take} {after} on {device}, against {before} "
         f"with ACL's rules for a {gpu} ({factor(total.speedup())}{bounds}). {_outcomes(total)}"
     )
+
+
+def without_baseline(total: Total, device: str) -> str:
+    """In place of the headline and the advice, for the type that ACL lacks."""
+    timed = total.table.dropna(subset="best_us")
+    opening = f"{ACL_LACKS_Q4}, so no gain can be stated in {total.dtype}."
+    if timed.empty:
+        return opening
+    take = _take(int(timed["count"].sum()), total)
+    best = duration((timed["best_us"] * timed["count"]).sum())
+    return (
+        f"{opening} With the best configs found, {take} {best} on {device}. "
+        "`mali-gemm-lab export --kernels` writes those kernels as a C library."
+    )
+
+
+def _take(timed: int, total: Total) -> str:
+    scope = f"{timed:,} of the {total.layers:,} layers"
+    if timed == total.layers:
+        scope = f"all {timed:,} layers" if timed > 1 else "the one layer"
+    return f"{scope} in {total.dtype} {'takes' if timed == 1 else 'take'}"
 
 
 def _outcomes(total: Total) -> str:
@@ -61,6 +80,7 @@ def _as_told(table: pd.DataFrame) -> pd.Series:
 def in_a_word(table: pd.DataFrame) -> pd.Series:
     """For each row of `Gain.table`: its speed-up if that is beyond the noise, else its outcome."""
     words = _as_told(table).str.replace("_", " ")
+    words = words.mask(table["dtype"] == Q4, "not in ACL")
     return words.mask(words.isin([FASTER, SLOWER]), table["speedup"].map(factor))
 
 

@@ -28,7 +28,9 @@ def run(arguments: Namespace) -> None:
         if found.model:
             share = coverage.share_of(one.layer, counts[one.layer])
             sections.append(f"{one}\nWork:    {share}")
-        if one.problem:
+        elif one.method == "other":
+            sections.append(str(one))
+        if one.problem and one.method != "other":
             # Where ACL has no answer, asking again raises the reason.
             sections.append(str(one.decision or lab.decide(one.problem, *whose, loaded, **facts)))
     print(*sections, *[f"In {found.model}, {coverage}"] * bool(found.model), sep="\n\n")

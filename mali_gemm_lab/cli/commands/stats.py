@@ -9,7 +9,9 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.cli import tables
 from mali_gemm_lab.cli.options import configs, rules, workload
 from mali_gemm_lab.cli.output_files import check_outputs
-from mali_gemm_lab.core.problem import PROBLEM_FIELDS
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Q4, Problem
 from mali_gemm_lab.core.result import emulated_in
 
 if TYPE_CHECKING:
@@ -67,16 +69,21 @@ def run(arguments: Namespace) -> None:
 
 
 def _points(arguments: Namespace, target: str) -> list[PlannedPoint]:
-    """With no configs, each shape gets ACL's choice."""
+    """With no configs, each shape gets ACL's choice or, for 4-bit weights, the lab's."""
     from mali_gemm_lab.compiler.points import plan_point, plan_points
+    from mali_gemm_lab.compiler.targets import mock_device
+    from mali_gemm_lab.ops.defaults import untuned_config
 
     problems, chosen = configs.points(arguments, lowering=False)
     if chosen:
         return plan_points(problems, chosen, target)
-    return [
-        plan_point(problem, lab.decide(problem, f"Mali-{target}", arguments.release).config, target)
-        for problem in dict.fromkeys(problems)
-    ]
+
+    def choice(problem: Problem) -> Config:
+        if problem.dtype == Q4:
+            return untuned_config(Job(problem), mock_device(target))
+        return lab.decide(problem, f"Mali-{target}", arguments.release).config
+
+    return [plan_point(problem, choice(problem), target) for problem in dict.fromkeys(problems)]
 
 
 def _report(frame: pd.DataFrame, arguments: Namespace) -> None:

@@ -11,7 +11,8 @@ import mali_gemm_lab as lab
 from mali_gemm_lab.cli.options.assignments import add_assignments, assignments
 from mali_gemm_lab.core.activation import as_activation
 from mali_gemm_lab.core.layers import Product, changed
-from mali_gemm_lab.core.problem import Problem, as_dtype
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, Q4, Problem, as_dtype
+from mali_gemm_lab.core.wording import listed
 
 if TYPE_CHECKING:
     from mali_gemm_lab.formats.workloads import Workload
@@ -34,7 +35,7 @@ def add_arguments(parser: ArgumentParser, optional: bool = False) -> None:
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dtype",
-        help="the element type of every shape: f32, f16, u8 or s8. A command that measures "
+        help="the element type of every shape: f32, f16, u8, s8 or q4. A command that measures "
         "products takes several, as in f16,s8",
     )
     add_assignments(parser, "--dim", "NAME=SIZE", "the size of a model's dynamic dimension")
@@ -98,9 +99,16 @@ def problems(arguments: Namespace, lowering: bool = True) -> list[Problem]:
     """The products that ACL runs on the target or, without one, the layers in plain form."""
     names = [] if arguments.dtype is None else arguments.dtype.split(",")
     dtypes = dict.fromkeys(as_dtype(name.strip()) for name in names) or [None]
-    return [
+    found = [
         p for dtype in dtypes for p in _problems(arguments, _layers(arguments, dtype), lowering)
     ]
+    files = [f"--{name}" for name in ("mlgo", "tuner") if getattr(arguments, name, None)]
+    if files and all(problem.dtype == Q4 for problem in found):
+        raise ValueError(
+            f"{ACL_LACKS_Q4}, so no file can change these shapes: leave out {listed(files)}, "
+            "and take the winners with `mali-gemm-lab export --kernels`"
+        )
+    return found
 
 
 def _problems(arguments: Namespace, found: Workload, lowering: bool) -> list[Problem]:

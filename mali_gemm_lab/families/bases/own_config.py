@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
-from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Plan, Sizes
 from mali_gemm_lab.core.problem import FLOAT_TYPES
 from mali_gemm_lab.core.values import ceil_div, round_up
@@ -15,11 +15,12 @@ from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_p
 from mali_gemm_lab.families.launches.operands import Multiply, Operands
 from mali_gemm_lab.families.support.source import Macros
 
+POWERS_OF_TWO = tuple(2**power for power in range(9))
 _REDUCE_GROUP = 64
 
 
 class OwnConfig(Config):
-    dtypes = FLOAT_TYPES
+    dtypes: ClassVar[tuple[str, ...]] = FLOAT_TYPES
 
     def local_sizes(self, device: DeviceInfo) -> Sequence[Sizes | None]:
         return [None]
@@ -28,6 +29,17 @@ class OwnConfig(Config):
         yield from super().range_refusals()
         if self.lws is not None:
             yield f"{self.family} sets its own work-groups: leave lws out"
+
+
+def lanes_of(columns: int, device: DeviceInfo) -> int:
+    """The widest vector that the device has, and of which whole ones make up `columns`."""
+    widest = max(device.vector_width, 4)
+    return next(lanes for lanes in (16, 8, 4, 2, 1) if lanes <= widest and columns % lanes == 0)
+
+
+def vector_registers(cpu: DeviceInfo) -> int:
+    """AVX2 has 16 of them. AVX-512 and NEON have 32."""
+    return 16 if cpu.vector_width == 8 else 32
 
 
 def group_refusals(items: int, local_bytes: int, device: DeviceInfo) -> Iterator[str]:
@@ -47,16 +59,17 @@ def split_depth(k: int, step: int, groups: int, fill: int, device: DeviceInfo) -
 
 
 def split_plan(
-    job: Job,
-    device: DeviceInfo,
+    operands: Operands,
     kernel: str,
     macros: Macros,
     *,
     tile: tuple[int, int, int],
     group: int,
     fill: int,
+    more_arguments: tuple[str, ...] = (),
 ) -> Plan:
     """A group for each `tile` (rows, columns, step of K) and share of K, then their reduction."""
+    job, device = operands.job, operands.device
     problem, (rows, columns, step), width = job.problem, tile, int(macros["N0"])
     tiles = ceil_div(problem.m, rows) * ceil_div(problem.n, columns)
     depth = split_depth(problem.k, step, tiles * problem.batch, fill, device)
@@ -64,6 +77,7 @@ def split_plan(
     shape = (splits, problem.batch, problem.m, round_up(problem.n, width))
     partials = Buffer("partials", shape, np.dtype(np.float32))
     output: Macros = {"N0": width, "ALIGNED_N": problem.n % width == 0}
+    splitting = (partials.name if splits > 1 else "a", splits, depth)
     multiply = Multiply(
         f"{kernel}.cl",
         kernel,
@@ -71,9 +85,9 @@ def split_plan(
         (group * tiles, splits, problem.batch),
         (group, 1, 1),
         needs_local_size=True,
-        extra_arguments=(partials.name if splits > 1 else "a", splits, depth),
+        extra_arguments=splitting + more_arguments,
     )
-    plan = float_plan(Operands(job, device), multiply, FLOAT_ACTIVATION)
+    plan = float_plan(operands, multiply, FLOAT_ACTIVATION)
     if splits == 1:
         return plan
     reduction = replace(
@@ -83,6 +97,7 @@ def split_plan(
         macros=output,
         global_size=(problem.m * ceil_div(problem.n, width), problem.batch, 1),
         local_size=(_REDUCE_GROUP, 1, 1),
+        extra_arguments=splitting,
     )
-    ending = float_plan(Operands(job, device), reduction, FLOAT_ACTIVATION).launches
-    return Plan((*plan.buffers, partials), plan.launches + ending, plan.emulated)
+    ending = float_plan(operands, reduction, FLOAT_ACTIVATION).launches[-1]
+    return Plan((*plan.buffers, partials), (*plan.launches, ending), plan.emulated)

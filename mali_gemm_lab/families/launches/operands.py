@@ -41,8 +41,8 @@ class Operands:
     device: DeviceInfo
 
     def __post_init__(self) -> None:
-        self.a = self.lhs = Buffer("a", self.job.lhs_shape, self.job.element)
-        self.b = self.rhs = Buffer("b", self.job.rhs_shape, self.job.element)
+        self.a, self.b, *self._others = self.job.operand_buffers
+        self.lhs, self.rhs = self.a, self.b
         self.launches: list[Launch] = []
         self.macros: Macros = {
             "LHS_3D": bool(self.job.in3d and self.job.in3d.pad),
@@ -80,9 +80,10 @@ class Operands:
         self.macros |= packing.macros()
         return self
 
-    def replace_rhs(self, packed: Buffer, packing: Launch) -> "Operands":
+    def replace_rhs(self, packed: Buffer, packing: Launch, *more: Buffer) -> "Operands":
         """Pack B with the family's own launch, into a layout that ACL does not have."""
         self.rhs = packed
+        self._others += more
         self.launches.insert(0, packing)
         return self
 
@@ -97,7 +98,7 @@ class Operands:
         return self
 
     def buffers(self) -> tuple[Buffer, ...]:
-        return tuple(dict.fromkeys((self.a, self.b, self.lhs, self.rhs)))
+        return tuple(dict.fromkeys((self.a, self.b, self.lhs, self.rhs, *self._others)))
 
     def result(self) -> Buffer:
         return Buffer("dst", self.job.dst_shape, self.job.result_element)

@@ -60,8 +60,7 @@ def multiply_launch(config: Config, problem: Problem) -> Launch:
 def check_fits(problem: Problem, device: DeviceInfo) -> None:
     """Raise where the operands and result alone are too large, whatever the config."""
     job = Job.measuring(problem)
-    shapes = {"a": job.lhs_shape, "b": job.rhs_shape, "dst": job.dst_shape}
-    bare = Plan(tuple(Buffer(name, shape, job.element) for name, shape in shapes.items()), ())
+    bare = Plan((*job.operand_buffers, Buffer("dst", job.dst_shape, job.element)), ())
     if reasons := list(memory_refusals(bare, device)):
         raise ConfigRefused(
             f"{problem} is too large for the device's memory: {reasons[0]}", reasons

@@ -16,7 +16,7 @@ from mali_gemm_lab.core.layers import (
     Product,
     plain_product,
 )
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.problem import Q4, Problem, dtype_for
 from mali_gemm_lab.formats.models.tensor_shapes import LeftOut, ProductSizes, TensorShape
 
 # Reasons for leaving a layer out.
@@ -28,8 +28,12 @@ UNKNOWN = "an unknown operator, which may hold matrix products"
 # Ways in which the lab simplifies a layer's quantisation.
 PER_CHANNEL = "a scale for each channel, which the lab times with one scale for the tensor"
 NARROW_WEIGHTS = "{bits}-bit weights, which the lab times as floats"
+Q4_BLOCKS = "4-bit weights in blocks of {size}, which the lab times in blocks of 32"
+Q4_ACTIVATIONS = "4-bit weights and 16-bit activations, which the lab times with f32 activations"
 
-_DTYPES = {"float32": "f32", "float16": "f16", "uint8": "qasymm8", "int8": "qasymm8_signed"}
+_DTYPES = {
+    "float32": "f32", "float16": "f16", "uint8": "qasymm8", "int8": "qasymm8_signed", Q4: Q4,
+}  # fmt: skip
 _EMPTY = "an operand or the result is empty at these sizes"
 
 
@@ -88,6 +92,7 @@ class FoundLayers:
         self, traits: LayerTraits, sizes: ProductSizes, adj_lhs: bool = False, adj_rhs: bool = False
     ) -> None:
         plain = self._plain(traits, sizes)
+        plain = replace(plain, dtype=dtype_for(plain.dtype, has_constant_weights=False))
         self._add(Product(replace(plain, op="matmul", adj_lhs=adj_lhs, adj_rhs=adj_rhs), plain))
 
     def add_conv(
@@ -163,4 +168,4 @@ class FoundLayers:
             raise LeftOut(_EMPTY, 0)
         if not (dtype := self.dtype or _DTYPES.get(traits.element)):
             raise LeftOut(f"the lab has no {traits.element} kernels", multiply_adds)
-        return dtype
+        return dtype_for(dtype, traits.weights_constant)

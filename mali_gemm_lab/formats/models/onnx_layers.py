@@ -8,6 +8,8 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, NodeProto, TensorProto
 
+from mali_gemm_lab.core.problem import Q4
+from mali_gemm_lab.core.q4_layout import BLOCK
 from mali_gemm_lab.formats.models import found_layers
 from mali_gemm_lab.formats.models import onnx_fused as fused
 from mali_gemm_lab.formats.models.dims import RunSizes
@@ -156,7 +158,12 @@ def _note_quantisation(
         bits = attributes(node).get("bits", 4)
     if node.op_type in _WEIGHT_SCALE:
         scales = prod(tensors[node.input[_WEIGHT_SCALE[node.op_type]]].shape or ())
-    if bits and "float" in element:
+    if element == Q4:
+        if (size := attributes(node).get("block_size", BLOCK)) != BLOCK:
+            found.simplify(found_layers.Q4_BLOCKS.format(size=size))
+        if tensors[node.input[0]].element != TensorProto.FLOAT:
+            found.simplify(found_layers.Q4_ACTIVATIONS)
+    elif bits and "float" in element:
         found.simplify(found_layers.NARROW_WEIGHTS.format(bits=bits))
     elif scales > 1:
         found.simplify(found_layers.PER_CHANNEL)
@@ -164,6 +171,8 @@ def _note_quantisation(
 
 def _element(node: NodeProto, lhs: OnnxTensor, rhs: OnnxTensor) -> str:
     """The type in which the product runs. Where only the weights are 8-bit, they are widened."""
+    if node.op_type == "MatMulNBits" and attributes(node).get("bits", 4) == 4 and rhs.constant:
+        return Q4
     element = lhs.element
     if node.op_type == "DynamicQuantizeMatMul":
         element = TensorProto.UINT8

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.plan import Sizes
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, Q4
 from mali_gemm_lab.families import Family
 from mali_gemm_lab.heuristics.acl.builtin_rules import acl_rules
 from mali_gemm_lab.heuristics.acl.image_conditions import packed_rows
@@ -98,7 +99,9 @@ def _operator(query: Query, start: Choice) -> Iterator[Choice]:
     decision = "gemmlowp" if problem.quantized else "kernel_type"
     if problem.op == "matmul":
         decision = "matmul_variant"
-    if decision not in query.acl.traits.decisions:
+    if problem.dtype == Q4:
+        yield start._replace(reason=ACL_LACKS_Q4)
+    elif decision not in query.acl.traits.decisions:
         lack = (
             f"ACL {query.acl.release} has no MatMul operator: choose the release {DEFAULT_RELEASE}"
         )

@@ -188,9 +188,13 @@ static cl_int allocate(MglGemm *gemm, const MglBuffer *buffer) {
     return clEnqueueFillBuffer(gemm->library->queue, memory->buffer, "", 1, 0, size, 0, NULL, NULL);
 }
 
+static bool is_of_b(MglRole role) {
+    return role == MGL_B || role == MGL_SCALES || role == MGL_ZERO_POINTS;
+}
+
 /* A constant B that is given anew has yet to be packed. */
 static void note_change(MglGemm *gemm, MglRole role) {
-    if (role == MGL_B && !gemm->product->shape.b_changes) gemm->is_prepared = false;
+    if (is_of_b(role) && !gemm->product->shape.b_changes) gemm->is_prepared = false;
 }
 
 cl_int mgl_write(MglGemm *gemm, MglRole operand, const void *values) {
@@ -314,8 +318,9 @@ cl_int mgl_prepare(MglGemm *gemm) {
     TRY(enqueue(gemm, true, false));
     TRY(clFinish(gemm->library->queue));
     /* Once it is packed, B would only double the memory that the weights take. */
-    const MglBuffer *b = mgl_buffer(gemm->product, MGL_B);
-    if (!is_used_in_runs(gemm->product->plan, b)) release(memory_of(gemm, b));
+    const struct MglPlan *plan = gemm->product->plan;
+    for (const MglBuffer *b = plan->buffers; b < plan->buffers + plan->buffer_count; ++b)
+        if (is_of_b(b->role) && !is_used_in_runs(plan, b)) release(memory_of(gemm, b));
     gemm->is_prepared = true;
     return CL_SUCCESS;
 }

@@ -30,7 +30,7 @@ extern "C" {
 /* result = activation(A x B + bias). A field that is left out has the meaning in brackets. */
 typedef struct {
     int m, n, k, batch;     /* (a batch of 1) */
-    const char *type;       /* "f32", "f16", "u8" or "s8" ("f32") */
+    const char *type;       /* "f32", "f16", "u8", "s8" or "q4" ("f32") */
     const char *activation; /* as the self-test prints it, such as "brelu(a=6.0)" (none) */
     bool bias;              /* n values: of the product's type, or int32 for 8-bit types */
     bool b_changes;         /* (B is constant, and is packed once) */
@@ -51,7 +51,17 @@ typedef struct {
     int32_t a_zero_point, b_zero_point, multiplier, shift, result_zero_point, lowest, highest;
 } MglQuantization;
 
-typedef enum { MGL_A, MGL_B, MGL_BIAS, MGL_RESULT, MGL_SCRATCH } MglRole;
+/* A "q4" product is of floats, but for B. That and its scales and zero points are as ONNX Runtime's
+ * MatMulNBits holds them: 4 bits, blocks of 32, and two zero points to a byte. */
+typedef enum {
+    MGL_A,
+    MGL_B,
+    MGL_BIAS,
+    MGL_SCALES,
+    MGL_ZERO_POINTS,
+    MGL_RESULT,
+    MGL_SCRATCH
+} MglRole;
 typedef struct MglLibrary MglLibrary;
 typedef struct MglGemm MglGemm;
 
@@ -81,7 +91,8 @@ cl_int mgl_write(MglGemm *gemm, MglRole operand, const void *values);
 cl_int mgl_use(MglGemm *gemm, MglRole role, cl_mem buffer);
 size_t mgl_pitch(const MglProduct *product, MglRole role);
 
-/* Pack a constant B, after it and any bias have been given. Give it again before a second call. */
+/* Pack a constant B, after it and any bias, scales and zero points have been given. Packing frees
+ * what it has used up, so give B, its scales and its zero points again before a second call. */
 cl_int mgl_prepare(MglGemm *gemm);
 /* Enqueue one product. If `microseconds` is not NULL, wait, and give the kernels' time; the queue
  * must then have CL_QUEUE_PROFILING_ENABLE. A missing operand gives CL_INVALID_MEM_OBJECT, and a

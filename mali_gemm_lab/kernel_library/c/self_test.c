@@ -56,7 +56,7 @@ static cl_int write_operand(MglGemm *gemm, const MglProduct *product, MglRole op
 }
 
 static double value_of(const void *result, size_t cell, const char *type) {
-    if (!strcmp(type, "f32")) return ((const float *)result)[cell];
+    if (!strcmp(type, "f32") || !strcmp(type, "q4")) return ((const float *)result)[cell];
     if (!strcmp(type, "u8")) return ((const uint8_t *)result)[cell];
     if (!strcmp(type, "s8")) return ((const int8_t *)result)[cell];
     const unsigned half = ((const uint16_t *)result)[cell], exponent = half >> 10 & 31;
@@ -135,7 +135,7 @@ static bool passes(MglLibrary *library, const MglProduct *product) {
     fflush(stdout);
     MglGemm *gemm =
         mgl_create(library, mgl_find(&product->shape), is_8_bit ? quantization : NULL, &status);
-    for (int operand = MGL_A; operand <= MGL_BIAS && status == CL_SUCCESS; ++operand)
+    for (int operand = MGL_A; operand < MGL_RESULT && status == CL_SUCCESS; ++operand)
         status = write_operand(gemm, product, (MglRole)operand);
     if (status == CL_SUCCESS) status = mgl_prepare(gemm);
     const bool right = status == CL_SUCCESS && is_right(gemm, product, &status);

@@ -11,7 +11,7 @@ typedef struct {
 } Cell;
 
 typedef struct {
-    uint32_t palettes[3][64]; /* the bits of the values that A, B and the bias are made of */
+    uint32_t palettes[MGL_RESULT][64]; /* the bits of the values that each operand is made of */
     MglQuantization quantization;
     size_t cell_count;
     const Cell *cells;

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.measuring.checking.reference import activate, requantise
+from mali_gemm_lab.core.problem import Q4
+from mali_gemm_lab.measuring.checking.reference import activate, dequantise, requantise
 
 # The arithmetic is in float64 and needs a dozen temporary arrays, so these set the memory it takes.
 BLOCK_CELLS = 2**16
@@ -84,9 +85,15 @@ def _sums(job: Job, inputs: Mapping[str, np.ndarray], block: Block) -> np.ndarra
     depth, height, width = map(len, block)
     sums = np.zeros((depth, height, width))
     step = _OPERAND_CELLS // (depth * max(height, width))
+    if problem.dtype == Q4:
+        held = [inputs[buffer.name] for buffer in job.rhs_buffers]
+        columns = [[array[z % len(b), cols] for array in held] for z in block.batches]
     for start in range(0, problem.k, step):
         lhs = a[batches, rows, start : start + step].astype(np.float64)
-        if len(b) == problem.batch:
+        if problem.dtype == Q4:
+            steps = range(start, min(start + step, problem.k))
+            rhs = np.stack([dequantise(steps, *arrays) for arrays in columns]).swapaxes(1, 2)
+        elif len(b) == problem.batch:
             rhs = b[batches, start : start + step, cols].astype(np.float64)
         else:  # the batches take the matrices of B in turn
             parts = [b[z % len(b)][start : start + step, cols] for z in block.batches]
@@ -103,7 +110,7 @@ def _sums(job: Job, inputs: Mapping[str, np.ndarray], block: Block) -> np.ndarra
 def _float_bounds(job: Job, sums: np.ndarray) -> Bounds:
     problem = job.problem
     eps, term = float(np.finfo(job.element).eps), sum_scale(problem.k)
-    if problem.dtype == "f32":
+    if job.element == np.float32:
         # K roundings of partial sums that grow as √K terms: eps·K/6 terms is one deviation.
         margin = np.abs(sums) * (2 * eps * math.sqrt(problem.k)) + eps * term * (problem.k + 4)
     else:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.problem import Q4
 from mali_gemm_lab.measuring.checking.bounds import (
     BLOCK_CELLS,
     Block,
@@ -53,6 +54,16 @@ def make_inputs(job: Job) -> dict[str, np.ndarray]:
         )
         return {"a": a, "b": b, "bias": rng.integers(-5000, 5000, problem.n, np.int32)}
     a = _floats(rng, job.lhs_shape, dtype)
+    if problem.dtype == Q4:
+        weights, scales, zeros = (buffer.shape for buffer in job.rhs_buffers)
+        return {
+            "a": a,
+            "b": rng.integers(0, 256, weights, np.uint8),
+            "bias": _floats(rng, (problem.n,), dtype),
+            # A weight is about 8 steps from its zero point, so it is then as large as in f32.
+            "scales": _floats(rng, scales, dtype, sum_scale(problem.k) / 8),
+            "zero_points": rng.integers(0, 256, zeros, np.uint8),
+        }
     b = _floats(rng, job.rhs_shape, dtype, sum_scale(problem.k))
     if dtype == np.float16:
         np.sign(a, out=a)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mali_gemm_lab.core.activation import Activation
+from mali_gemm_lab.core.q4_layout import BLOCK, BLOCK_BYTES, nibbles
 from mali_gemm_lab.core.requant import Requant
 
 _ERF_STEP = 2.0**-10
@@ -53,3 +54,17 @@ def requantise(x: np.ndarray, requant: Requant, dtype: np.dtype) -> np.ndarray:
     high = (widened * multiplier + 2**30) >> 31
     scaled = np.sign(high) * ((np.abs(high) + (1 << right) // 2) >> right)
     return np.clip(scaled + requant.offset, *requant.bounds(dtype)).astype(dtype)
+
+
+def dequantise(
+    steps: range, weights: np.ndarray, scales: np.ndarray, zero_points: np.ndarray
+) -> np.ndarray:
+    """These steps along K of the 4-bit weights in `q4_buffers`, as a row for each column."""
+    first, end = steps.start // BLOCK, (steps.stop - 1) // BLOCK + 1
+    zeros = nibbles(zero_points[:, first // 2 : end // 2 + 1])[:, first % 2 :][:, : end - first]
+    levels = nibbles(weights[:, first * BLOCK_BYTES : end * BLOCK_BYTES])
+    distances = (
+        levels.view(np.int8).reshape(len(levels), -1, BLOCK) - zeros.view(np.int8)[..., None]
+    )
+    values = distances * scales[:, first:end, None].astype(np.float64)
+    return values.reshape(len(levels), -1)[:, steps.start % BLOCK :][:, : len(steps)]

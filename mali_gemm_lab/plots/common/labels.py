@@ -26,6 +26,7 @@ _TYPES = {
     "f16": "16-bit float",
     "qasymm8": "8-bit unsigned",
     "qasymm8_signed": "8-bit signed",
+    "q4": "4-bit weights",
 }
 
 

@@ -11,6 +11,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.analysis.frame import problem_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.point import Point
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.stop import Stop
@@ -19,6 +20,7 @@ from mali_gemm_lab.doctor import peaks
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.heuristic import choice_on
 from mali_gemm_lab.ops import accuracy
+from mali_gemm_lab.ops.defaults import untuned_config
 from mali_gemm_lab.processes.failures import Failed
 from mali_gemm_lab.store import Store
 from mali_gemm_lab.store.store import peek
@@ -65,6 +67,9 @@ class DeviceSource:
 
     def choice(self, problem: Problem, acl: TargetRelease) -> Config | None:
         return choice_on(self.info, problem, acl)
+
+    def untuned(self, problem: Problem) -> Config | None:
+        return untuned_config(Job.measuring(problem), self.info)
 
     def planned(self, question: Question) -> pd.DataFrame:
         return self._survey(question).planned(question.configs)

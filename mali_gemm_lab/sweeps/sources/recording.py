@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from mali_gemm_lab import formats
+from mali_gemm_lab import families, formats
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
@@ -81,6 +81,11 @@ class Recording:
 
     def choice(self, problem: Problem, acl: TargetRelease) -> Config | None:
         return choice_on(DeviceInfo(name=""), problem, acl)
+
+    def untuned(self, problem: Problem) -> Config | None:
+        """The first config that it has of a family that ACL lacks."""
+        texts = self._by_problem[problem]["config"] if problem in self._by_problem else ()
+        return next((c for c in map(families.config, texts) if not c.in_acl), None)
 
     def lacks(self, question: Question, known: Known) -> str:
         """In words, what the answer to `question` is missing; empty if nothing."""

@@ -116,6 +116,10 @@ class Candidates:
         strips = clamped_strips(config, problem.m, problem.n)
         return any(getattr(config, name) != value for name, value in strips.items())
 
+    def _is_hopeless(self, problem: Problem, config: Config) -> bool:
+        asked_for = config in self._single or config in self.openers[problem][:1]
+        return not (asked_for or config.is_promising(problem, self._session.survey.device))
+
     def _covers(self, config: Config) -> bool:
         if config.family in self._whole or config in self._single:
             return True
@@ -149,7 +153,7 @@ class Candidates:
         build = int(self.space.build_of[number])
         if build in self._shunned_builds or not self._covers(config := self.space.config(number)):
             return False
-        if self._is_lowered(problem, config):
+        if self._is_lowered(problem, config) or self._is_hopeless(problem, config):
             return False
         try:
             plan = self._session.plan((problem, config))

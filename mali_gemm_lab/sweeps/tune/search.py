@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.problem import Q4, Problem
 from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace
 from mali_gemm_lab.sweeps.tune.prices import Prices
 from mali_gemm_lab.sweeps.tune.speed_model import SearchSettings, SpeedModel
@@ -34,6 +34,11 @@ def shape_distance(one: Problem, other: Problem) -> float:
     kind = ("dtype", "rhs_constant", "adj_lhs", "adj_rhs")
     unlike = sum(getattr(one, name) != getattr(other, name) for name in kind)
     return math.dist(sizes(one), sizes(other)) + 2 * unlike
+
+
+def _kind(problem: Problem) -> tuple[str, bool, bool]:
+    """Problems of one kind run on the same families."""
+    return problem.op, problem.quantized, problem.dtype == Q4
 
 
 class Search:
@@ -138,7 +143,7 @@ class Search:
         return bool(was_untried) and self._admits(problem, number)
 
     def _nearest(self, problem: Problem, others: Iterable[Problem]) -> list[Problem]:
-        kin = (p for p in others if (p.op, p.quantized) == (problem.op, problem.quantized))
+        kin = (p for p in others if _kind(p) == _kind(problem))
         return sorted((p for p in kin if p != problem), key=lambda p: shape_distance(problem, p))
 
     def _fit(self, problem: Problem) -> SpeedModel:

@@ -1,6 +1,6 @@
 """The controls for a problem: its sizes, the presets that set them, and its type."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,7 +10,7 @@ import ipywidgets
 import traitlets
 
 from mali_gemm_lab import formats
-from mali_gemm_lab.core.problem import NUMPY_TYPES, Problem, as_dtype
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, DTYPES, NUMPY_TYPES, Q4, Problem, as_dtype
 from mali_gemm_lab.plots.common.labels import type_label
 from mali_gemm_lab.widgets.controls.dropdown import dropdown, set_options
 from mali_gemm_lab.widgets.controls.size_slider import LARGEST_SIZE, SIZE_WORDS, SizeSlider
@@ -18,11 +18,14 @@ from mali_gemm_lab.widgets.controls.size_slider import LARGEST_SIZE, SIZE_WORDS,
 TYPE_TOOLTIP = "The kind of number in A, B and the result. Smaller ones are faster and less exact."
 
 
-def type_options(dtypes: Iterable[str] = NUMPY_TYPES) -> list[tuple[str, str]]:
+def type_options(dtypes: Iterable[str] = DTYPES) -> list[tuple[str, str]]:
     return [(type_label(dtype), dtype) for dtype in dtypes]
 
 
-def type_picker(dtype: str = "f32", among: Iterable[str] = NUMPY_TYPES) -> ipywidgets.Dropdown:
+def type_picker(dtype: str = "f32", among: Collection[str] = NUMPY_TYPES) -> ipywidgets.Dropdown:
+    """By default it lists the types that ACL has."""
+    if as_dtype(dtype) == Q4 and Q4 not in among:
+        raise ValueError(f"{ACL_LACKS_Q4}: use another dtype here, or lab.widgets.explore")
     return dropdown("Number type", TYPE_TOOLTIP, type_options(among), as_dtype(dtype))
 
 

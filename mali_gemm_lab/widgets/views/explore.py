@@ -14,7 +14,7 @@ from mali_gemm_lab.compiler.mesa import installation
 from mali_gemm_lab.compiler.points import plan_point
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.errors import Unsupported
-from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.problem import DTYPES, Problem, as_problems
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html, summaries
 from mali_gemm_lab.plots.common.labels import shape_label
@@ -89,7 +89,8 @@ class ExploreView(SourceView):
         self, problem: Problem, space: SpacePicker, acl: TargetPicker, source: SourcePicker
     ) -> None:
         super().__init__("explore", acl, source)
-        self.shape, self.dtype, self.space = ShapePicker(problem), type_picker(problem.dtype), space
+        self.shape, self.space = ShapePicker(problem), space
+        self.dtype = type_picker(problem.dtype, DTYPES)
         self.overlay, self.grid = OverlayPicker(), GridPane(self._clicked)
         self._overlay_note, self._why = ipywidgets.HTML(), ipywidgets.HTML()
         self._headline.add_class("mgl-steady")

@@ -21,10 +21,12 @@ from mali_gemm_lab.sweeps.precision import (
     UNFUSED_FAMILY,
     as_f32,
     combined,
+    own_questions,
     questions,
 )
 from mali_gemm_lab.sweeps.settings import StoreChoice
 from mali_gemm_lab.sweeps.sources.device_source import DeviceSource
+from mali_gemm_lab.sweeps.sources.question import Question
 from mali_gemm_lab.sweeps.sources.recording import Recording
 from mali_gemm_lab.widgets.base import calls, layout
 from mali_gemm_lab.widgets.base.background import Work
@@ -48,7 +50,7 @@ def precision(
     device: str | None = None,
     store: StoreChoice = None,
 ) -> View:
-    """ACL's f32, f16 and 8-bit kernels on up to six shapes: speed, error, and each 8-bit stage.
+    """f32, f16, 8-bit and 4-bit weights on up to six shapes: speed, error and each 8-bit stage.
 
     The sliders move the first shape. If you gave no shapes, the other examples then go. The
     remaining arguments are those of `explore`.
@@ -118,8 +120,9 @@ class PrecisionView(SourceView):
                 )
             shapes = list(dict.fromkeys(map(source.nearest, asked)))
         choices, stages = questions(shapes, self.acl.value)
-        code = _script(source, shapes, choices.acl, data)
-        known = source.known(choices), source.known(stages)
+        own = own_questions(shapes, choices.acl, source.untuned)
+        code = _script(source, shapes, own, choices.acl, data)
+        known = [source.known(question) for question in (choices, stages, *own)]
         parts, drawn = [answer.frame for answer in known], (pd.DataFrame(), "")
         points = {point for answer in known for point in (*answer.found, *answer.missing)}
         self.pane.size = precision_size(len(shapes))
@@ -130,9 +133,8 @@ class PrecisionView(SourceView):
             frame = combined(*parts)
             if isinstance(source, DeviceSource):
                 frame = source.with_errors(frame, data)
-                self._partial = "the errors are not measured" * bool(
-                    source.missing_errors(parts[0], data)
-                )
+                missing = source.missing_errors(frame, data)
+                self._partial = "the errors are not measured" * bool(missing)
                 if len(frame) < len(points):
                     self._partial = f"{len(frame):,} of {len(points):,} are measured"
             if frame.empty:
@@ -150,20 +152,25 @@ class PrecisionView(SourceView):
             self.note(" ".join(notes).strip())
             self.bar.tell(counted(len(self.frame), "recorded measurement"), 1)
             return
-        if source.missing_errors(parts[0], data) and work.may_measure:
+        for part, question in enumerate(own, start=2):
+            self.sweep(work, source, question, partial(show, part))
+        if source.missing_errors(combined(*parts), data) and work.may_measure:
             work.settle()
-            if failure := source.measure_errors(parts[0], data, work, self.bar.tell):
+            if failure := source.measure_errors(combined(*parts), data, work, self.bar.tell):
                 self.note(f"Some errors are missing: {failure}.")
             show(0, parts[0])
         self.sweep(work, source, stages, partial(show, 1))
-        # A final among the stages may have timed ACL's 8-bit choices again.
+        # A later sweep's final may have timed ACL's choices again.
         if len(stored := source.known(choices).frame) == len(parts[0]):
             show(0, stored)
-        unfinished = "the errors" if source.missing_errors(parts[0], data) else ""
+        unfinished = "the errors" if source.missing_errors(combined(*parts), data) else ""
         self.tell_outcome(work, len(self.frame), len(points), unfinished)
 
 
-def _script(source: Source, shapes: list[Problem], acl: TargetRelease, data: str) -> str:
+def _script(
+    source: Source, shapes: list[Problem], own: list[Question], acl: TargetRelease, data: str
+) -> str:
+    points = "".join(f"    ({calls.problem_call(*q.problems)}, '{q.configs[0]}'),\n" for q in own)
     choices = calls.sweep_call(source, acl, "problems", "[]")
     stages = calls.sweep_call(source, acl, "[p for p in problems if p.quantized]", "unfused")
     errors = []
@@ -179,8 +186,11 @@ def _script(source: Source, shapes: list[Problem], acl: TargetRelease, data: str
         f"problems = [replace(shape, dtype=dtype) for shape in shapes for dtype in {TYPES}]",
         "unfused = " + calls.call("lab.space", repr(UNFUSED_FAMILY), **UNFUSED),
         f"choices = {choices}",
-        f"stages = {stages}",
-        "frame = pd.concat([choices, stages[~stages.acl_choice]], ignore_index=True)",
+        f"own = [\n{points}]",
+        f"others = [{stages}]",
+        f"others += [{calls.sweep_call(source, acl, 'p', 'config')} for p, config in own]",
+        "others = [rows[~rows.acl_choice] for rows in others]",
+        "frame = pd.concat([choices, *others], ignore_index=True)",
         *errors,
         "lab.plots.precision(frame)",
     )

@@ -106,7 +106,8 @@ def test_convolution_has_a_row_per_output_position(save, operator, image, filter
         (node("ms:QGemm", "q s u0 w s s0"), "u8"),
         (node("ms:MatMulIntegerToFloat", "q w s s"), "u8"),
         (node("ms:DynamicQuantizeMatMul", "x w s"), "u8"),
-        (node("ms:MatMulNBits", "x w s", K=5, N=7), "f32"),
+        (node("ms:MatMulNBits", "x w s", K=5, N=7, block_size=32), "q4"),
+        (node("ms:MatMulNBits", "x w s", K=5, N=7, block_size=32, bits=8), "f32"),
         (node("MatMul", "dq dw"), "u8"),
         (node("MatMul", "x dw"), "f32"),
     ],
@@ -122,6 +123,15 @@ def test_quantized_forms(save, last, dtype):
     widened = pytest.warns(UserWarning, match="[48]-bit weights, which the lab times as floats")
     with widened if dtype == "f32" else nullcontext():
         assert lab.workload(path) == [Problem(3, 7, 5, dtype=dtype)]
+
+
+def test_other_forms_of_4_bit_weights_are_timed_as_q4_with_a_warning(save):
+    nodes = [node("ms:MatMulNBits", "x w s", K=256, N=7, block_size=128)]
+    weights = {"w": ones(7, 2, 64, dtype="u1"), "s": ones(7, 2, dtype="f2")}
+    path = save(nodes, {"x": (2, 3, 256)}, weights, element=TensorProto.FLOAT16)
+    with pytest.warns(UserWarning, match="blocks of 128.*with f32 activations"):
+        assert lab.workload(path, target="g610") == [Problem(6, 7, 256, dtype="q4")]
+    assert lab.workload(path, "f16") == [Problem(6, 7, 256, dtype="f16")]
 
 
 def test_sizes_pass_through_a_quantized_network(save):

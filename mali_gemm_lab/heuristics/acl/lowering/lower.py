@@ -11,8 +11,15 @@ from typing import Any
 from mali_gemm_lab.core.activation import Activation
 from mali_gemm_lab.core.conv_form import IM2COL, POINTWISE, ConvForm
 from mali_gemm_lab.core.errors import Unsupported
-from mali_gemm_lab.core.layers import Conv, FullyConnected, Layer, OtherLayer, Product
-from mali_gemm_lab.core.problem import QUANTIZED_TYPES, Problem, as_problems
+from mali_gemm_lab.core.layers import (
+    Conv,
+    FullyConnected,
+    Layer,
+    OtherLayer,
+    Product,
+    plain_product,
+)
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, Q4, QUANTIZED_TYPES, Problem, as_problems
 from mali_gemm_lab.core.requant import CLAMPING_ACTIVATIONS
 from mali_gemm_lab.core.values import as_flag
 from mali_gemm_lab.heuristics.acl.lowering import winograd
@@ -44,7 +51,8 @@ class Lowered:
         layer: The layer that was asked about.
         method: `gemm`, `winograd` or `matmul`, which run a product; or `direct`, `indirect`, `fft`,
             `depthwise`, `refused` or `other`, which do not.
-        problem: The product that ACL runs, or None.
+        problem: The product that ACL runs, or None. A layer with 4-bit weights keeps its product,
+            although only the lab's kernel runs that.
         reason: Why it takes this method, as a clause.
         decision: ACL's choice of kernel for that product, or None.
     """
@@ -63,7 +71,7 @@ class Lowered:
         layer, problem = self.layer, self.problem
         if problem is None:
             return "It reaches no matrix product, so no MLGO file can change it."
-        if not isinstance(layer, Conv):
+        if not isinstance(layer, Conv) or problem.dtype == Q4:
             return f"The product is {problem}."
         sizes = f"{problem.m} x {problem.n} x {problem.k}"
         if self.method == "winograd":
@@ -116,6 +124,8 @@ def lower(
         raise ValueError("ACL's methods depend on the GPU: give a target, such as 'g610'")
     rules = _Rules(target, release, heuristic, as_flag("fast_math", fast_math), device_facts)
     match layer:
+        case Conv() | FullyConnected() if layer.dtype == Q4 and (plain := plain_product(layer)):
+            return Lowered(layer, "other", ACL_LACKS_Q4, replace(plain, **_finishing(layer)))
         case Conv():
             return rules.conv(layer)
         case FullyConnected():
@@ -177,6 +187,8 @@ class _Rules:
         """Whatever ACL makes of it, a product can be measured."""
         has_matmul = "matmul_variant" in self.acl.traits.decisions
         problem = layer.problem if has_matmul or layer.problem.op == "gemm" else layer.plain
+        if problem.dtype == Q4:
+            return Lowered(layer, "other", ACL_LACKS_Q4, problem)
         return Lowered(layer, problem.op, "it is a product", problem, self._decided(problem)[0])
 
     def conv(self, layer: Conv) -> Lowered:

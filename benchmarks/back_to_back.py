@@ -1,0 +1,106 @@
+"""How `gemm.py` times the lab's kernels and their peers alike: many calls back to back, by the wall
+clock, divided. On a GPU the calls queue up behind a kernel that only waits, so that the host's time
+to issue them is not counted."""
+
+import ctypes
+import ctypes.util
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pyopencl as cl
+
+from mali_gemm_lab.backends.opencl import Device
+from mali_gemm_lab.core.plan import Plan, Program
+from mali_gemm_lab.measuring.execution import Execution
+from mali_gemm_lab.measuring.workspace import Workspace
+
+Inputs = dict[str, np.ndarray]
+# A contender is a function that times so many calls, in microseconds each, and its result.
+Contender = tuple[Callable[[int], float], np.ndarray]
+
+HOLD_S_PER_CALL = 100e-6
+_HELPERS = Program("""
+kernel void empty(void) {}
+kernel void hold(global uint *out, int steps) {
+    uint x = out[0];
+    for (int i = 0; i < steps; ++i) x = x * x + 1;
+    out[0] = x;
+}""")
+
+
+def handle(item: object) -> ctypes.c_void_p:
+    return ctypes.c_void_p(item.int_ptr)
+
+
+def _sizes(values: tuple[int, ...] | None) -> object:
+    return values and (ctypes.c_size_t * 3)(*values)
+
+
+class OpenCL:
+    """A queue without profiling, and launches without events, as a program in use has them."""
+
+    def __init__(self, measured: Device) -> None:
+        self.device = Device(measured.handle)
+        self.queue = self.device.queue = cl.CommandQueue(self.device.context)
+        self._library = ctypes.CDLL(cl._cl.__file__)
+        self._helpers = self.device.programs.get(_HELPERS)
+        self._scratch = cl.Buffer(self.device.context, cl.mem_flags.READ_WRITE, 4)
+        self._hold(1).wait()
+        start = time.perf_counter()
+        self._hold(2_000_000).wait()
+        self._steps_per_s = 2_000_000 / (time.perf_counter() - start)
+
+    def _hold(self, steps: int) -> cl.Event:
+        kernel = self._helpers.kernel("hold")
+        kernel.set_args(self._scratch, np.int32(steps))
+        return cl.enqueue_nd_range_kernel(self.queue, kernel, (1,), None)
+
+    def time_us(self, call: Callable[[], None], calls: int) -> float:
+        call()
+        self.queue.finish()
+        start, held = time.perf_counter(), None
+        if self.device.info.kind == "gpu":
+            held = self._hold(int(calls * HOLD_S_PER_CALL * self._steps_per_s))
+        for _ in range(calls):
+            call()
+        self.queue.flush()
+        # Where the host was too slow to get ahead, the whole time after the hold counts.
+        if held and held.command_execution_status == cl.command_execution_status.COMPLETE:
+            start += calls * HOLD_S_PER_CALL
+        elif held:
+            held.wait()
+            start = time.perf_counter()
+        self.queue.finish()
+        return (time.perf_counter() - start) / calls * 1e6
+
+    def _timer(self, launches: list) -> Callable[[int], float]:
+        prepared = [
+            (handle(self.queue), handle(kernel), 3, None, *map(_sizes, sizes), 0, None, None)
+            for kernel, sizes in launches
+        ]
+
+        def call() -> None:
+            for arguments in prepared:
+                if status := self._library.clEnqueueNDRangeKernel(*arguments):
+                    raise RuntimeError(f"a launch failed with status {status}")
+
+        return lambda calls: self.time_us(call, calls)
+
+    def empty_us(self) -> float:
+        return self._timer([(self._helpers.kernel("empty"), ((1, 1, 1), None))])(200)
+
+    def contender(self, plan: Plan, inputs: Inputs, with_packing: bool = False) -> Contender:
+        executor = self.device.executor()
+        execution = Execution(Workspace(executor, inputs), plan)
+        prepare, call = (executor.bind(execution.plan, phase) for phase in ("prepare", "run"))
+        timed = prepare + call if with_packing else call
+        timer = self._timer([(launch.kernel, launch.sizes) for launch in timed])
+
+        def run(calls: int) -> float:
+            # Contenders may share a kernel object, so each turn sets its arguments again.
+            executor.enqueue(prepare + call)
+            return timer(calls)
+
+        run(1)
+        return run, execution.result()

@@ -1,0 +1,160 @@
+"""The lab's GEMM for 4-bit weights, from one token's decode to a prompt's prefill."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mali_gemm_lab.core.config import Config, choice, size
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Buffer, Launch, Plan
+from mali_gemm_lab.core.problem import Q4, Problem
+from mali_gemm_lab.core.q4_layout import BLOCK, BLOCK_BYTES
+from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.families.bases.own_config import (
+    POWERS_OF_TWO,
+    OwnConfig,
+    group_refusals,
+    lanes_of,
+    split_plan,
+    vector_registers,
+)
+from mali_gemm_lab.families.launches.grid import helper_local_size
+from mali_gemm_lab.families.launches.operands import Operands
+from mali_gemm_lab.families.launches.packing import rhs_phase
+from mali_gemm_lab.families.support.configs import valid_product
+from mali_gemm_lab.families.support.registry import register
+from mali_gemm_lab.families.support.source import Macros, program
+
+_MOST_ROWS_TO_SCALE_LATE = 4
+_CPU_CHAINS = 4  # with fewer, a CPU waits for each multiply-add to end
+# Blocks of M0 x N0 x K0 that fit in a Mali's registers under Mesa's compiler.
+LEAN_BLOCKS = ((1, 1, 32), (1, 2, 32), (1, 4, 32), (2, 4, 16), (4, 2, 8), (4, 4, 4), (8, 2, 4))
+_WAYS = ["convert", "mantissa"]
+
+
+@register
+@dataclass(frozen=True, kw_only=True, repr=False)
+class LabQ4(OwnConfig):
+    family = "lab_q4"
+    dtypes = (Q4,)
+    kernel_files = ("lab_q4_pack.cl", "lab_q4.cl", "lab_reduce.cl")
+    packed_operands = ("rhs",)
+    general_purpose = True
+
+    m0: int = size(range(1, 17))
+    n0: int = size((1, 2, 4, 8, 12, 16, 24, 32, 48, 64))
+    k0: int = size((4, 8, 16, 32))
+    wm: int = size(range(1, 257))
+    wn: int = size(range(1, 257))
+    slices: int = size(POWERS_OF_TWO)
+    fill: int = size(range(65))
+    unpack: str = choice(_WAYS)
+
+    @classmethod
+    def untuned(cls, problem: Problem, device: DeviceInfo) -> Config:
+        rows = min(1 << (problem.m - 1).bit_length(), 8)
+        if device.kind == "cpu":
+            lanes = lanes_of(16, device)
+            if rows <= 2:
+                return cls(m0=rows, n0=rows * lanes, k0=32, unpack="mantissa")
+            rows = min(rows, vector_registers(device) // 4)
+            return cls(m0=rows, n0=2 * lanes, k0=32 if rows < 8 else 8)
+        if device.is_mali:
+            m0, n0, k0 = max(block for block in LEAN_BLOCKS if block[0] == min(rows, 4))
+            return cls(m0=m0, n0=n0, k0=k0, wn=64, fill=16)
+        if problem.m > 8:
+            return cls(m0=8, n0=4, k0=8, wm=4, wn=32, fill=4, unpack="mantissa")
+        wn, slices = (8, 32) if rows <= 2 else (16, 8)
+        return cls(m0=rows, n0=4, k0=32, wn=wn, slices=slices, fill=4, unpack="mantissa")
+
+    @classmethod
+    def search_space(cls) -> Iterator[Config]:
+        # For CPUs, a group is one work-item.
+        blocks = {"n0": [4, 8, 16, 32, 48, 64], "unpack": _WAYS}
+        yield from valid_product(cls, m0=[1, 2, 4], k0=32, **blocks)
+        yield from valid_product(cls, m0=[4, 6, 8, 10], k0=8, **blocks)
+        # A Mali has no fast local memory, so the first two split K only between work-groups.
+        for m0, n0, k0 in LEAN_BLOCKS:
+            for wn, slices, fill in ((16, 1, [0, 16, 64]), (64, 1, [0, 4, 16]), (16, 8, 0)):
+                yield from valid_product(cls, m0=m0, n0=n0, k0=k0, wn=wn, slices=slices, fill=fill)
+        wide = {"n0": [4, 8], "unpack": "mantissa", "fill": [0, 4]}
+        for wn, slices in ((2, 64), (4, 32), (4, 64), (8, 16), (8, 32), (16, 8), (32, 4), (32, 8)):
+            yield from valid_product(cls, m0=[1, 2, 4, 8], k0=32, wn=wn, slices=slices, **wide)
+        for wm, wn in ((4, 32), (8, 16)):
+            yield from valid_product(cls, m0=8, k0=8, wm=wm, wn=wn, **wide)
+
+    def is_promising(self, problem: Problem, device: DeviceInfo) -> bool:
+        # Each further tile of rows reads all the weights again.
+        if not min(problem.m, 4) <= self.m0 < 2 * problem.m or self.m0 * self.wm > 4 * problem.m:
+            return False
+        if device.kind == "cpu":
+            vectors, rest = divmod(self.n0, lanes_of(16, device))
+            fits = vectors <= 4 and (self.m0 + 2) * vectors <= vector_registers(device)
+            return self._group == 1 and fits and not rest
+        is_lean = (self.m0, self.n0, self.k0) in LEAN_BLOCKS and self.unpack == "convert"
+        return self._group > 1 and (is_lean or not device.is_mali)
+
+    @property
+    def _group(self) -> int:
+        return self.wm * self.wn * self.slices
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        yield from super().refusals(job, device)
+        shares = 4 * min(self.m0, job.problem.m) * self.n0 * self._group if self.slices > 1 else 0
+        yield from group_refusals(self._group, shares, device)
+
+    def plan(self, job: Job, device: DeviceInfo) -> Plan:
+        problem, panel, is_cpu = job.problem, self.n0 * self.wn, device.kind == "cpu"
+        m0, lanes = min(self.m0, problem.m), lanes_of(self.n0, device)
+        layout: Macros = {"PANEL": panel, "FLOAT_ZEROS": job.float_zero_points}
+        # That subtraction is exact only for a whole zero point.
+        mantissa = self.unpack == "mantissa" and not job.float_zero_points
+        late, vectors = mantissa and m0 <= _MOST_ROWS_TO_SCALE_LATE, self.n0 // lanes
+        macros: Macros = layout | {
+            "M0": m0,
+            "N0": lanes,
+            "VECTORS": vectors,
+            "K0": self.k0,
+            "WM": self.wm,
+            "WN": self.wn,
+            "SLICES": self.slices,
+            "MANTISSA": mantissa,
+            "SCALE_LATE": late,
+            "CHAINS": max(1, _CPU_CHAINS // (m0 * vectors)) if late and is_cpu else 1,
+            # A CPU multiplies by a single number straight from memory.
+            "ALIGNED_K": problem.k % 4 == 0 and not is_cpu,
+            "RAGGED_K": problem.k % self.k0 != 0,
+        }
+        words, scales, zeros = packed = _packed_buffers(job, panel)
+        grid = (words.shape[1] * panel, ceil_div(problem.k, BLOCK), job.rhs_batch)
+        pack = Launch(
+            "lab_q4_pack",
+            program("lab_q4_pack.cl", device, layout),
+            "lab_q4_pack",
+            (*(buffer.name for buffer in (*job.rhs_buffers, *packed)), problem.n, *grid[1:]),
+            grid,
+            helper_local_size(device),
+            rhs_phase(job),
+        )
+        return split_plan(
+            Operands(job, device).replace_rhs(words, pack, scales, zeros),
+            "lab_q4",
+            macros,
+            tile=(m0 * self.wm, panel, self.k0 * self.slices),
+            group=self._group,
+            fill=self.fill,
+            more_arguments=(scales.name, zeros.name),
+        )
+
+
+def _packed_buffers(job: Job, panel: int) -> tuple[Buffer, Buffer, Buffer]:
+    """As kernels/lab_q4_layout.h has them."""
+    _, scales, zeros = job.rhs_buffers
+    rows, cells = (job.rhs_batch, ceil_div(job.problem.n, panel)), scales.shape[-1] * panel
+    return (
+        Buffer("packed_b", (*rows, cells * BLOCK_BYTES // 4), np.dtype(np.uint32)),
+        Buffer("packed_scales", (*rows, cells), scales.dtype),
+        Buffer("packed_zeros", (*rows, cells), zeros.dtype),
+    )
