@@ -19,7 +19,7 @@ Inputs = dict[str, np.ndarray]
 # A contender is a function that times so many calls, in microseconds each, and its result.
 Contender = tuple[Callable[[int], float], np.ndarray]
 
-HOLD_S_PER_CALL = 100e-6
+HOLD_S_PER_LAUNCH = 20e-6
 _HELPERS = Program("""
 kernel void empty(void) {}
 kernel void hold(global uint *out, int steps) {
@@ -56,18 +56,19 @@ class OpenCL:
         kernel.set_args(self._scratch, np.int32(steps))
         return cl.enqueue_nd_range_kernel(self.queue, kernel, (1,), None)
 
-    def time_us(self, call: Callable[[], None], calls: int) -> float:
+    def time_us(self, call: Callable[[], None], calls: int, launches: int) -> float:
+        hold_s = (calls * launches + 2) * HOLD_S_PER_LAUNCH
         call()
         self.queue.finish()
         start, held = time.perf_counter(), None
         if self.device.info.kind == "gpu":
-            held = self._hold(int(calls * HOLD_S_PER_CALL * self._steps_per_s))
+            held = self._hold(int(hold_s * self._steps_per_s))
         for _ in range(calls):
             call()
         self.queue.flush()
         # Where the host was too slow to get ahead, the whole time after the hold counts.
         if held and held.command_execution_status == cl.command_execution_status.COMPLETE:
-            start += calls * HOLD_S_PER_CALL
+            start += hold_s
         elif held:
             held.wait()
             start = time.perf_counter()
@@ -85,14 +86,16 @@ class OpenCL:
                 if status := self._library.clEnqueueNDRangeKernel(*arguments):
                     raise RuntimeError(f"a launch failed with status {status}")
 
-        return lambda calls: self.time_us(call, calls)
+        return lambda calls: self.time_us(call, calls, len(launches))
 
     def empty_us(self) -> float:
         return self._timer([(self._helpers.kernel("empty"), ((1, 1, 1), None))])(200)
 
-    def contender(self, plan: Plan, inputs: Inputs, with_packing: bool = False) -> Contender:
-        executor = self.device.executor()
-        execution = Execution(Workspace(executor, inputs), plan)
+    def workspace(self, inputs: Inputs) -> Workspace:
+        return Workspace(self.device.executor(), inputs)
+
+    def timer(self, execution: Execution, with_packing: bool = False) -> Callable[[int], float]:
+        executor = execution.executor
         prepare, call = (executor.bind(execution.plan, phase) for phase in ("prepare", "run"))
         timed = prepare + call if with_packing else call
         timer = self._timer([(launch.kernel, launch.sizes) for launch in timed])
@@ -102,5 +105,10 @@ class OpenCL:
             executor.enqueue(prepare + call)
             return timer(calls)
 
+        return run
+
+    def contender(self, plan: Plan, inputs: Inputs, with_packing: bool = False) -> Contender:
+        execution = Execution(self.workspace(inputs), plan)
+        run = self.timer(execution, with_packing)
         run(1)
         return run, execution.result()

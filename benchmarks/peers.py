@@ -96,6 +96,7 @@ class OnnxRuntime:
 
 class Clblast:
     name = "CLBlast"
+    _MOST_LAUNCHES = 5
     _ROW_MAJOR, _NOT_TRANSPOSED = 101, 111
 
     def __init__(self, opencl: OpenCL) -> None:
@@ -143,7 +144,7 @@ class Clblast:
 
         call()
         cl.enqueue_copy(queue, dst, memory[2])
-        return lambda calls: self._opencl.time_us(call, calls), dst
+        return lambda calls: self._opencl.time_us(call, calls, self._MOST_LAUNCHES), dst
 
 
 def peers_for(opencl: OpenCL, dtype: str) -> list:

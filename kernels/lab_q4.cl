@@ -4,6 +4,7 @@
  * Build   -DM0 (at most m) -DN0 -DVECTORS; -DK0, the steps of K in one pass;
  *         -DMANTISSA, the way to make floats, and -DSCALE_LATE; both are explained below;
  *         -DCHAINS, how many parts of a sum grow side by side, 1 unless SCALE_LATE;
+ *         -DLOAD_EARLY: load the weights of each pass during the one before;
  *         -DALIGNED_K: read lhs in aligned fours; -DRAGGED_K: k is no multiple of K0;
  *         and the options of lab_q4_layout.h, lab_slices.h and lab_output.h.
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1).
@@ -23,15 +24,16 @@ typedef VECTOR(ZERO, N0) Zeros;
 #if MANTISSA
 /* Four bits within the mantissa of the right power of two add their value to it, so one logical
  * operation and one exact subtraction make a float. NVIDIA converts integers slowly. */
-INLINE Floats weight(Words word, int step, Floats scale, Floats zero) {
-    const uint shift = step % 4 * 4, power = (127 + 23 - shift) << 23;
+INLINE Floats weight(Words word, int step, Floats scale, Floats zero, uint k) {
+    /* k adds nothing, but keeps the power in a register: an instruction holds only one constant. */
+    const uint shift = step % 4 * 4, power = ((127 + 23 - shift) << 23) + (k >> 31);
     const Words bits = (word >> step / 4 * 16 & 15u << shift) | power;
     const Floats level = AS_FLOATS(bits) - (zero + as_float(power));
     return SCALE_LATE ? level : level * scale;
 }
 #else
 /* A Mali converts any byte of a register in one instruction, so there this takes fewer. */
-INLINE Floats weight(Words word, int step, Floats scale, Floats zero) {
+INLINE Floats weight(Words word, int step, Floats scale, Floats zero, uint k) {
     const Words bytes = word >> step % 2 * 4 & 0x0F0F0F0Fu;
     return fma(CONVERT(float, N0, bytes >> step / 2 * 8 & 255u), scale, -zero * scale);
 }
@@ -41,11 +43,24 @@ INLINE Floats weight(Words word, int step, Floats scale, Floats zero) {
     AT(words, first_word + (uint)(p) / WORD_STEPS * PANEL_VECTORS)[(w) * PANEL_VECTORS + (j) * WN]
 #define SCALE_AT(from, p, j) AT(from, first_scale + (uint)(p) / BLOCK * PANEL_VECTORS)[(j) * WN]
 #define LHS_AT(i, p) AT(lhs, first_row + (p) + (i) * k)
-#define LOAD_SCALES(p)                                       \
-    Floats scale[VECTORS], zero[VECTORS];                    \
-    EACH(j, VECTORS) {                                       \
-        scale[j] = SCALE_AT(scales, p, j);                   \
-        zero[j] = CONVERT(float, N0, SCALE_AT(zeros, p, j)); \
+
+/* The weights that one pass multiplies by, as they are held. */
+typedef struct {
+    Words words[PASS_WORDS][VECTORS];
+    Floats scales[VECTORS];
+    Zeros zeros[VECTORS];
+} Pass;
+
+#define LOAD_PASS(pass, p)                                                \
+    EACH(j, VECTORS) {                                                    \
+        EACH(w, PASS_WORDS) {                                             \
+            pass.words[w][j] = WORD_AT(p, w, j);                          \
+            PREFETCH(&WORD_AT((p) + AHEAD, w, j));                        \
+        }                                                                 \
+        if (K0 < WORD_STEPS) pass.words[0][j] >>= (uint)(p) % WORD_STEPS * 4; \
+        pass.scales[j] = SCALE_AT(scales, p, j);                          \
+        pass.zeros[j] = SCALE_AT(zeros, p, j);                            \
+        PREFETCH(&SCALE_AT(scales, (p) + AHEAD, j));                      \
     }
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
@@ -68,23 +83,23 @@ void lab_q4(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS, global const Floats *
     Floats sums[M0 * VECTORS];
     EACH(i, M0 * VECTORS) sums[i] = 0;
     int p = start + slice * K0;
+    Pass next;
+    if (LOAD_EARLY && p <= end - K0) LOAD_PASS(next, p)
     for (; p <= end - K0; p += SLICES * K0) {
-        LOAD_SCALES(p)
-        Words word[PASS_WORDS][VECTORS];
-        EACH(w, PASS_WORDS) EACH(j, VECTORS) {
-            word[w][j] = WORD_AT(p, w, j);
-            if (K0 < WORD_STEPS) word[w][j] >>= (uint)p % WORD_STEPS * 4;
-            PREFETCH(&WORD_AT(p + AHEAD, w, j));
-        }
-        EACH(j, VECTORS) PREFETCH(&SCALE_AT(scales, p + AHEAD, j));
+        if (!LOAD_EARLY) LOAD_PASS(next, p)
+        const Pass pass = next;
+        if (LOAD_EARLY && p + SLICES * K0 <= end - K0) LOAD_PASS(next, p + SLICES * K0)
 
         /* With few rows it is cheaper to scale the sums of a pass than its weights. */
         Floats parts[CHAINS][M0 * VECTORS];
         EACH(c, CHAINS) EACH(i, M0 * VECTORS) parts[c][i] = SCALE_LATE ? 0 : sums[i];
         EACH(quad, K0 / 4) {
             Floats b[4][VECTORS];
-            EACH(q, 4) EACH(j, VECTORS)
-                b[q][j] = weight(word[quad / 2][j], quad % 2 * 4 + q, scale[j], zero[j]);
+            EACH(j, VECTORS) {
+                const Floats zero = CONVERT(float, N0, pass.zeros[j]);
+                EACH(q, 4) b[q][j] =
+                    weight(pass.words[quad / 2][j], quad % 2 * 4 + q, pass.scales[j], zero, k);
+            }
             EACH(i, M0) {
                 global const float *from = LHS_AT(i, p) + 4 * quad;
                 ROW(float, 4) a;
@@ -95,16 +110,14 @@ void lab_q4(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS, global const Floats *
                 }
             }
         }
-        EACH(c, CHAINS) EACH(i, M0 * VECTORS)
-            sums[i] = SCALE_LATE ? fma(parts[c][i], scale[i % VECTORS], sums[i]) : parts[c][i];
+        EACH(c, CHAINS) EACH(i, M0 * VECTORS) sums[i] =
+            SCALE_LATE ? fma(parts[c][i], pass.scales[i % VECTORS], sums[i]) : parts[c][i];
     }
-    if (RAGGED_K && p < end) {
-        LOAD_SCALES(p)
-        _Pragma("nounroll") for (; p < end; ++p) EACH(j, VECTORS) {
-            const Words level = WORD_AT(p, 0, j) >> (uint)p % WORD_STEPS * 4 & 15u;
-            const Floats b = (CONVERT(float, N0, level) - zero[j]) * scale[j];
-            EACH(i, M0) sums[i * VECTORS + j] += *LHS_AT(i, p) * b;
-        }
+    _Pragma("nounroll") for (; RAGGED_K && p < end; ++p) EACH(j, VECTORS) {
+        const Floats level = CONVERT(float, N0, WORD_AT(p, 0, j) >> (uint)p % WORD_STEPS * 4 & 15u);
+        const Floats zero = CONVERT(float, N0, SCALE_AT(zeros, p, j));
+        const Floats b = (level - zero) * SCALE_AT(scales, p, j);
+        EACH(i, M0) sums[i * VECTORS + j] += *LHS_AT(i, p) * b;
     }
 
     ADD_UP_SLICES(sums, M0 * VECTORS, item)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mali_gemm_lab.core.config import Config, choice, size
+from mali_gemm_lab.core.config import Config, choice, flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Buffer, Launch, Plan
@@ -51,6 +51,7 @@ class LabQ4(OwnConfig):
     slices: int = size(POWERS_OF_TWO)
     fill: int = size(range(65))
     unpack: str = choice(_WAYS)
+    load_early: bool = flag()
 
     @classmethod
     def untuned(cls, problem: Problem, device: DeviceInfo) -> Config:
@@ -79,11 +80,12 @@ class LabQ4(OwnConfig):
         for m0, n0, k0 in LEAN_BLOCKS:
             for wn, slices, fill in ((16, 1, [0, 16, 64]), (64, 1, [0, 4, 16]), (16, 8, 0)):
                 yield from valid_product(cls, m0=m0, n0=n0, k0=k0, wn=wn, slices=slices, fill=fill)
-        wide = {"n0": [4, 8], "unpack": "mantissa", "fill": [0, 4]}
-        for wn, slices in ((2, 64), (4, 32), (4, 64), (8, 16), (8, 32), (16, 8), (32, 4), (32, 8)):
-            yield from valid_product(cls, m0=[1, 2, 4, 8], k0=32, wn=wn, slices=slices, **wide)
+        wide = {"unpack": "mantissa", "load_early": [False, True], "fill": [0, 4, 16]}
+        for wn, slices in ((4, 32), (8, 8), (8, 16), (8, 32), (16, 8), (32, 4), (32, 8)):
+            team = {"wn": wn, "slices": slices}
+            yield from valid_product(cls, m0=[1, 2, 4, 8], n0=4, k0=32, **team, **wide)
         for wm, wn in ((4, 32), (8, 16)):
-            yield from valid_product(cls, m0=8, k0=8, wm=wm, wn=wn, **wide)
+            yield from valid_product(cls, m0=8, n0=[4, 8], k0=8, wm=wm, wn=wn, **wide)
 
     def is_promising(self, problem: Problem, device: DeviceInfo) -> bool:
         # Each further tile of rows reads all the weights again.
@@ -121,6 +123,7 @@ class LabQ4(OwnConfig):
             "WN": self.wn,
             "SLICES": self.slices,
             "MANTISSA": mantissa,
+            "LOAD_EARLY": self.load_early,
             "SCALE_LATE": late,
             "CHAINS": max(1, _CPU_CHAINS // (m0 * vectors)) if late and is_cpu else 1,
             # A CPU multiplies by a single number straight from memory.

@@ -12,6 +12,11 @@ OWN_CONFIGS = {
         "lab_direct(m0=2,n0=4,k0=4,wn=2,slices=32,fill=64)",  # two rounds of reduction
         "lab_direct(m0=4,n0=8,k0=4,wm=3,wn=2,fill=64)",  # no local memory
     ],
+    "lab_pipelined": [
+        "lab_pipelined(m0=7,n0=8,slices=4,fill=8)",  # slices, K split, and in Oclgrind two stages
+        "lab_pipelined(m0=4,wm=16,wn=8)",  # more work-items than a stage has copies
+        "lab_pipelined(m0=4,n0=8,k0=16)",  # several turns along both rows and columns
+    ],
     "lab_panels": ["lab_panels(m0=6,n0=32,kc=48,mc=16)", "lab_panels(m0=3,n0=12,kc=999,mc=96)"],
 }
 AWKWARD_PROBLEMS = [

@@ -8,7 +8,7 @@ CONFIGS = [
     "lab_q4(m0=4,n0=4,k0=4,wm=3,wn=2,fill=64)",  # half words; K split without local memory
     "lab_q4(m0=2,n0=8,k0=32,wn=2,slices=32,fill=64,unpack=mantissa)",  # two rounds of reduction
     "lab_q4(m0=1,n0=16,k0=32,unpack=mantissa)",  # on a CPU, several chains
-    "lab_q4(m0=8,n0=1,k0=16,wn=5,slices=2,unpack=mantissa)",  # scalars, scaled early
+    "lab_q4(m0=8,n0=1,k0=16,wn=5,slices=2,unpack=mantissa,load_early=1)",  # scalars
     "lab_q4(m0=6,n0=24,k0=8)",
 ]
 SHAPES = [(11, 37, 131), (9, 40, 160)]

@@ -12,13 +12,14 @@ from mali_gemm_lab.core.device import DeviceInfo, names_a_mali
 from mali_gemm_lab.measuring.machine.memory_limits import memory_limits
 
 _UNIFIED_MEMORY = 0x1035
+_COMPUTE_CAPABILITY_MAJOR_NV = 0x4000
 _IMAGE_PITCH_ALIGNMENT = 0x104A
 _NON_UNIFORM_WORK_GROUP_SUPPORT = 0x1065
 _MATRIX_MULTIPLY_CAPABILITIES = 0x41F4
 # What pyopencl cannot ask for.
 EXTRA_PARAMETERS = (
     _UNIFIED_MEMORY, _IMAGE_PITCH_ALIGNMENT, _NON_UNIFORM_WORK_GROUP_SUPPORT,
-    _MATRIX_MULTIPLY_CAPABILITIES,
+    _MATRIX_MULTIPLY_CAPABILITIES, _COMPUTE_CAPABILITY_MAJOR_NV,
 )  # fmt: skip
 
 Query = Callable[[int], int]
@@ -51,6 +52,11 @@ def _has_mmul_f16(query: Query, extensions: frozenset[str]) -> bool:
     if "cl_arm_matrix_multiply" not in extensions:
         return False
     return bool(query(_MATRIX_MULTIPLY_CAPABILITIES) & 1)
+
+
+def _has_async_copy(query: Query, extensions: frozenset[str]) -> bool:
+    is_nvidias = "cl_nv_device_attribute_query" in extensions
+    return is_nvidias and query(_COMPUTE_CAPABILITY_MAJOR_NV) >= 8
 
 
 def _kind(handle: cl.Device) -> str:
@@ -94,4 +100,5 @@ def describe(handle: Any, query: Query | None = None) -> DeviceInfo:
         max_image_h=handle.image2d_max_height if images else 0,
         timer_resolution_ns=handle.profiling_timer_resolution,
         has_mmul_f16=_has_mmul_f16(query, extensions),
+        has_async_copy=_has_async_copy(query, extensions),
     )

@@ -1,0 +1,75 @@
+"""What the families share whose work-groups stage tiles in local memory, as kernels/lab_tiles.h."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.values import round_up
+from mali_gemm_lab.families.bases.own_config import OwnConfig, group_refusals, split_plan
+from mali_gemm_lab.families.launches.operands import Operands
+from mali_gemm_lab.families.support.source import Macros
+
+FLOAT_BYTES = 4
+LARGEST_LOCAL_MEMORY = 48 * 1024
+_SMALLEST_TILE = (8, 32)
+_MOST_PADDING = 1.4
+
+
+class TiledConfig(OwnConfig):
+    fewest_stages: ClassVar[int] = 1
+
+    m0: int
+    n0: int
+    k0: int
+    wm: int
+    wn: int
+    slices: int
+    fill: int
+
+    @property
+    def group(self) -> int:
+        return self.wm * self.wn * self.slices
+
+    @property
+    def tile(self) -> tuple[int, int, int]:
+        return self.m0 * self.wm, self.n0 * self.wn, self.k0 * self.slices
+
+    @property
+    @abstractmethod
+    def stage_bytes(self) -> int: ...
+
+    @property
+    def _row_bytes(self) -> int:
+        """Local memory for one row of every work-item's sums, when the slices add up."""
+        return FLOAT_BYTES * self.group * self.n0
+
+    def is_promising(self, problem: Problem, device: DeviceInfo) -> bool:
+        """Whether a smaller tile could not save much padding."""
+        rows, columns, _ = self.tile
+        least = round_up(problem.m, _SMALLEST_TILE[0]) * round_up(problem.n, _SMALLEST_TILE[1])
+        return round_up(problem.m, rows) * round_up(problem.n, columns) <= _MOST_PADDING * least
+
+    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
+        yield from super().refusals(job, device)
+        least = max(self.fewest_stages * self.stage_bytes, self._row_bytes * (self.slices > 1))
+        yield from group_refusals(self.group, least, device)
+
+    def tiled_plan(self, job: Job, device: DeviceInfo, stages: int, own: Macros) -> Plan:
+        macros: Macros = {
+            "M0": self.m0,
+            "COLS": self.n0,
+            "K0": self.k0,
+            "WM": self.wm,
+            "WN": self.wn,
+            "SLICES": self.slices,
+            "STAGES": stages,
+            "ROWS_AT_ONCE": min(self.m0, max(1, stages * self.stage_bytes // self._row_bytes)),
+        }
+        operands = Operands(job, device)
+        return split_plan(
+            operands, self.family, macros | own, tile=self.tile, group=self.group, fill=self.fill
+        )
