@@ -1,5 +1,6 @@
 """cuBLAS at its best, as a peer for `gemm.py`: the fastest of four ways, replayed as a graph."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import cache, partial
@@ -10,7 +11,7 @@ from back_to_back import Contender, Inputs
 
 from mali_gemm_lab import Problem
 
-_HOLD_CYCLES = 2_000_000
+_HOLD_CYCLES = 4_000_000
 _TRIAL_FLOPS, _MOST_TRIAL_CALLS = 5e10, 100
 
 
@@ -19,6 +20,7 @@ class Cublas:
 
     def __init__(self) -> None:
         torch.backends.cuda.matmul.allow_tf32 = False
+        os.environ.setdefault("CUBLASLT_WORKSPACE_SIZE", str(32 * 1024))  # in KiB
         self._stream = torch.cuda.Stream()
         empty_us = self._timer(lambda: torch.cuda._sleep(0))(200)
         self.about = (
