@@ -2,8 +2,8 @@
  * machine vectors of N0, over panels of rhs that lab_pack has made contiguous.
  * One work-item takes one panel and a run of row tiles. It goes through K in blocks, so that a
  * block of the panel stays in the cache while every tile of the run passes over it.
- * Build   -DM0 (at most m) -DN0 -DVECTORS -DRUN (the most tiles in a run), and the options of
- *         lab_output.h.
+ * Build   -DM0 (at most m) -DN0 -DVECTORS -DRUN (the most tiles in a run); -DFEW_ROWS: there
+ *         is one tile of several rows; and the options of lab_output.h.
  * Layout  packed, rhs[p][j] is at (j / PANEL * k + p) * PANEL + j % PANEL, zero for j >= n.
  * Launch  exactly (panels * runs, 1, batches), in groups of one.
  * Edges   the last tile moves back along m; stores are guarded along n. */
@@ -31,7 +31,7 @@ kernel void lab_panels(OPERAND_PARAMS, EPILOGUE_PARAMS, int runs, int block_dept
     for (int start = 0; start < k; start += block_depth) {
         const int depth = min(block_depth, k - start);
         /* While the tiles use this block, each fetches its share of the next into the cache.
-         * A single tile reads in order, so the hardware prefetches for it. */
+         * A single tile reads in order: the hardware keeps up with one row, but not with a few. */
         const int share = (depth * PANEL / LINE + count - 1) / count;
         const int spread = min((share * LINE_BYTES + depth - 1) / depth, LINE_BYTES);
         const int stride = count > 1 ? spread : 0;
@@ -49,7 +49,8 @@ kernel void lab_panels(OPERAND_PARAMS, EPILOGUE_PARAMS, int runs, int block_dept
             _Pragma("unroll 2")
             for (int p = 0; p < depth; ++p, b += PANEL, ahead += stride) {
                 Floats step[VECTORS];
-                PREFETCH(ahead);
+                if (FEW_ROWS) EACH(j, VECTORS) PREFETCH(b + j * N0 + PAGE_BYTES / sizeof(T));
+                else PREFETCH(ahead);
                 EACH(j, VECTORS) step[j] = LOAD_ALIGNED(N0, b + j * N0);
                 EACH(i, M0) {
                     const Floats scale = (float)LOAD(1, a[i] + p);

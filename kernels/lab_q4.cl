@@ -19,7 +19,7 @@ typedef VECTOR(ZERO, N0) Zeros;
 #define PANEL_VECTORS (PANEL / N0)
 #define PASS_WORDS ((K0 + WORD_STEPS - 1) / WORD_STEPS)
 /* The steps of K in a page of words. A CPU does not prefetch into the next page by itself. */
-#define AHEAD ((4096 / (PANEL * BLOCK / 2) + 1) * BLOCK)
+#define AHEAD ((PAGE_BYTES / (PANEL * BLOCK / 2) + 1) * BLOCK)
 
 #if MANTISSA
 /* Four bits within the mantissa of the right power of two add their value to it, so one logical

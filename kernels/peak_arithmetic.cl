@@ -13,6 +13,8 @@ typedef T Real;
 typedef VECTOR(T, WIDTH) Real;
 #endif
 #define UNROLLED _Pragma("unroll")
+/* LLVM splits 512-bit vectors in two, unless a function takes them whole. */
+#define MULTIPLY_ADD(x, a, b) (WIDTH == 16 ? fma(x, a, b) : x * a + b)
 
 kernel void arithmetic(global const Real *start, global T *dst, float scale, float shift,
                        int rounds) {
@@ -25,7 +27,7 @@ kernel void arithmetic(global const Real *start, global T *dst, float scale, flo
      * makes the same rounds, so as to run each round for the whole group. */
     for (int r = get_global_id(1); r < rounds; ++r) {
         UNROLLED for (int step = 0; step < REPEATS; ++step) {
-            UNROLLED for (int c = 0; c < CHAINS; ++c) x[c] = x[c] * a + b;
+            UNROLLED for (int c = 0; c < CHAINS; ++c) x[c] = MULTIPLY_ADD(x[c], a, b);
         }
     }
     union { Real whole; T lanes[WIDTH]; } sum = {x[0]};

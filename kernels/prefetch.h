@@ -1,5 +1,6 @@
 /* PREFETCH(address) asks a CPU to bring a line into its cache. Elsewhere it does nothing. */
 #define LINE_BYTES 64
+#define PAGE_BYTES 4096
 
 #if defined(__has_builtin) && POINTER_LOADS
 #if __has_builtin(__builtin_prefetch)

@@ -105,10 +105,11 @@ class LabPanels(OwnConfig):
         block_depth = ceil_div(problem.k, ceil_div(problem.k, self.kc))
         # Work-items that follow one another share the larger operand's part, still in the cache.
         panels_first = int(problem.m >= problem.n)
+        rows: Macros = {"M0": m0, "RUN": MOST_RUN_ROWS // self.m0, "FEW_ROWS": 1 < problem.m == m0}
         multiply = Multiply(
             "lab_panels.cl",
             "lab_panels",
-            width | {"M0": m0, "RUN": MOST_RUN_ROWS // self.m0, "ALIGNED_N": False},
+            width | rows | {"ALIGNED_N": False},
             (panels * runs, 1, problem.batch),
             (1, 1, 1),
             extra_arguments=(runs, block_depth, panels_first),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -65,10 +66,11 @@ class LabQ4(OwnConfig):
         if device.is_mali:
             m0, n0, k0 = max(block for block in LEAN_BLOCKS if block[0] == min(rows, 4))
             return cls(m0=m0, n0=n0, k0=k0, wn=64, fill=16)
+        usual: dict[str, Any] = {"n0": 4, "fill": 4, "unpack": "mantissa", "load_early": True}
         if problem.m > 8:
-            return cls(m0=8, n0=4, k0=8, wm=4, wn=32, fill=4, unpack="mantissa")
+            return cls(m0=8, k0=8, wm=4, wn=32, **usual)
         wn, slices = (8, 32) if rows <= 2 else (16, 8)
-        return cls(m0=rows, n0=4, k0=32, wn=wn, slices=slices, fill=4, unpack="mantissa")
+        return cls(m0=rows, k0=32, wn=wn, slices=slices, **usual)
 
     @classmethod
     def search_space(cls) -> Iterator[Config]:
