@@ -4,15 +4,22 @@
 """
 
 import math
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 
+import loky
 from back_to_back import Inputs, OpenCL
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
+from mali_gemm_lab.backends.opencl import program_cache
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.measuring.execution import Execution
+from mali_gemm_lab.measuring.executor import BuildFailed
+from mali_gemm_lab.sweeps.local.builders import builder_count
 
 GLANCE_US, SECOND_LOOK_US = 400, 2000
 MOST_CALLS = 150
@@ -28,6 +35,21 @@ def plans_of(problem: lab.Problem, configs: Iterable, info: object) -> dict:
     return plans
 
 
+def _compile(device: str, program: Program) -> None:
+    with suppress(BuildFailed):  # timing it meets the same fault
+        lab.device(device).programs.get(program)
+
+
+def build_ahead(problems: Iterable, configs: list, opencl: OpenCL) -> None:
+    """Fill the cache of binaries on every core. A GPU's few hundred builds take most of a run."""
+    info = opencl.device.info
+    plans = (plan for problem in problems for plan in plans_of(problem, configs, info).values())
+    programs = {program for plan in plans for program in plan.programs}
+    program_cache.PROGRAMS_KEPT += len(programs)
+    with loky.ProcessPoolExecutor(builder_count(info)) as builders:
+        list(builders.map(partial(_compile, info.platform), programs))
+
+
 def time_all(problem: lab.Problem, configs: Iterable, opencl: OpenCL, inputs: Inputs) -> dict:
     """Microseconds by config. The results are not checked: check the one that you take."""
     plans, workspace = plans_of(problem, configs, opencl.device.info), opencl.workspace(inputs)
@@ -37,6 +59,9 @@ def time_all(problem: lab.Problem, configs: Iterable, opencl: OpenCL, inputs: In
         try:
             run = opencl.timer(Execution(workspace, plan))
         except lab.ConfigRefused:
+            return math.inf
+        except BuildFailed as error:
+            warnings.warn(f"a config does not build: {error}", stacklevel=1)
             return math.inf
         # All get as many calls, so that the cost of waiting for the last is the same for all.
         return run(min(MOST_CALLS, math.ceil(for_us / min(times.values(), default=for_us))))

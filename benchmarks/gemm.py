@@ -1,12 +1,13 @@
 """The lab's fastest config against this device's libraries, interleaved, shape by shape."""
 
 import argparse
+from collections.abc import Iterator
 from datetime import date
 from statistics import geometric_mean, median
 
 import pandas as pd
 from back_to_back import OpenCL
-from every_config import time_all
+from every_config import build_ahead, time_all
 from peers import peers_for
 
 import mali_gemm_lab as lab
@@ -44,14 +45,19 @@ def own_families(info: object) -> list:
     return [f for f in families.all_families().values() if not f.in_acl and f.made_for(info)]
 
 
-def fastest(problem: lab.Problem, opencl: OpenCL, arguments: argparse.Namespace) -> object:
+def fastest(problems: list, opencl: OpenCL, arguments: argparse.Namespace) -> Iterator:
     searched = arguments.families or own_families(opencl.device.info)
     if arguments.every_config:
         configs = [config for family in searched for config in lab.space(family)]
-        times = time_all(problem, configs, opencl, make_inputs(Job.measuring(problem)))
-        return min(times, key=times.get)
-    frame = lab.tune(problem, budget_s=arguments.budget, families=searched, device=arguments.device)
-    return lab.config(lab.regret(frame).best_config[0])
+        build_ahead(problems, configs, opencl)
+    for problem in problems:
+        if arguments.every_config:
+            times = time_all(problem, configs, opencl, make_inputs(Job.measuring(problem)))
+            yield min(times, key=times.get)
+        else:
+            budget_s, device = arguments.budget, arguments.device
+            frame = lab.tune(problem, budget_s=budget_s, families=searched, device=device)
+            yield lab.config(lab.regret(frame).best_config[0])
 
 
 def race(contenders: dict, check: Check, rounds: int) -> dict:
@@ -106,7 +112,7 @@ def main() -> None:
     device, problems = lab.device(arguments.device), problems_of(arguments)
     opencl, roof = OpenCL(device), peaks.measure(device, remeasure=True)
     peers, rows = peers_for(opencl, arguments.dtype), {}
-    winners = [fastest(problem, opencl, arguments) for problem in problems]
+    winners = list(fastest(problems, opencl, arguments))
     for problem, winner in zip(problems, winners, strict=True):
         job = Job.measuring(problem)
         inputs = make_inputs(job)

@@ -1,4 +1,4 @@
-"""Learn the trees that lab.ops.gemm uses untuned on this kind of device, for data/defaults.
+"""Learn the trees that lab.ops.gemm uses untuned on a GPU, for data/defaults/gpu.json.
 
 No shape of the `benchmark` workload is among those learned from.
 """

@@ -49,6 +49,7 @@ class BudgetedSearch:
         self._problems = sorted(survey.counts, key=lambda p: -p.flops * survey.counts[p])
         candidates = Candidates(session, searched, named)
         self._space = space = candidates.space
+        self._openers = candidates.openers
         point_s = {p: costs.point_s(p, device, survey.protocol) for p in self._problems}
         self._builders = builder_count(device)
         build_s = costs.BUILD_S / self._builders**0.5
@@ -168,7 +169,9 @@ class BudgetedSearch:
                 self._search.pass_over(problem, number)
                 points.append((problem, choice))
             tried = {with_local_size(config, None) for config in results if config != choice}
-            if (lacking := _FIRST_RIVALS - len(tried)) > 0:
+            # After a search of ACL's families alone, the likeliest winner is still to come.
+            likeliest = [c for c in self._openers[problem][:1] if not c.in_acl and c not in results]
+            if (lacking := max(_FIRST_RIVALS - len(tried), len(likeliest))) > 0:
                 points += self._ask(problem, lacking)
         self._measure(points)
         for _ in range(_FIRST_TRIES):
