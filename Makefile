@@ -45,6 +45,7 @@ pictures: $(VENV)/.test ## Redraw the manual's pictures. The screenshots need Ch
 
 bench: $(VENV)/.bench ## Compare the kernels with this device's libraries
 	$(BIN)/python benchmarks/gemm.py
+	$(BIN)/python benchmarks/gemm.py benchmarks/data/q4_decode.csv --dtype q4
 
 stats: $(VENV)/.test ## Put every family and ACL's choices to Mesa's Mali compiler
 	$(BIN)/mali-gemm-lab stats --install

@@ -34,6 +34,7 @@ nav:
       - how-to/tune-a-model.md
       - how-to/hand-files-to-acl.md
       - how-to/ship-the-fastest-kernels.md
+      - how-to/time-4-bit-layers.md
       - how-to/measure-on-a-phone.md
       - how-to/run-on-an-rk3588.md
       - how-to/check-register-use.md

@@ -29,6 +29,11 @@ kernel void hold(global uint *out, int steps) {
 }""")
 
 
+def warm_up_calls(calls: int) -> int:
+    """Before a turn, so that threads wake and caches fill."""
+    return 1 + calls // 4
+
+
 def handle(item: object) -> ctypes.c_void_p:
     return ctypes.c_void_p(item.int_ptr)
 
@@ -58,7 +63,8 @@ class OpenCL:
 
     def time_us(self, call: Callable[[], None], calls: int, launches: int) -> float:
         hold_s = (calls * launches + 2) * HOLD_S_PER_LAUNCH
-        call()
+        for _ in range(warm_up_calls(calls)):
+            call()
         self.queue.finish()
         start, held = time.perf_counter(), None
         if self.device.info.kind == "gpu":
@@ -98,11 +104,12 @@ class OpenCL:
         executor = execution.executor
         prepare, call = (executor.bind(execution.plan, phase) for phase in ("prepare", "run"))
         timed = prepare + call if with_packing else call
+        executor.enqueue(prepare)
         timer = self._timer([(launch.kernel, launch.sizes) for launch in timed])
 
         def run(calls: int) -> float:
             # Contenders may share a kernel object, so each turn sets its arguments again.
-            executor.enqueue(prepare + call)
+            executor.enqueue(timed)
             return timer(calls)
 
         return run

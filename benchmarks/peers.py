@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
-from back_to_back import Contender, Inputs, OpenCL, handle
+from back_to_back import Contender, Inputs, OpenCL, handle, warm_up_calls
 
 from mali_gemm_lab import Problem
 from mali_gemm_lab.core.q4_layout import BLOCK, BLOCK_BYTES
@@ -21,7 +21,7 @@ SPIN_DOWN_S = 0.12
 
 def _timer(call: Callable[[], object]) -> Callable[[int], float]:
     def run(calls: int) -> float:
-        for _ in range(1 + calls // 4):  # its threads wake, and the caches fill
+        for _ in range(warm_up_calls(calls)):
             call()
         start = time.perf_counter()
         for _ in range(calls):

@@ -4,7 +4,9 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
+from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.stop import Stop
+from mali_gemm_lab.ops.defaults import untuned_config
 from mali_gemm_lab.sweeps.progress import Progress
 from mali_gemm_lab.sweeps.settings import SweepSettings
 from mali_gemm_lab.sweeps.tune.tune import run_tune
@@ -54,6 +56,12 @@ def test_every_problem_has_rivals_before_any_is_refined_and_stand_ins_are_left_o
     assert Counter(problem for problem, _ in watcher.points[:4]) == dict.fromkeys(PROBLEMS, 2)
     assert list(frame.status) == ["ok"] * 8
     assert set(frame.emulated) == {""}
+
+
+def test_after_acls_families_every_shape_first_gets_the_untuned_config(pocl):
+    watched([*FEW, "lab_panels"], watcher := Watcher(last=6), store=":memory:", device=pocl)
+
+    assert set(watcher.points[4:]) == {(p, untuned_config(Job(p), pocl.info)) for p in PROBLEMS}
 
 
 def test_a_named_family_runs_on_its_stand_in(pocl):
