@@ -3,7 +3,6 @@ clock, divided. On a GPU the calls queue up behind a kernel that only waits, so 
 to issue them is not counted."""
 
 import ctypes
-import ctypes.util
 import time
 from collections.abc import Callable
 
@@ -62,24 +61,26 @@ class OpenCL:
         return cl.enqueue_nd_range_kernel(self.queue, kernel, (1,), None)
 
     def time_us(self, call: Callable[[], None], calls: int, launches: int) -> float:
-        hold_s = (calls * launches + 2) * HOLD_S_PER_LAUNCH
         for _ in range(warm_up_calls(calls)):
             call()
-        self.queue.finish()
-        start, held = time.perf_counter(), None
-        if self.device.info.kind == "gpu":
-            held = self._hold(int(hold_s * self._steps_per_s))
-        for _ in range(calls):
-            call()
-        self.queue.flush()
-        # Where the host was too slow to get ahead, the whole time after the hold counts.
-        if held and held.command_execution_status == cl.command_execution_status.COMPLETE:
-            start += hold_s
-        elif held:
-            held.wait()
+        steps = int((calls * launches + 2) * HOLD_S_PER_LAUNCH * self._steps_per_s)
+        for longer in (1, 4, 16):
+            self.queue.finish()
             start = time.perf_counter()
-        self.queue.finish()
-        return (time.perf_counter() - start) / calls * 1e6
+            held = self._hold(steps * longer) if self.device.info.kind == "gpu" else None
+            for _ in range(calls):
+                call()
+            self.queue.flush()
+            if held and held.command_execution_status == cl.command_execution_status.COMPLETE:
+                continue  # the host did not get ahead
+            if held:
+                held.wait()
+                start = time.perf_counter()
+            self.queue.finish()
+            return (time.perf_counter() - start) / calls * 1e6
+        raise RuntimeError(
+            "the host cannot queue these calls ahead of the GPU, so they are untimed"
+        )
 
     def _timer(self, launches: list) -> Callable[[int], float]:
         prepared = [

@@ -41,11 +41,11 @@ class Cublas:
                 for _ in range(calls):
                     call()
                 graph.capture_end()
-            graph.replay()
             return graph
 
         def run(calls: int) -> float:
             graph, held = graph_of(calls), torch.cuda.Event()
+            graph.replay()  # to warm up
             torch.cuda.synchronize()
             torch.cuda._sleep(_HOLD_CYCLES)
             held.record()

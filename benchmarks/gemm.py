@@ -38,6 +38,8 @@ def problems_of(arguments: argparse.Namespace) -> list:
     given = [p for source in arguments.shapes for p in lab.workload(source, arguments.dtype)]
     if arguments.constant:
         given = [lab.Problem(p.m, p.n, p.k, p.batch, dtype=p.dtype, name=p.name) for p in given]
+    if any(problem.dtype == "q4" and problem.batch > 1 for problem in given):
+        raise SystemExit("MatMulNBits has one matrix of weights: give shapes with no batch")
     return [problem for problem in dict.fromkeys(given) if problem.dtype == arguments.dtype]
 
 

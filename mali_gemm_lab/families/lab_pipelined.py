@@ -7,6 +7,7 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import round_up
 from mali_gemm_lab.families.bases.tiled_config import FLOAT_BYTES, LARGEST_LOCAL_MEMORY, TiledConfig
 from mali_gemm_lab.families.support.configs import valid_product
@@ -52,11 +53,11 @@ class LabPipelined(TiledConfig):
         _, columns, depth = self.tile
         return FLOAT_BYTES * depth * (round_up(self.m0, 4) * self.wm + 4 + columns)
 
+    def lanes(self, problem: Problem) -> int:
+        return 4 if problem.n % 4 == 0 else 1
+
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         room = min(device.local_memory_bytes, LARGEST_LOCAL_MEMORY)
         stages = max(2, min(room // self.stage_bytes, _MOST_STAGES))
-        macros: Macros = {
-            "N0": 4 if job.problem.n % 4 == 0 else 1,
-            "ASYNC_COPY": device.has_async_copy and job.problem.dtype == "f32",
-        }
+        macros: Macros = {"ASYNC_COPY": device.has_async_copy and job.problem.dtype == "f32"}
         return self.tiled_plan(job, device, stages, macros)

@@ -50,5 +50,5 @@ class LabTiled(TiledConfig):
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         room = min(device.local_memory_bytes, LARGEST_LOCAL_MEMORY)
         stages = 2 if 2 * self.stage_bytes <= room else 1
-        macros: Macros = {"N0": 4, "ALIGNED_K": job.problem.k % 4 == 0}
+        macros: Macros = {"ALIGNED_K": job.problem.k % 4 == 0}
         return self.tiled_plan(job, device, stages, macros)

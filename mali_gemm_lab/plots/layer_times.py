@@ -66,6 +66,7 @@ def layer_label(layer: Any) -> str:
 def draw_layer_times(gained: Gain, ax: Axes | None, name: str) -> Axes:
     layers, totals = gained.table, [total for total in gained.totals if total.counted_layers]
     several = len(gained.totals) > 1
+    in_q4 = [total.best_found for total in gained.totals if total.dtype == Q4]
     ax = ax or gain_series.new_axes(8, height_in(len(layers)))[0]
     ax.clear()
     bars = _bars(layers)
@@ -79,6 +80,7 @@ def draw_layer_times(gained: Gain, ax: Axes | None, name: str) -> Axes:
         times = bars[f"{one.name}_total_us"].fillna(0) / scale
         ax.barh(places, times, thickness, color=one.colour, gid=one.name)
         sums = [duration(total.us(one.name)) + f" in {total.dtype}" * several for total in totals]
+        sums += [f"{duration(us)} in {Q4}" for _, us in in_q4 if one.name == "best" and us]
         text = f"{one.label}: {', '.join(sums)}" if sums else one.label
         entries.append(Patch(color=one.colour, label=text))
     ax.set_yticks(range(len(bars)), list(bars["label"]), parse_math=False)
@@ -101,7 +103,8 @@ def draw_layer_times(gained: Gain, ax: Axes | None, name: str) -> Axes:
         ax, layers, f"Time by layer: {name or 'the model'}, {types}", entries, labels_pt
     )
     covered = [
-        f"{total.counted_layers:,} of {counted(total.layers, 'layer')}"
+        f"{in_q4[0][0] if total.dtype == Q4 else total.counted_layers:,} of "
+        + counted(total.layers, "layer")
         + f" in {total.dtype}" * several
         for total in gained.totals
     ]

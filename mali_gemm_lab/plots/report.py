@@ -15,6 +15,7 @@ from mali_gemm_lab.analysis.gain.sentences import in_a_word
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.device import names_a_mali
 from mali_gemm_lab.core.paths import PathLike, as_path
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, Q4
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.core.wording import duration
 from mali_gemm_lab.families.support.descriptions import spelt_out
@@ -31,9 +32,11 @@ from mali_gemm_lab.plots.layer_times import draw_layer_times, height_in, slowest
 MOST_HEATMAPS = 6
 _SENSORS = {"clock_mhz": ("Clock", "MHz"), "temperature_c": ("Temperature", "°C")}
 _NO_TARGET = "No gain can be stated: these results name no Mali. Give a target, such as g610."
+_NO_BASELINE = f"No gain can be stated: {ACL_LACKS_Q4}."
 _METHOD = (
-    "The lab's kernels follow the layouts, block ownership and work sizes of Arm Compute Library "
-    "(ACL), but are not ACL's code. ACL's choice is the config that its rules pick for the target.",
+    "The kernels follow the layouts, block ownership and work sizes of Arm Compute Library (ACL), "
+    "but are not ACL's code. ACL has nothing like those whose names begin with lab_. ACL's choice "
+    "is the config that its rules pick for the target.",
     "The lab times a kernel only after comparing its result with a NumPy answer. A time is the "
     "median of OpenCL profiling times, summed over one call's launches. Building, and packing a "
     "constant operand, are left out.",
@@ -41,7 +44,7 @@ _METHOD = (
     "again in turns with ACL's choice, and counts as a gain only if it leads beyond the noise. The "
     "interval of a total puts every layer at the low end of its bounds, and then at the high end.",
     "Totals count repeated layers, and only matrix products: a whole inference gains less. Confirm "
-    "the gain in ACL itself, by running mali-gemm-lab verify --run on the board.",
+    "a gain in ACL itself, by running mali-gemm-lab verify --run on the board.",
 )
 
 
@@ -94,9 +97,10 @@ def _section(rows: pd.DataFrame, gained: Gain | None, name: str) -> Iterator[str
     device, target, release = layers.iloc[0][["device", "target", "release"]]
     yield text("h2", device)
     yield from (text("p", note, "warning") for note in _warnings(rows, device, target, release))
-    yield text("p", gained or _NO_TARGET, "gain")
+    no_gain = _NO_BASELINE if (rows["dtype"] == Q4).all() else _NO_TARGET
+    yield text("p", gained or no_gain, "gain")
     yield from (text("p", line) for line in (gained.details if gained else ()))
-    if gained and any(total.counted_layers for total in gained.totals):
+    if gained and layers["best_total_us"].notna().any():
         yield html.picture(
             (9, height_in(len(layers))), partial(draw_layer_times, gained, name=name)
         )

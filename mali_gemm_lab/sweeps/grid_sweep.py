@@ -1,5 +1,6 @@
 """`lab.sweep`: measure every config on every problem."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -100,6 +101,15 @@ def run_again(
 def _fill(session: Session, configs: Sequence[Config], progress: Progress) -> None:
     survey, known = session.survey, recall(session, configs)
     survey.require_memory({problem for problem, _ in (*known.missing, *known.throttled)})
+    unchosen = [problem for problem, choice in survey.choices.items() if choice is None]
+    if survey.acl.target and unchosen and not configs:
+        words = (
+            f"ACL has no choice for {len(unchosen):,} of the {len(survey.choices):,} problems, "
+            f"such as {unchosen[0]}: give configs for those, or search with tune"
+        )
+        if not known.total:
+            raise ValueError(f"there is nothing to measure. {words}")
+        warnings.warn(words, stacklevel=1)
     if not known.total:
         raise ValueError("there is nothing to measure: give configs, or a target for ACL's choice")
     message, done = _opening_message(survey, known), len(known.found) - len(known.throttled)

@@ -1,6 +1,7 @@
 """A model with 4-bit weights goes through the commands, although ACL has no kernel for it."""
 
 import pytest
+from matplotlib.text import Text
 
 import mali_gemm_lab as lab
 from mali_gemm_lab import families
@@ -60,14 +61,38 @@ def test_acl_has_no_answer_and_the_commands_say_so(capsys):
     assert "leave out --mlgo" in capsys.readouterr().err
 
 
+def test_a_sweep_of_acls_choices_names_what_it_leaves_out(capsys):
+    with pytest.warns(UserWarning, match="no choice for 1 of the 2 problems, such as 3x37"):
+        lab.sweep([PROBLEM, lab.Problem(2, 2, 2)], [], target="g610", store=":memory:", samples=1)
+    assert main(["sweep", "1x8x32", "--dtype", "q4"]) != 0
+    assert "such as lab_q4" in capsys.readouterr().err
+
+
+def test_the_views_time_the_devices_default():
+    problem = lab.Problem(1, 16, 64, dtype="q4")
+    default = untuned_config(Job(problem), lab.device().info)
+    for view in (
+        lambda: lab.widgets.model([problem], store=":memory:"),
+        lambda: lab.widgets.race(problem, default, store=":memory:"),
+    ):
+        shown = view()
+        rows = shown.wait()
+        assert not shown.error
+        assert rows[["config", "status"]].to_numpy().tolist() == [[str(default), "ok"]]
+
+
 def test_a_total_has_the_best_time_and_claims_no_gain():
     rows = [row(c, us, PROBLEM, count=3) for c, us in zip(q4.CONFIGS, (30, 10), strict=False)]
     assert (
         "no gain can be stated in q4. With the best configs found, all 3 layers in q4 take 30"
         in str(lab.gain(rows, "g610"))
     )
-    bars = lab.plots.layer_times(rows, "g610").patches
-    assert sorted(bar.get_width() for bar in bars)[-2:] == [0, 30]
+    ax = lab.plots.layer_times(rows, "g610")
+    assert sorted(bar.get_width() for bar in ax.patches)[-2:] == [0, 30]
+    words = " ".join(text.get_text() for text in ax.figure.findobj(Text))
+    assert ("3 of 3 layers" in words, "µs in q4" in words) == (True, True)
+    with pytest.raises(ValueError, match="export --kernels"):
+        lab.learn(rows, "g610")
 
 
 @pytest.mark.parametrize("device", DEVICES, ids=lambda d: f"{d.name}-{d.vector_width}")

@@ -8,6 +8,7 @@ import pytest
 import mali_gemm_lab as lab
 from mali_gemm_lab.cli import main
 from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.sweeps.tune.candidates import as_searched
 
 PAGE = resource("docs", "how-to", "time-your-own-kernel.md").read_text()
 [SOURCE] = [text for text in re.findall(r'"""(.*?)"""', PAGE, re.DOTALL) if "LAYER_PARAMS" in text]
@@ -75,3 +76,16 @@ def test_tune_searches_a_source_and_its_winner_can_be_exported(quick_device, tmp
     assert sorted(set(frame.n0)) == [2, 4, 8, 16]
     assert main(["export", "r.csv", "--kernels", "out", *common]) == 0
     assert "MGL_A_OFFSET" in (tmp_path / "out/mgl_products.c").read_text()
+
+
+def test_tune_gives_the_layers_that_it_cannot_run_to_the_usual_family(tmp_path, monkeypatch):
+    searched = []
+
+    def stop_at_once(problems, budget_s, names, *others):
+        searched.extend(as_searched(names, problems))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("mali_gemm_lab.sweeps.tune.tune.run_tune", stop_at_once)
+    (tmp_path / "partial.cl").write_text(SOURCE)
+    main(["tune", "bert_base_seq128", "--target", "g610", "--source", str(tmp_path / "partial.cl")])
+    assert {item.family for item in searched} == {"partial", "matmul_native"}

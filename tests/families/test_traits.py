@@ -153,4 +153,4 @@ def test_a_new_family_is_offered_by_the_views(newcomer):
     picker.family.value = "newcomer"
     family, values, *_ = picker.through(None, "gemm")
     assert set(lab.space(family, **values)) >= set(lab.space("newcomer"))
-    assert set(lab.space("newcomer")) <= set(rivals([PROBLEM], per_family=8))
+    assert set(lab.space("newcomer")) <= set(rivals([PROBLEM], lab.device().info, per_family=8))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mali_gemm_lab as lab
+from mali_gemm_lab.core.device import DeviceInfo
 from tests.support import oracle
 from tests.support.malis import mali, plan_for
 from tests.support.operands import assert_same, operands
@@ -71,6 +72,7 @@ def test_a_mali_can_split_k_without_local_memory():
     ("config", "words"),
     [
         ("lab_tiled(m0=16,n0=16,k0=32,wm=16,wn=16)", "bytes of local memory"),
+        ("lab_pipelined(m0=16,n0=16,wm=32,wn=32,slices=4)", "1,048,576 sums"),
         ("lab_direct(wn=256,slices=8)", "2048 work-items"),
         ("lab_direct(lws=4x4x1)", "leave lws out"),
         ("lab_panels()", "on a GPU use"),
@@ -79,6 +81,21 @@ def test_a_mali_can_split_k_without_local_memory():
 def test_refusals_give_the_remedy(config, words):
     with pytest.raises(lab.ConfigRefused, match=words):
         plan_for(config, lab.Problem(64, 64, 64))
+
+
+def test_scalar_stores_need_local_memory_too():
+    config, board = (
+        "lab_pipelined(n0=16,wm=32,wn=32)",
+        DeviceInfo(
+            name="GPU",
+            local_memory_bytes=49152,
+            max_work_group_size=1024,
+            max_work_item_sizes=(1024,),
+        ),
+    )
+    assert plan_for(config, lab.Problem(64, 64, 64), board)
+    with pytest.raises(lab.ConfigRefused, match="65,536 bytes of local memory"):
+        plan_for(config, lab.Problem(64, 65, 64), board)
 
 
 def test_tune_finds_the_best_within_acl_and_overall():

@@ -42,12 +42,11 @@ def headline(total: Total, files: str, device: str, gpu: str) -> str:
 
 def without_baseline(total: Total, device: str) -> str:
     """In place of the headline and the advice, for the type that ACL lacks."""
-    timed = total.table.dropna(subset="best_us")
+    timed, best_us = total.best_found
     opening = f"{ACL_LACKS_Q4}, so no gain can be stated in {total.dtype}."
-    if timed.empty:
+    if not timed:
         return opening
-    take = _take(int(timed["count"].sum()), total)
-    best = duration((timed["best_us"] * timed["count"]).sum())
+    take, best = _take(timed, total), duration(best_us)
     return (
         f"{opening} With the best configs found, {take} {best} on {device}. "
         "`mali-gemm-lab export --kernels` writes those kernels as a C library."

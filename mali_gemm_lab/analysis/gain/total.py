@@ -35,6 +35,12 @@ class Total:
     def counted_layers(self) -> int:
         return int(self.counted["count"].sum())
 
+    @property
+    def best_found(self) -> tuple[int, float]:
+        """How many layers have any time, and their best total, with or without ACL's choice."""
+        timed = self.table.dropna(subset="best_us")
+        return int(timed["count"].sum()), float((timed["best_us"] * timed["count"]).sum())
+
     def us(self, contender: str) -> float:
         """With the configs of `heuristic` (ACL's choice), `after`, `best_acl` or `best`."""
         return self._sum(self.counted[f"{contender}_us"])

@@ -19,7 +19,7 @@ from mali_gemm_lab.analysis.learning.validation import base_tree, validate
 from mali_gemm_lab.analysis.learning.winners import Winners
 from mali_gemm_lab.analysis.schema import SETUP_COLUMNS
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.problem import QUANTIZED_TYPES
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, Q4, QUANTIZED_TYPES
 from mali_gemm_lab.families import config, family_named, with_traits
 from mali_gemm_lab.heuristics.acl.target_release import TargetRelease
 from mali_gemm_lab.heuristics.trees.nodes import Node
@@ -88,6 +88,9 @@ def evidence_in(
                 f"an MLGO file can name only {', '.join(in_mlgo)}, with no lws. "
                 "Sweep those, or in Python pass target='' to learn over every family"
             )
+        if target is not None and (choices["dtype"] == Q4).all():
+            remedy = f"{ACL_LACKS_Q4}. Take the winners with `mali-gemm-lab export --kernels`"
+            raise ValueError(f"no MLGO file can change these shapes: {remedy}")
         raise ValueError(f"no row that can be learned from has a time: {remedy}")
     facts = {name: first[name] for name in ("device", "driver")}
     changing = frame.loc[~frame["rhs_constant"] & (frame["op"] == "gemm"), "dtype"]

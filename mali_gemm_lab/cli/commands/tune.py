@@ -46,7 +46,8 @@ def _tune(arguments: Namespace, began: float) -> None:
     output_files.check_outputs(arguments, "out", "mlgo", "tuner")
     mlgo_file.prepare(arguments)
     tuner_files.prepare(arguments)
-    stop, names = Stop(), [*arguments.family, *configs.own_candidates(arguments)] or None
+    own = configs.own_candidates(arguments)
+    stop, names = Stop(), [*arguments.family, *own, *configs.for_the_rest(own, problems)] or None
     aim = Aim(mlgo=bool(arguments.mlgo), tuner=bool(arguments.tuner), files_only=True)
     elsewhere_s = _elsewhere_s(time.monotonic() - began, len(set(problems)), aim.mlgo)
     frame = run_tune(

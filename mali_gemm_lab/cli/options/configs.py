@@ -10,7 +10,7 @@ from mali_gemm_lab import families
 from mali_gemm_lab.cli.options import workload
 from mali_gemm_lab.cli.options.assignments import add_assignments, assignments
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.problem import Problem, as_dtype
 from mali_gemm_lab.families import parse_value
 from mali_gemm_lab.families.launches.own_layer import leaves_to_the_lab
 
@@ -82,12 +82,21 @@ def own_candidates(arguments: Namespace) -> list[Config]:
     return lab.space(own[0], **usual | values)
 
 
+def for_the_rest(searched: Sequence[Config], problems: Sequence[Problem]) -> list[str]:
+    """The usual families of the problems that a user's own kernel cannot run."""
+    rest = [p for p in problems if searched and not searched[0].suits(p)]
+    if len(rest) == len(problems):
+        return []  # the search says why
+    return list(dict.fromkeys(families.usual_family(p.dtype, p.op).family for p in rest))
+
+
 def _configs(arguments: Namespace) -> list[Config]:
     values = _set_values(arguments)
     own = own_family(arguments)
     names = arguments.family + (own if values or not arguments.config else [])
     if not names and (values or not (arguments.config or arguments.target)):
-        usual = families.usual_family().family
+        dtype = as_dtype((arguments.dtype or "f32").split(",")[0])
+        usual = families.usual_family(dtype).family
         raise ValueError(f"say what to measure: give --family, such as {usual}")
     spaces = [config for name in names for config in lab.space(name, **values)]
     return spaces + [lab.config(text) for text in arguments.config]

@@ -17,6 +17,7 @@ FLOAT_BYTES = 4
 LARGEST_LOCAL_MEMORY = 48 * 1024
 _SMALLEST_TILE = (8, 32)
 _MOST_PADDING = 1.4
+_MOST_SUMS = 2**18  # a CPU keeps them on its stack, and no GPU has so many registers
 
 
 class TiledConfig(OwnConfig):
@@ -47,6 +48,10 @@ class TiledConfig(OwnConfig):
         """Local memory for one row of every work-item's sums, when the slices add up."""
         return FLOAT_BYTES * self.group * self.n0
 
+    def lanes(self, problem: Problem) -> int:
+        """How many results are stored at once."""
+        return 4
+
     def is_promising(self, problem: Problem, device: DeviceInfo) -> bool:
         """Whether a smaller tile could not save much padding."""
         rows, columns, _ = self.tile
@@ -55,13 +60,19 @@ class TiledConfig(OwnConfig):
 
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)
-        least = max(self.fewest_stages * self.stage_bytes, self._row_bytes * (self.slices > 1))
+        stores_directly = self.slices == 1 and self.lanes(job.problem) == 4
+        least = max(
+            self.fewest_stages * self.stage_bytes, 0 if stores_directly else self._row_bytes
+        )
         yield from group_refusals(self.group, least, device)
+        if (sums := self.m0 * self.n0 * self.group) > _MOST_SUMS:
+            yield f"the group has {sums:,} sums and the limit is {_MOST_SUMS:,}: use smaller blocks"
 
     def tiled_plan(self, job: Job, device: DeviceInfo, stages: int, own: Macros) -> Plan:
         macros: Macros = {
             "M0": self.m0,
             "COLS": self.n0,
+            "N0": self.lanes(job.problem),
             "K0": self.k0,
             "WM": self.wm,
             "WN": self.wn,

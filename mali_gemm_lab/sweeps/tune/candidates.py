@@ -43,7 +43,7 @@ def as_searched(given: FamilyChoice, problems: Sequence[Problem]) -> list[Search
             suited = [name for name, f in families.all_families().items() if f.suits(problem)]
             raise ValueError(
                 f"{problem} cannot run on {', '.join(family.family for family in kinds)}: "
-                f"add one of {', '.join(suited)}"
+                f"add {'one of ' * (len(suited) > 1)}{', '.join(suited)}"
             )
     useful = {family for family in kinds if any(map(family.suits, problems))}
     return [item for item in searched if family_of(item) in useful]

@@ -66,7 +66,9 @@ class RivalsView(SourceView):
         code = [f"frame = {calls.sweep_call(source, acl, 'problems', 'None')}"]
         if isinstance(source, DeviceSource):
             planned = source.planned(question)
-            configs = self._given if level == _GIVEN else rivals(problems, _PER_FAMILY[level])
+            configs = self._given
+            if level != _GIVEN:
+                configs = rivals(problems, source.info, _PER_FAMILY[level])
             question = Question(problems, families.as_configs([*configs, *also]), acl)
             sweep = calls.sweep_call(source, acl, "problems", "configs")
             code = [calls.configs_line(question.configs), f"frame = {sweep}"]

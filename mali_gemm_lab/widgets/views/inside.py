@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from mali_gemm_lab import families
 from mali_gemm_lab.compiler.targets import GPU_IDS
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.problem import ACL_LACKS_Q4, Q4, Problem
 from mali_gemm_lab.core.values import ceil_div
 from mali_gemm_lab.families.bases.mmul import LANES, SIDE
 from mali_gemm_lab.families.support.descriptions import BLOCK_SIZES, parameter_words
@@ -41,6 +41,8 @@ def inside(problem: Problem = _FIRST_PROBLEM, config: Config | str = _FIRST_CONF
 
     The arguments are the controls' first values.
     """
+    if getattr(problem, "dtype", None) == Q4:
+        raise ValueError(f"this view draws ACL's kernels, and {ACL_LACKS_Q4}: use another dtype")
     return InsideView(KernelLayout(problem, config))
 
 

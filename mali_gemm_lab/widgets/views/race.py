@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from mali_gemm_lab import families, plots
 from mali_gemm_lab.core.config import Config
-from mali_gemm_lab.core.problem import Problem, as_problems
+from mali_gemm_lab.core.problem import DTYPES, Problem, as_problems
 from mali_gemm_lab.families.support.custom import CustomConfig
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.plots import html, summaries
@@ -53,7 +53,7 @@ class RaceView(SourceView):
     ) -> None:
         super().__init__("race", acl, source)
         self.configs = configs
-        self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype)
+        self.shape, self.dtype = ShapePicker(problem), type_picker(problem.dtype, DTYPES)
         own = dict.fromkeys(type(config) for config in configs if isinstance(config, CustomConfig))
         self.editors = [KernelEditor(family, self.run) for family in own]
         self._edited = ipywidgets.HTML()
