@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -91,3 +92,13 @@ def acl():
 def pocl():
     """The runtime on which every stand-in is used."""
     return runtimes.required(runtimes.find("pocl"), "PoCL")
+
+
+@pytest.fixture
+def short_search(monkeypatch):
+    """A search ends by itself, after one config of each family. A short budget in its place would
+    find nothing on a slow machine."""
+    from mali_gemm_lab.sweeps.tune import candidates
+
+    every = candidates._configs_of
+    monkeypatch.setattr(candidates, "_configs_of", lambda item: islice(every(item), 1))

@@ -13,10 +13,10 @@ TIMES = ("time_us", "time_p20_us", "time_p80_us")
 
 def test_types_are_measured_exported_and_redrawn(open_notebook):
     notebook = open_notebook("6-8-bit-and-half")
-    expect(notebook.status).to_have_text("Done: 5 of 5 measured")
+    expect(notebook.status).to_have_text("Done: 7 of 7 measured")
     frame = lab.formats.read_results(notebook.download())
     errors = frame["error"].replace("", "nan").astype(float).groupby(frame["dtype"]).max()
-    assert 0 < errors["f32"] < 1e-5 < errors["f16"] < errors["qasymm8"] < 0.05
+    assert 0 < errors["f32"] < 1e-5 < errors["f16"] < errors["qasymm8"] < 0.05 < errors["q4"] < 0.1
     first = notebook.pixels()
 
     notebook.enter_size("m", 200)

@@ -43,21 +43,21 @@ def test_sweep_export_and_explain(tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_tune_searches_only_what_the_file_can_name(tmp_path, monkeypatch):
+def test_tune_searches_only_what_the_file_can_name(short_search, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     files = ["--out", "s.csv", "--mlgo", "h.mlgo", "--store", ":memory:"]
-    assert main(["tune", "32x32x32", "--budget", "4", "--target", "g610", *files]) == 0
+    assert main(["tune", "32x32x32", "--target", "g610", *files]) == 0
     assert set(lab.results("s.csv").family) <= {"reshaped_only_rhs", "reshaped"}
     assert lab.formats.read_mlgo("h.mlgo").decide(lab.Problem(32, 32, 32), "g610").config.in_acl
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_with_local_sizes_the_terminal_and_the_files_share_their_rows(
-    tmp_path, monkeypatch, capsys
+    short_search, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
     files = ["--mlgo", "h.mlgo", "--tuner", "t.csv", "--compute-units", "4"]
-    tune = ["tune", "32x32x32", "--budget", "2", "--target", "g610", "--store", ":memory:"]
+    tune = ["tune", "32x32x32", "--target", "g610", "--store", ":memory:"]
     assert main([*tune, "--out", "s.csv", *files]) == 0
     [row] = lab.gain(lab.results("s.csv")).table.itertuples()
     assert f" {row.best_us:.1f} " in capsys.readouterr().out
@@ -67,11 +67,11 @@ def test_with_local_sizes_the_terminal_and_the_files_share_their_rows(
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_terminal_the_report_and_python_give_one_total_for_each_type(
-    tmp_path, monkeypatch, capsys
+    short_search, tmp_path, monkeypatch, capsys
 ):
     monkeypatch.chdir(tmp_path)
     files = ["--mlgo", "h.mlgo", "--tuner", "t.csv"]
-    tune = ["tune", "32x32x32", "--dtype", "f32,u8", "--budget", "5", "--target", "g610"]
+    tune = ["tune", "32x32x32", "--dtype", "f32,u8", "--target", "g610"]
     assert main([*tune, "--out", "s.csv", "--compute-units", "4", *files]) == 0
     told = capsys.readouterr().out
     mlgo, tuner = lab.formats.read_mlgo("h.mlgo"), lab.formats.read_tuner("t.csv")

@@ -78,7 +78,8 @@ def test_cold_times_finals_and_tuning(board):
     keywords = {"device": board.address, "store": ":memory:", "target": "g610"}
     cold = lab.sweep(replace(SHAPES[0], bias=True), NATIVE, cold=True, samples=2, **keywords)
     assert cold.status.tolist() == ["ok", "ok"]
-    tuned = lab.tune(lab.Problem(64, 64, 64), budget_s=8, **keywords)
+    configs = lab.space("native", m0=[2, 4], n0=4, k0=4, lws=(4, 4, 1))
+    tuned = lab.tune(lab.Problem(64, 64, 64), families=configs, **keywords)
     assert set(tuned.status) == {"ok"}
     assert (tuned.stopped_by == "final").any()
 

@@ -94,7 +94,8 @@ def check_tune(view, rows):
 
 def check_precision(view, rows):
     widths = [bar.get_width() for bar in view.pane.figure.axes[1].patches] if len(rows) else []
-    assert sorted(widths) == pytest.approx(sorted(choices(rows)["gflops"]))
+    own = rows[rows["family"].str.startswith("lab_")]
+    assert sorted(widths) == pytest.approx(sorted([*choices(rows)["gflops"], *own["gflops"]]))
 
 
 def check_compare(view, rows):
