@@ -30,6 +30,9 @@ os.environ["MALI_GEMM_LAB_AUTO_SETUP"] = "0"
 tempfile.tempdir = os.environ["TMPDIR"] = tempfile.mkdtemp(prefix="mgl-")
 atexit.register(shutil.rmtree, tempfile.tempdir, ignore_errors=True)
 os.environ["MALI_GEMM_LAB_HOME"] = tempfile.mkdtemp(prefix="home-")
+# Parallel workers inherit this folder, so each kernel is built once.
+_binaries = os.environ.setdefault("TESTS_BINARIES", tempfile.mkdtemp(prefix="binaries-"))
+(home() / "binaries").symlink_to(_binaries)
 
 # `doctor` and every view ask adb for phones. No test may start the user's adb server.
 (_no_phones := Path(tempfile.mkdtemp(prefix="bin-"), "adb")).write_text("#!/bin/sh\n")

@@ -22,7 +22,11 @@ NO_DEVICE_EXISTS = "assert not lab.devices()"
 @pytest.mark.parametrize(
     "opencl", [True, pytest.param(False, marks=pytest.mark.slow)], ids=["device", "no_opencl"]
 )
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [NOTEBOOKS[0], *(pytest.param(path, marks=pytest.mark.slow) for path in NOTEBOOKS[1:])],
+    ids=lambda path: path.stem,
+)
 def test_notebook_runs_and_draws(path, opencl, tmp_path, quick_device):
     notebook = nbformat.read(path, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells), "clear the outputs"

@@ -65,6 +65,7 @@ def test_with_local_sizes_the_terminal_and_the_files_share_their_rows(
     assert (tmp_path / "again.mlgo").read_text() == (tmp_path / "h.mlgo").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_the_terminal_the_report_and_python_give_one_total_for_each_type(
     short_search, tmp_path, monkeypatch, capsys
