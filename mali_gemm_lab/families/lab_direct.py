@@ -8,11 +8,9 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.families.bases.own_config import (
-    POWERS_OF_TWO,
-    OwnConfig,
-    group_refusals,
     split_plan,
 )
+from mali_gemm_lab.families.bases.sliced_config import POWERS_OF_TWO, SlicedConfig
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
@@ -21,7 +19,7 @@ from mali_gemm_lab.families.support.source import Macros
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class LabDirect(OwnConfig):
+class LabDirect(SlicedConfig):
     family = "lab_direct"
     kernel_files = ("lab_direct.cl", "lab_reduce.cl")
 
@@ -51,15 +49,6 @@ class LabDirect(OwnConfig):
         for wn, slices in ((4, 64), (8, 16)):
             yield from valid_product(cls, m0=[4, 8], n0=4, k0=4, wn=wn, slices=slices, fill=[0, 2])
 
-    @property
-    def _group(self) -> int:
-        return self.wm * self.wn * self.slices
-
-    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
-        yield from super().refusals(job, device)
-        shares = 4 * min(self.m0, job.problem.m) * self.n0 * self._group if self.slices > 1 else 0
-        yield from group_refusals(self._group, shares, device)
-
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         m0 = min(self.m0, job.problem.m)
         macros: Macros = {
@@ -77,6 +66,6 @@ class LabDirect(OwnConfig):
             "lab_direct",
             macros,
             tile=tile,
-            group=self._group,
+            group=self.group,
             fill=self.fill,
         )

@@ -14,13 +14,11 @@ from mali_gemm_lab.core.problem import Q4, Problem
 from mali_gemm_lab.core.q4_layout import BLOCK, BLOCK_BYTES
 from mali_gemm_lab.core.values import ceil_div
 from mali_gemm_lab.families.bases.own_config import (
-    POWERS_OF_TWO,
-    OwnConfig,
-    group_refusals,
     lanes_of,
     split_plan,
     vector_registers,
 )
+from mali_gemm_lab.families.bases.sliced_config import POWERS_OF_TWO, SlicedConfig
 from mali_gemm_lab.families.launches.grid import helper_local_size
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.launches.packing import rhs_phase
@@ -37,7 +35,7 @@ _WAYS = ["convert", "mantissa"]
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class LabQ4(OwnConfig):
+class LabQ4(SlicedConfig):
     family = "lab_q4"
     dtypes = (Q4,)
     kernel_files = ("lab_q4_pack.cl", "lab_q4.cl", "lab_reduce.cl")
@@ -60,7 +58,7 @@ class LabQ4(OwnConfig):
         if device.kind == "cpu":
             lanes = lanes_of(16, device)
             if rows <= 2:
-                return cls(m0=rows, n0=rows * lanes, k0=32, unpack="mantissa")
+                return cls(m0=rows, n0=lanes, k0=32, unpack="mantissa")
             rows = min(rows, vector_registers(device) // 4)
             return cls(m0=rows, n0=2 * lanes, k0=32 if rows < 8 else 8)
         if device.is_mali:
@@ -96,18 +94,9 @@ class LabQ4(OwnConfig):
         if device.kind == "cpu":
             vectors, rest = divmod(self.n0, lanes_of(16, device))
             fits = vectors <= 4 and (self.m0 + 2) * vectors <= vector_registers(device)
-            return self._group == 1 and fits and not rest
+            return self.group == 1 and fits and not rest
         is_lean = (self.m0, self.n0, self.k0) in LEAN_BLOCKS and self.unpack == "convert"
-        return self._group > 1 and (is_lean or not device.is_mali)
-
-    @property
-    def _group(self) -> int:
-        return self.wm * self.wn * self.slices
-
-    def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
-        yield from super().refusals(job, device)
-        shares = 4 * min(self.m0, job.problem.m) * self.n0 * self._group if self.slices > 1 else 0
-        yield from group_refusals(self._group, shares, device)
+        return self.group > 1 and (is_lean or not device.is_mali)
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
         problem, panel, is_cpu = job.problem, self.n0 * self.wn, device.kind == "cpu"
@@ -148,7 +137,7 @@ class LabQ4(OwnConfig):
             "lab_q4",
             macros,
             tile=(m0 * self.wm, panel, self.k0 * self.slices),
-            group=self._group,
+            group=self.group,
             fill=self.fill,
             more_arguments=(scales.name, zeros.name),
         )

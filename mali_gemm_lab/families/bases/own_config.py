@@ -15,7 +15,6 @@ from mali_gemm_lab.families.launches.float_plan import FLOAT_ACTIVATION, float_p
 from mali_gemm_lab.families.launches.operands import Multiply, Operands
 from mali_gemm_lab.families.support.source import Macros
 
-POWERS_OF_TWO = tuple(2**power for power in range(9))
 _REDUCE_GROUP = 64
 
 
