@@ -8,8 +8,9 @@ import math
 import random
 from pathlib import Path
 
+from gemm import own_families
+
 import mali_gemm_lab as lab
-from mali_gemm_lab import families
 from mali_gemm_lab.analysis.learning import save
 from mali_gemm_lab.formats import workload_names
 
@@ -52,8 +53,7 @@ def main() -> None:
     parser.add_argument("--most-flops", type=float, default=2e10)
     arguments = parser.parse_args()
     if not arguments.results.exists():
-        info = lab.device().info
-        own = [f for f in families.all_families().values() if not f.in_acl and f.made_for(info)]
+        own = own_families(lab.device().info)
         configs = [config for family in own for config in lab.space(family)]
         problems = training_shapes(arguments.shapes, arguments.most_flops)
         lab.formats.write_results(lab.sweep(problems, configs, samples=SAMPLES), arguments.results)

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from mali_gemm_lab.analysis.choices import MatchedChoices
+from mali_gemm_lab.analysis.frame import of_acls_families
 from mali_gemm_lab.analysis.verdicts import leaders, timed_rows, verdicts
 from mali_gemm_lab.core.verdict import SAME, SLOWER
-from mali_gemm_lab.families import with_traits
 
 NOT_SEARCHED, NOT_MEASURED = "not_searched", "not_measured"
 _TEXTS = ["config", "emulated"]
@@ -21,7 +21,7 @@ class Contest:
         base_of = pd.Series(bases, self.timed.index)
         rival = base_of.isin(self.timed.index) & (base_of != base_of.index)
         self.judged = verdicts(self.timed, base_of[rival])
-        self.in_acl = self.timed["family"].isin([f.family for f in with_traits(in_acl=True)])
+        self.in_acl = of_acls_families(self.timed)
 
     def figures(self, places: pd.Index) -> pd.DataFrame:
         """The config, time and verdict of these rows, of which each case has one at most."""

@@ -19,6 +19,7 @@ from mali_gemm_lab.analysis.schema import (
 )
 from mali_gemm_lab.core.conv_form import as_conv_form
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, MacShare, Problem
+from mali_gemm_lab.families import with_traits
 
 
 def results_frame(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> pd.DataFrame:
@@ -166,3 +167,8 @@ def _other_parameters(raw: pd.DataFrame, texts: Iterable[str]) -> list[str]:
         for name in between
         if name not in FIXED_COLUMNS and (name in stated or raw[name].isna().all())
     ]
+
+
+def of_acls_families(rows: pd.DataFrame) -> pd.Series:
+    """Whether ACL has each row's kernel too."""
+    return rows["family"].isin([family.family for family in with_traits(in_acl=True)])

@@ -74,6 +74,11 @@ class DeviceInfo:
         return "(Panfrost)" in self.name
 
     @property
+    def lanes(self) -> int:
+        """The floats in the vectors that the lab's kernels use here."""
+        return min(max(self.vector_width, 4), 16)
+
+    @property
     def has_f16(self) -> bool:
         return "cl_khr_fp16" in self.extensions
 

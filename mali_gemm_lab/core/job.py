@@ -112,10 +112,17 @@ class Job:
         return Buffer("a", self.lhs_shape, self.element), *self.rhs_buffers
 
     @property
+    def operand_bytes(self) -> int:
+        return sum(buffer.nbytes for buffer in self.operand_buffers)
+
+    @property
+    def result_bytes(self) -> int:
+        return math.prod(self.dst_shape) * self.result_element.itemsize
+
+    @property
     def moved_bytes(self) -> int:
         """Of the operands and the result, each moved once."""
-        result = math.prod(self.dst_shape) * self.result_element.itemsize
-        return result + sum(buffer.nbytes for buffer in self.operand_buffers)
+        return self.operand_bytes + self.result_bytes
 
     @property
     def dst_shape(self) -> tuple[int, int, int]:

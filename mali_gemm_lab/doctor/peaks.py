@@ -53,7 +53,7 @@ def _tilings(info: DeviceInfo, dtype: str) -> list[tuple[int, int]]:
     """Vector widths and chain counts, of which some pair fills the device's pipelines."""
     if info.kind == "cpu":
         # PoCL keeps a kernel's own vectors; Intel's compiler makes them from work-items.
-        return [(min(max(info.vector_width, 4), 16), 12), (1, 12)]
+        return [(info.lanes, 12), (1, 12)]
     # From Bifrost on, lanes are 32 bits wide; Midgard has vectors of 128.
     return [(2, 8), (8, 4)] if dtype == "f16" else [(1, 16), (4, 4)]
 

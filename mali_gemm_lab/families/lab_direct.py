@@ -7,9 +7,6 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.families.bases.own_config import (
-    split_plan,
-)
 from mali_gemm_lab.families.bases.sliced_config import POWERS_OF_TWO, SlicedConfig
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
@@ -60,12 +57,4 @@ class LabDirect(SlicedConfig):
             "SLICES": self.slices,
             "ALIGNED_K": job.problem.k % self.k0 == 0,
         }
-        tile = (m0 * self.wm, self.n0 * self.wn, self.k0 * self.slices)
-        return split_plan(
-            Operands(job, device),
-            "lab_direct",
-            macros,
-            tile=tile,
-            group=self.group,
-            fill=self.fill,
-        )
+        return self.split_plan(Operands(job, device), macros)

@@ -55,7 +55,7 @@ class LabPanels(OwnConfig):
     def untuned(cls, problem: Problem, device: DeviceInfo) -> Config | None:
         if not cls.made_for(device):
             return None
-        lanes = lanes_of(16, device)
+        lanes = device.lanes
         tiles = _TILES[vector_registers(device)]
         m0, vectors = min(tiles, key=lambda tile: _cycles(problem, tile, lanes))
         return cls(m0=m0, n0=vectors * lanes, kc=1024, mc=384)
@@ -68,7 +68,7 @@ class LabPanels(OwnConfig):
                 yield from valid_product(cls, **blocks, kc=[128, 384, 1024], mc=[96, 384])
 
     def is_promising(self, problem: Problem, device: DeviceInfo) -> bool:
-        return (self.m0, self.n0 / lanes_of(16, device)) in _TILES[vector_registers(device)]
+        return (self.m0, self.n0 / device.lanes) in _TILES[vector_registers(device)]
 
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)

@@ -9,12 +9,12 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import round_up
-from mali_gemm_lab.families.bases.tiled_config import FLOAT_BYTES, LARGEST_LOCAL_MEMORY, TiledConfig
+from mali_gemm_lab.families.bases.grouped_config import FLOAT_BYTES
+from mali_gemm_lab.families.bases.tiled_config import LARGEST_LOCAL_MEMORY, TiledConfig
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
 from mali_gemm_lab.families.support.source import Macros
 
-_MOST_STAGES = 4
 _BLOCKS = ((4, 4), (7, 4), (8, 4), (7, 8), (8, 8))
 
 
@@ -23,7 +23,7 @@ _BLOCKS = ((4, 4), (7, 4), (8, 4), (7, 8), (8, 8))
 class LabPipelined(TiledConfig):
     family = "lab_pipelined"
     kernel_files = ("lab_pipelined.cl", "lab_reduce.cl")
-    fewest_stages = 2
+    fewest_stages, most_stages = 2, 4
 
     m0: int = size((4, 7, 8, 16))
     n0: int = size((4, 8, 16))
@@ -45,7 +45,7 @@ class LabPipelined(TiledConfig):
             for m0, n0 in (*_BLOCKS, *[(8, 16)] * (wm == 16)):
                 for config in valid_product(cls, m0=m0, n0=n0, **group):
                     assert isinstance(config, LabPipelined)
-                    if 2 * config.stage_bytes <= LARGEST_LOCAL_MEMORY:
+                    if cls.fewest_stages * config.stage_bytes <= LARGEST_LOCAL_MEMORY:
                         yield config
 
     @property
@@ -57,7 +57,5 @@ class LabPipelined(TiledConfig):
         return 4 if problem.n % 4 == 0 else 1
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        room = min(device.local_memory_bytes, LARGEST_LOCAL_MEMORY)
-        stages = max(2, min(room // self.stage_bytes, _MOST_STAGES))
         macros: Macros = {"ASYNC_COPY": device.has_async_copy and job.problem.dtype == "f32"}
-        return self.tiled_plan(job, device, stages, macros)
+        return self.tiled_plan(job, device, macros)

@@ -13,11 +13,7 @@ from mali_gemm_lab.core.plan import Buffer, Launch, Plan
 from mali_gemm_lab.core.problem import Q4, Problem
 from mali_gemm_lab.core.q4_layout import BLOCK, BLOCK_BYTES
 from mali_gemm_lab.core.values import ceil_div
-from mali_gemm_lab.families.bases.own_config import (
-    lanes_of,
-    split_plan,
-    vector_registers,
-)
+from mali_gemm_lab.families.bases.own_config import lanes_of, vector_registers
 from mali_gemm_lab.families.bases.sliced_config import POWERS_OF_TWO, SlicedConfig
 from mali_gemm_lab.families.launches.grid import helper_local_size
 from mali_gemm_lab.families.launches.operands import Operands
@@ -56,7 +52,7 @@ class LabQ4(SlicedConfig):
     def untuned(cls, problem: Problem, device: DeviceInfo) -> Config:
         rows = min(1 << (problem.m - 1).bit_length(), 8)
         if device.kind == "cpu":
-            lanes = lanes_of(16, device)
+            lanes = device.lanes
             if rows <= 2:
                 return cls(m0=rows, n0=lanes, k0=32, unpack="mantissa")
             rows = min(rows, vector_registers(device) // 4)
@@ -92,7 +88,7 @@ class LabQ4(SlicedConfig):
         if not min(problem.m, 4) <= self.m0 < 2 * problem.m or self.m0 * self.wm > 4 * problem.m:
             return False
         if device.kind == "cpu":
-            vectors, rest = divmod(self.n0, lanes_of(16, device))
+            vectors, rest = divmod(self.n0, device.lanes)
             fits = vectors <= 4 and (self.m0 + 2) * vectors <= vector_registers(device)
             return self.group == 1 and fits and not rest
         is_lean = (self.m0, self.n0, self.k0) in LEAN_BLOCKS and self.unpack == "convert"
@@ -132,15 +128,8 @@ class LabQ4(SlicedConfig):
             helper_local_size(device),
             rhs_phase(job),
         )
-        return split_plan(
-            Operands(job, device).replace_rhs(words, pack, scales, zeros),
-            "lab_q4",
-            macros,
-            tile=(m0 * self.wm, panel, self.k0 * self.slices),
-            group=self.group,
-            fill=self.fill,
-            more_arguments=(scales.name, zeros.name),
-        )
+        operands = Operands(job, device).replace_rhs(words, pack, scales, zeros)
+        return self.split_plan(operands, macros, scales.name, zeros.name)
 
 
 def _packed_buffers(job: Job, panel: int) -> tuple[Buffer, Buffer, Buffer]:

@@ -7,10 +7,10 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.families.bases.tiled_config import FLOAT_BYTES, LARGEST_LOCAL_MEMORY, TiledConfig
+from mali_gemm_lab.families.bases.grouped_config import FLOAT_BYTES
+from mali_gemm_lab.families.bases.tiled_config import LARGEST_LOCAL_MEMORY, TiledConfig
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.source import Macros
 
 
 @register
@@ -18,6 +18,7 @@ from mali_gemm_lab.families.support.source import Macros
 class LabTiled(TiledConfig):
     family = "lab_tiled"
     kernel_files = ("lab_tiled.cl", "lab_reduce.cl")
+    fewest_stages, most_stages = 1, 2
 
     m0: int = size(range(1, 17))
     n0: int = size((4, 8, 12, 16))
@@ -48,7 +49,4 @@ class LabTiled(TiledConfig):
         return FLOAT_BYTES * (rows * (depth // 4 | 1) * 4 + depth * columns)
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        room = min(device.local_memory_bytes, LARGEST_LOCAL_MEMORY)
-        stages = 2 if 2 * self.stage_bytes <= room else 1
-        macros: Macros = {"ALIGNED_K": job.problem.k % 4 == 0}
-        return self.tiled_plan(job, device, stages, macros)
+        return self.tiled_plan(job, device, {"ALIGNED_K": job.problem.k % 4 == 0})

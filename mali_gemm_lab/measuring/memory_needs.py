@@ -6,7 +6,7 @@ from mali_gemm_lab.core.device import DeviceInfo, MemoryLimit
 from mali_gemm_lab.core.errors import ConfigRefused, MachineFault
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.measuring.checking.check import kept_bounds_bytes, result_bytes
+from mali_gemm_lab.measuring.checking.check import kept_bounds_bytes
 
 # For a check's blocks, and for the work space that NumPy's BLAS takes on first use.
 _WORKING_BYTES = 48 * 2**20
@@ -27,13 +27,9 @@ def _mib(size: int) -> str:
     return f"{max(size, 0) / 2**20:,.0f} MiB"
 
 
-def _operand_bytes(job: Job) -> int:
-    return sum(buffer.nbytes for buffer in job.operand_buffers)
-
-
 def _download_bytes(job: Job) -> int:
     """What a check takes on top of the bounds that it keeps."""
-    return result_bytes(job) + _WORKING_BYTES
+    return job.result_bytes + _WORKING_BYTES
 
 
 def _shortage(job: Job, device: DeviceInfo, needs: str, limit: MemoryLimit) -> TooLittleMemory:
@@ -50,8 +46,8 @@ def _tightest(limits: Sequence[MemoryLimit]) -> MemoryLimit:
 
 def require_room_for_job(job: Job, device: DeviceInfo, limits: Sequence[MemoryLimit]) -> None:
     """Raise TooLittleMemory if no config at all could be measured."""
-    operands, checking = _operand_bytes(job), kept_bounds_bytes(job) + _download_bytes(job)
-    buffers = operands + result_bytes(job) if device.shares_host_memory else 0
+    operands, checking = job.operand_bytes, kept_bounds_bytes(job) + _download_bytes(job)
+    buffers = operands + job.result_bytes if device.shares_host_memory else 0
     total = operands + buffers + checking
     if limits and total > _tightest(limits).free_bytes:
         needs = (
@@ -73,7 +69,7 @@ def require_room_for_plan(
     size = sum(buffer.nbytes for buffer in plan.buffers)
     if has_room_for_buffers(job, size, limits):
         return
-    common = _operand_bytes(job) + result_bytes(job)
+    common = job.moved_bytes
     room = min(limit.most_bytes for limit in limits) - _download_bytes(job)
     if common <= room < size:
         reason = (

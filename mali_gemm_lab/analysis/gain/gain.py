@@ -9,7 +9,7 @@ import pandas as pd
 
 from mali_gemm_lab.analysis.choices import match_choices
 from mali_gemm_lab.analysis.contest import NOT_MEASURED, Contest
-from mali_gemm_lab.analysis.frame import flops_of
+from mali_gemm_lab.analysis.frame import flops_of, of_acls_families
 from mali_gemm_lab.analysis.gain import sentences
 from mali_gemm_lab.analysis.gain.advice import advice, objection
 from mali_gemm_lab.analysis.gain.delivered import LocalSizes, with_best_found, with_files
@@ -21,7 +21,6 @@ from mali_gemm_lab.analysis.totals import CONTENDERS, layer_gains_of
 from mali_gemm_lab.core.problem import PROBLEM_FIELDS, Q4
 from mali_gemm_lab.core.result import emulated_in
 from mali_gemm_lab.core.wording import listed
-from mali_gemm_lab.families import with_traits
 from mali_gemm_lab.heuristics import Heuristic
 from mali_gemm_lab.heuristics.acl.targets import gpu_name, is_that_mali
 
@@ -87,7 +86,7 @@ class Gain:
     def details(self) -> list[str]:
         """Sentences on the best configs, and on why the files fall short of those."""
         lines = [line for total in self.totals for line in sentences.bests(total, self.files)]
-        if lines and self.rows["family"].isin([f.family for f in with_traits(in_acl=True)]).all():
+        if lines and of_acls_families(self.rows).all():
             lines.append("Only ACL's kernels were timed.")
         losses = [line for total in self.totals for line in sentences.losses(total)]
         return [" ".join(lines)] * bool(lines) + losses

@@ -9,35 +9,19 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
 from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.core.values import round_up
-from mali_gemm_lab.families.bases.own_config import OwnConfig, group_refusals, split_plan
+from mali_gemm_lab.families.bases.grouped_config import FLOAT_BYTES, GroupedConfig
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.source import Macros
 
-FLOAT_BYTES = 4
 LARGEST_LOCAL_MEMORY = 48 * 1024
 _SMALLEST_TILE = (8, 32)
 _MOST_PADDING = 1.4
 _MOST_SUMS = 2**18  # a CPU keeps them on its stack, and no GPU has so many registers
 
 
-class TiledConfig(OwnConfig):
-    fewest_stages: ClassVar[int] = 1
-
-    m0: int
-    n0: int
-    k0: int
-    wm: int
-    wn: int
-    slices: int
-    fill: int
-
-    @property
-    def group(self) -> int:
-        return self.wm * self.wn * self.slices
-
-    @property
-    def tile(self) -> tuple[int, int, int]:
-        return self.m0 * self.wm, self.n0 * self.wn, self.k0 * self.slices
+class TiledConfig(GroupedConfig):
+    fewest_stages: ClassVar[int]
+    most_stages: ClassVar[int]
 
     @property
     @abstractmethod
@@ -58,17 +42,18 @@ class TiledConfig(OwnConfig):
         least = round_up(problem.m, _SMALLEST_TILE[0]) * round_up(problem.n, _SMALLEST_TILE[1])
         return round_up(problem.m, rows) * round_up(problem.n, columns) <= _MOST_PADDING * least
 
+    def least_local_bytes(self, problem: Problem) -> int:
+        stores_directly = self.slices == 1 and self.lanes(problem) == 4
+        return max(self.fewest_stages * self.stage_bytes, 0 if stores_directly else self._row_bytes)
+
     def refusals(self, job: Job, device: DeviceInfo) -> Iterator[str]:
         yield from super().refusals(job, device)
-        stores_directly = self.slices == 1 and self.lanes(job.problem) == 4
-        least = max(
-            self.fewest_stages * self.stage_bytes, 0 if stores_directly else self._row_bytes
-        )
-        yield from group_refusals(self.group, least, device)
         if (sums := self.m0 * self.n0 * self.group) > _MOST_SUMS:
             yield f"the group has {sums:,} sums and the limit is {_MOST_SUMS:,}: use smaller blocks"
 
-    def tiled_plan(self, job: Job, device: DeviceInfo, stages: int, own: Macros) -> Plan:
+    def tiled_plan(self, job: Job, device: DeviceInfo, own: Macros) -> Plan:
+        room = min(device.local_memory_bytes, LARGEST_LOCAL_MEMORY)
+        stages = max(self.fewest_stages, min(room // self.stage_bytes, self.most_stages))
         macros: Macros = {
             "M0": self.m0,
             "COLS": self.n0,
@@ -80,7 +65,4 @@ class TiledConfig(OwnConfig):
             "STAGES": stages,
             "ROWS_AT_ONCE": min(self.m0, max(1, stages * self.stage_bytes // self._row_bytes)),
         }
-        operands = Operands(job, device)
-        return split_plan(
-            operands, self.family, macros | own, tile=self.tile, group=self.group, fill=self.fill
-        )
+        return self.split_plan(Operands(job, device), macros | own)

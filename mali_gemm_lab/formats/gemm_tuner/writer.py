@@ -9,6 +9,7 @@ import pandas as pd
 from mali_gemm_lab import families
 from mali_gemm_lab.analysis import problem_of
 from mali_gemm_lab.analysis.choices import match_choices
+from mali_gemm_lab.analysis.frame import of_acls_families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.paths import PathLike, as_path
 from mali_gemm_lab.core.problem import Problem
@@ -91,8 +92,7 @@ def gemm_tuner_texts(
     chosen = [choices["config"]]
     if heuristic is not None:
         chosen.append(match_choices(frame, target, heuristic, release).choices["config"])
-    in_acl = [family.family for family in families.with_traits(in_acl=True)]
-    timed = rows[(rows["status"] == "ok") & (rows["time_us"] > 0) & rows["family"].isin(in_acl)]
+    timed = rows[(rows["status"] == "ok") & (rows["time_us"] > 0) & of_acls_families(rows)]
     ranked = timed.sort_values("time_us", kind="stable")["config"].groupby(cases).agg(list)
 
     runs: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)

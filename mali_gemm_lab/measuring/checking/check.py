@@ -70,13 +70,9 @@ def make_inputs(job: Job) -> dict[str, np.ndarray]:
     return {"a": a, "b": b, "bias": _floats(rng, (problem.n,), dtype)}
 
 
-def result_bytes(job: Job) -> int:
-    return math.prod(job.dst_shape) * job.result_element.itemsize
-
-
 def kept_bounds_bytes(job: Job) -> int:
     """The most that a check keeps. With a downloaded result, it stays under twice the result."""
-    return max(_LEAST_KEPT_BYTES, result_bytes(job) * 3 // 4)
+    return max(_LEAST_KEPT_BYTES, job.result_bytes * 3 // 4)
 
 
 def _sample(extent: int, rng: np.random.Generator) -> np.ndarray:

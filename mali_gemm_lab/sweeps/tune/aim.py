@@ -15,9 +15,11 @@ class Aim:
 
     def default_families(self, problems: Sequence[Problem]) -> list[Family] | None:
         """None stands for all."""
+        if not (self.mlgo and self.files_only):
+            return None
         named = [f for f in with_traits(in_mlgo=True) if any(map(f.suits, problems))]
         suffice = all(any(family.suits(problem) for family in named) for problem in problems)
-        return named if self.mlgo and self.files_only and suffice else None
+        return named if suffice else None
 
     @property
     def wants_local_sizes(self) -> bool:

@@ -102,7 +102,7 @@ class Candidates:
             self._session.survey.device,
             families.usual_family(problem.dtype, problem.op),
         )
-        widths = (min(max(device.vector_width, 4), 16), 8, 4)
+        widths = (device.lanes, 8, 4)
         plain = [families.config(usual, m0=4, n0=n0, k0=4) for n0 in dict.fromkeys(widths)]
         configs = [untuned_config(Job.measuring(problem), device), *plain[:2]]
         return [self._as_launched(c) for c in dict.fromkeys(configs) if self._covers(c)]
