@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from statistics import median
 
 import loky
 from back_to_back import Inputs, OpenCL
@@ -19,9 +20,8 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Program
 from mali_gemm_lab.measuring.execution import Execution
 from mali_gemm_lab.measuring.executor import BuildFailed
-from mali_gemm_lab.sweeps.local.builders import builder_count
 
-GLANCE_US, SECOND_LOOK_US = 400, 2000
+GLANCE_US, SECOND_LOOK_US = 400, 1000
 MOST_CALLS = 150
 LEADERS = 8
 
@@ -46,7 +46,7 @@ def build_ahead(problems: Iterable, configs: list, opencl: OpenCL) -> None:
     plans = (plan for problem in problems for plan in plans_of(problem, configs, info).values())
     programs = {program for plan in plans for program in plan.programs}
     program_cache.PROGRAMS_KEPT += len(programs)
-    with loky.ProcessPoolExecutor(builder_count(info)) as builders:
+    with loky.ProcessPoolExecutor() as builders:
         list(builders.map(partial(_compile, info.platform), programs))
 
 
@@ -55,7 +55,7 @@ def time_all(problem: lab.Problem, configs: Iterable, opencl: OpenCL, inputs: In
     plans, workspace = plans_of(problem, configs, opencl.device.info), opencl.workspace(inputs)
     times: dict = {}
 
-    def timed(plan: object, for_us: float) -> float:
+    def timed(plan: object, for_us: float, turns: int = 1) -> float:
         try:
             run = opencl.timer(Execution(workspace, plan))
         except lab.ConfigRefused:
@@ -64,13 +64,14 @@ def time_all(problem: lab.Problem, configs: Iterable, opencl: OpenCL, inputs: In
             warnings.warn(f"a config does not build: {error}", stacklevel=1)
             return math.inf
         # All get as many calls, so that the cost of waiting for the last is the same for all.
-        return run(min(MOST_CALLS, math.ceil(for_us / min(times.values(), default=for_us))))
+        calls = min(MOST_CALLS, math.ceil(for_us / min(times.values(), default=for_us)))
+        return median(run(calls) for _ in range(turns))
 
     for plan in dict.fromkeys(plans.values()):
         times[plan] = timed(plan, GLANCE_US)
     for plan in list(times)[:LEADERS]:  # these ran before the pace was known
         times[plan] = timed(plan, GLANCE_US)
     leaders = sorted(times, key=times.get)[:LEADERS]
-    times |= {plan: timed(plan, SECOND_LOOK_US) for plan in leaders}
+    times |= {plan: timed(plan, SECOND_LOOK_US, turns=3) for plan in leaders}
     workspace.clear()
     return {config: times[plan] for config, plan in plans.items() if times[plan] < math.inf}
