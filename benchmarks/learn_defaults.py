@@ -1,66 +1,148 @@
-"""Learn the trees that lab.ops.gemm uses untuned on a GPU, for data/defaults/gpu.json.
+"""Fit the prices by which lab.ops picks a config on a GPU, for data/defaults/gpu.json.
 
-No shape of the `benchmark` workload is among those learned from.
+No shape that `gemm.py` reports on is among those learned from.
 """
 
 import argparse
+import json
 import math
 import random
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+from back_to_back import OpenCL
+from every_config import build_ahead, time_all
 from gemm import own_families
+from scipy.optimize import nnls
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.analysis.learning import save
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.families.prices.price_list import PriceList, build_name
+from mali_gemm_lab.families.prices.work_terms import work_terms
 from mali_gemm_lab.formats import workload_names
+from mali_gemm_lab.measuring.checking.check import make_inputs
 
-SAMPLES = 5
+DATA = Path(__file__).parent / "data"
+SHAPE = ["m", "n", "k", "batch", "dtype", "rhs_constant"]
+MOST_FLOPS = 2e10
+FOLDS = 4
 
 
-def training_shapes(count: int, most_flops: float) -> list:
+def reported_shapes() -> set:
+    sources = ["benchmark", *(str(path) for path in DATA.glob("*.csv"))]
+    return {(p.m, p.n, p.k) for source in sources for p in lab.workload(source)}
+
+
+def drawn_size(rng: random.Random, low: int, high: int) -> int:
+    drawn = round(math.exp(rng.uniform(math.log(low), math.log(high))))
+    return drawn if rng.random() < 0.25 else -(-drawn // 32) * 32
+
+
+def float_shapes(count: int) -> list:
     """Layers of real networks, and as many of any size, odd and thin ones included."""
     rng = random.Random(1)
-
-    def size(low: int, high: int) -> int:
-        drawn = round(math.exp(rng.uniform(math.log(low), math.log(high))))
-        return drawn if rng.random() < 0.25 else -(-drawn // 32) * 32
-
-    layers = [problem for name in workload_names() for problem in lab.workload(name)]
-    layers = list(dict.fromkeys(layers))
+    layers = list(dict.fromkeys(p for name in workload_names() for p in lab.workload(name)))
     rng.shuffle(layers)
-    drawn = [
-        lab.Problem(
-            rng.choice([1, 2, 8]) if i % 5 == 0 else size(16, 4096), size(32, 4096), size(32, 4096)
-        )
-        for i in range(len(layers))
-    ]
-    scored = {(p.m, p.n, p.k) for p in lab.workload("benchmark")}
-    return [
-        problem
-        for pair in zip(layers, drawn, strict=True)
-        for problem in pair
-        if (problem.m, problem.n, problem.k) not in scored
-        and problem.flops <= most_flops
-        and problem.batch * problem.n * max(problem.m, problem.k // 4) <= 3e6
-    ][:count]
+    shapes = []
+    for i, layer in enumerate(layers):
+        m = rng.choice([1, 2, 8]) if i % 5 == 0 else drawn_size(rng, 16, 4096)
+        drawn = lab.Problem(m, drawn_size(rng, 32, 4096), drawn_size(rng, 32, 4096))
+        shapes += [layer, replace(drawn, rhs_constant=i % 4 > 0)]
+    return [problem for problem in shapes if problem.flops <= MOST_FLOPS][:count]
+
+
+def q4_shapes(count: int) -> list:
+    rng, rows = random.Random(1), [1, 2, 4, 8, 1, 3, 6, 16, 1, 32, 128, 512]
+    sizes = ((drawn_size(rng, 512, 32768), drawn_size(rng, 512, 8192)) for _ in range(count))
+    return [lab.Problem(rows[i % len(rows)], *nk, dtype="q4") for i, nk in enumerate(sizes)]
+
+
+def measure(problems: list, opencl: OpenCL) -> pd.DataFrame:
+    info, rows = opencl.device.info, []
+    configs = [config for family in own_families(info) for config in lab.space(family)]
+    build_ahead(problems, configs, opencl)
+    for problem in problems:
+        times = time_all(problem, configs, opencl, make_inputs(Job.measuring(problem)))
+        shape = [getattr(problem, name) for name in SHAPE]
+        rows += ([*shape, str(config), round(us, 3)] for config, us in times.items())
+    frame = pd.DataFrame(rows, columns=[*SHAPE, "config", "time_us"])
+    return frame.assign(device=info.name, compute_units=info.compute_units)
+
+
+def with_terms(times: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose configs are still searched."""
+    names = {lab.config(text).family for text in set(times.config)}
+    searched = {str(config): config for name in names for config in lab.space(name)}
+    times = times[times.config.isin(searched)].reset_index(drop=True)
+    device = DeviceInfo(name=times.device[0], compute_units=int(times.compute_units[0]))
+    configs = times.config.map(searched)
+    jobs = [Job.measuring(lab.Problem(**shape)) for shape in times[SHAPE].to_dict("records")]
+    by_shape = times.groupby(SHAPE)
+    return times.assign(
+        family=[config.family for config in configs],
+        build=configs.map(build_name),
+        terms=[work_terms(*point, device) for point in zip(configs, jobs, strict=True)],
+        shape=by_shape.ngroup(),
+        speed=by_shape.time_us.transform("min") / times.time_us,
+    )
+
+
+def unadjusted(rows: pd.DataFrame, weights: dict) -> np.ndarray:
+    pairs = zip(rows.family.map(weights), rows.terms, strict=True)
+    return np.array([sum(own[name] * terms[name] for name in own) for own, terms in pairs])
+
+
+def fit(rows: pd.DataFrame) -> PriceList:
+    """Least squares of relative errors, in which a shape's fastest configs count most."""
+    weights = {}
+    for family, own in rows.groupby("family"):
+        terms, care = pd.DataFrame(list(own.terms)).astype(float), own.speed.to_numpy() ** 2
+        scale = terms.mean().replace(0, 1)
+        found = nnls((terms / scale).mul(care / own.time_us.to_numpy(), axis=0), care)[0] / scale
+        weights[family] = {name: float(f"{w:.4g}") for name, w in found.items() if w}
+    care, errors = rows.speed**4, np.log(rows.time_us / unadjusted(rows, weights))
+    # The 1 keeps a factor near 1 if its build was seldom among the fastest.
+    means = (care * errors).groupby(rows.build).sum() / (care.groupby(rows.build).sum() + 1)
+    return PriceList(weights, np.exp(means).round(3).to_dict())
+
+
+def chosen_speeds(rows: pd.DataFrame, prices: PriceList) -> pd.DataFrame:
+    factors = rows.build.map(prices.factors)
+    priced = rows.assign(price=unadjusted(rows, prices.weights) * factors)
+    return priced.loc[priced.groupby("shape").price.idxmin()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", type=Path, help="a CSV: measured if it does not exist")
+    parser.add_argument("times", type=Path, help="a CSV, which is measured if it does not exist")
     parser.add_argument("--out", type=Path, help="the JSON file to write")
-    parser.add_argument("--shapes", type=int, default=120)
-    parser.add_argument("--most-flops", type=float, default=2e10)
+    parser.add_argument("--shapes", type=int, default=180, help="in f32; a third as many in q4")
     arguments = parser.parse_args()
-    if not arguments.results.exists():
-        own = own_families(lab.device().info)
-        configs = [config for family in own for config in lab.space(family)]
-        problems = training_shapes(arguments.shapes, arguments.most_flops)
-        lab.formats.write_results(lab.sweep(problems, configs, samples=SAMPLES), arguments.results)
+    if not arguments.times.exists():
+        problems = float_shapes(arguments.shapes) + q4_shapes(arguments.shapes // 3)
+        measure(problems, OpenCL(lab.device())).to_csv(arguments.times, index=False)
+    rows, reported = with_terms(pd.read_csv(arguments.times)), reported_shapes()
+    rows = rows[[shape not in reported for shape in zip(rows.m, rows.n, rows.k, strict=True)]]
+
+    fold = rows["shape"] % FOLDS
+    unseen = pd.concat(chosen_speeds(rows[fold == i], fit(rows[fold != i])) for i in range(FOLDS))
+    print(f"On {rows.device.iloc[0]}, the cheapest config's speed over the best, on unseen shapes:")
+    for dtype, speed in unseen.groupby("dtype").speed:
+        print(
+            f"{dtype}: mean {np.exp(np.log(speed).mean()):.3f}, lowest {speed.min():.2f}; "
+            f"{(speed >= 0.85).sum()} of {len(speed)} are at least 0.85"
+        )
     if arguments.out:
-        learned = lab.learn(lab.formats.read_results(arguments.results))
-        print(learned)
-        save(learned, arguments.out, regions=False)
+        prices = fit(rows)
+        stored = {
+            "device": rows.device.iloc[0],
+            "weights": prices.weights,
+            "factors": prices.factors,
+        }
+        arguments.out.write_text(json.dumps(stored, indent=1) + "\n")
 
 
 if __name__ == "__main__":

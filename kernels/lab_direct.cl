@@ -20,13 +20,12 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void lab_direct(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS) {
     const uint item = get_local_id(0) % GROUP, slice = item / TEAM;
     const uint group = get_group_id(0), groups_n = (n + WN * N0 - 1u) / (WN * N0);
-    const int split = get_group_id(1), z = get_group_id(2);
+    PLACE_SPLIT
     const int y = group / groups_n * WM + item % TEAM / WN;
     const int own_col = (group % groups_n * WN + item % WN) * N0;
     const int row = y * M0, col = min(own_col, (n - 1) / N0 * N0);
     const bool inside = row < m && own_col < n;
     if (SLICES == 1 && !inside) return;
-    const int start = split * split_depth, end = min(k, start + split_depth);
 
     global const T *a_from[M0];
     EACH(i, M0) a_from[i] = lhs + LHS_ROW(z, min(row + i, m - 1));

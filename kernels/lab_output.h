@@ -1,7 +1,7 @@
 /* How the lab's own kernels end: float sums go through the epilogue, N0 columns at a time, or,
  * with K split over work-groups, into a plane each of `partials` for lab_reduce to add up.
  * Layout  partials is (splits, batches, m, n rounded up to N0).
- * Build   -DN0; -DALIGNED_N: n is a multiple of N0. */
+ * Build   -DN0; -DALIGNED_N: n is a multiple of N0; -DSPLIT: there is more than one split. */
 #include "epilogue.h"
 
 typedef VECTOR(float, N0) Floats;
@@ -29,11 +29,16 @@ typedef VECTOR(float, N0) Floats;
         else EACH(lane, N0 - 1) if ((col) + lane < n) STORE(1, done.s[lane], to + lane);        \
     }
 
+/* This work-group's batch, and its share of K. */
+#define PLACE_SPLIT                                                     \
+    const int split = SPLIT ? get_group_id(1) : 0, z = get_group_id(2); \
+    const int start = split * split_depth, end = SPLIT ? start + min(k - start, split_depth) : k;
+
 #define PARTIAL_AT(split, z, row, col) \
     (((((split) * batches + (z)) * m + (row)) * PARTIAL_PITCH + (col)) / N0)
 
 #define OUTPUT_CELLS(sums, split, z, row, col)                          \
     {                                                                   \
-        if (splits > 1) partials[PARTIAL_AT(split, z, row, col)] = sums; \
+        if (SPLIT) partials[PARTIAL_AT(split, z, row, col)] = sums;     \
         else FINISH_CELLS(sums, z, row, col, false)                     \
     }

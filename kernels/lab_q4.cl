@@ -6,11 +6,12 @@
  *         -DCHAINS, how many parts of a sum grow side by side, 1 unless SCALE_LATE;
  *         -DLOAD_EARLY: load the weights of each pass during the one before;
  *         -DALIGNED_K: read lhs in aligned fours; -DRAGGED_K: k is no multiple of K0;
- *         and the options of lab_q4_layout.h, lab_slices.h and lab_output.h.
+ *         and the options of lab_q4_layout.h, lab_slices.h, lab_output.h and load_once.h.
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1).
  * Edges   the last tile moves back along m; K's tail takes single steps; stores are guarded. */
 #include "lab_q4_layout.h"
 #include "lab_slices.h"
+#include "load_once.h"
 #include "prefetch.h"
 
 typedef VECTOR(uint, N0) Words;
@@ -54,7 +55,7 @@ typedef struct {
 #define LOAD_PASS(pass, p)                                                \
     EACH(j, VECTORS) {                                                    \
         EACH(w, PASS_WORDS) {                                             \
-            pass.words[w][j] = WORD_AT(p, w, j);                          \
+            pass.words[w][j] = LOAD_ONCE(&WORD_AT(p, w, j));              \
             PREFETCH(&WORD_AT((p) + AHEAD, w, j));                        \
         }                                                                 \
         if (K0 < WORD_STEPS) pass.words[0][j] >>= (uint)(p) % WORD_STEPS * 4; \
@@ -68,11 +69,11 @@ void lab_q4(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS, global const Floats *
             global const Zeros *restrict zeros) {
     const uint item = get_local_id(0) % GROUP, slice = item / TEAM;
     const uint group = get_group_id(0), panels = (n + PANEL - 1u) / PANEL;
-    const int split = get_group_id(1), z = get_group_id(2), panel = group % panels;
+    PLACE_SPLIT
+    const int panel = group % panels;
     const int own_row = (group / panels * WM + item % TEAM / WN) * M0;
     const int row = min(own_row, m - M0), col = panel * PANEL + item % WN * N0;
     if (SLICES == 1 && (own_row >= m || col >= n)) return;
-    const int start = split * split_depth, end = start + min(k - start, split_depth);
 
     /* Offsets take half the registers that pointers would. */
     const int before = (RHS_BATCH(z) * panels + panel) * ((k - 1) / BLOCK + 1) * PANEL_VECTORS;

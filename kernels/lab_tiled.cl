@@ -12,12 +12,6 @@
 #define A_LOADS ((TILE_M * DEPTH4 + GROUP - 1) / GROUP)
 #define B_LOADS ((B_SIZE + GROUP - 1) / GROUP)
 
-/* The first `count` of four elements, then zeros. */
-#define ELEMENT_OR_ZERO(i) (i < count ? (float)LOAD(1, from + i) : 0)
-INLINE float4 load_some(global const T *from, int count) {
-    return (float4)(ELEMENT_OR_ZERO(0), ELEMENT_OR_ZERO(1), ELEMENT_OR_ZERO(2), ELEMENT_OR_ZERO(3));
-}
-
 #define FETCH(p, whole)                                                                        \
     EACH(l, A_LOADS) {                                                                         \
         const int left = whole ? 4 : end - (p) - 4 * (int)((item + l * GROUP) % DEPTH4);       \
@@ -59,8 +53,9 @@ void lab_tiled(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS) {
     EACH(i, M0) EACH(j, COLS / 4) sums[i][j] = 0;
 
     FETCH_STAGE(start)
-    int buffer = 0;
-    for (int p = start; p < end; p += DEPTH, buffer ^= STAGES - 1) {
+    int p = start, buffer = 0;
+    /* A share of K is never empty, and PoCL can miscompile a loop of barriers that might not run. */
+    do {
         local float4 *stage = tiles + buffer * (A_SIZE + B_SIZE);
         if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);
         STASH(stage)
@@ -78,6 +73,7 @@ void lab_tiled(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS) {
                 EACH(i, M0) sums[i][j] = fma((float4)LANE(a[i], q), b, sums[i][j]);
             }
         }
-    }
+        p += DEPTH, buffer ^= STAGES - 1;
+    } while (p < end);
     OUTPUT_TILE(sums, tiles)
 }

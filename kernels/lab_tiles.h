@@ -4,6 +4,7 @@
  * Build   -DM0 -DCOLS (a work-item's results) -DWM -DWN -DSLICES -DK0; -DROWS_AT_ONCE, the rows
  *         that fit in local memory when teams add up; and the options of lab_output.h.
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1). */
+#include "fours.h"
 #include "lab_output.h"
 
 #define TEAM (WM * WN)
@@ -12,10 +13,9 @@
 #define TILE_N (WN * COLS)
 #define TILE_N4 (TILE_N / 4)
 #define DEPTH (K0 * SLICES)
-#define LANE(v, q) ((q) == 0 ? v.s0 : (q) == 1 ? v.s1 : (q) == 2 ? v.s2 : v.s3)
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-/* Tiles run down a band of this many rows of tiles, so that those in flight share operands. */
+/* Tiles cross the shorter side in bands of this many, so that those in flight share operands. */
 #define BAND 8
 
 /* 32 neighbours cover 4 x 8 in a zigzag: each pair reads one address of B, and the pairs beside it
@@ -25,18 +25,23 @@
     const uint tx = member / 2 % 8 + member / 32 % (WN / 8) * 8;                              \
     const uint ty = member % 2 + member / 16 % 2 * 2 + member / 32 / (WN / 8) * 4;            \
     const uint tiles_m = (m + TILE_M - 1u) / TILE_M, tiles_n = (n + TILE_N - 1u) / TILE_N;    \
-    const uint tile = get_group_id(0), band = tile / (BAND * tiles_n) * BAND;                 \
-    const uint height = min((uint)BAND, tiles_m - band), in_band = tile - band * tiles_n;     \
-    const int row0 = (band + in_band % height) * TILE_M, col0 = in_band / height * TILE_N;    \
-    const int split = get_group_id(1), z = get_group_id(2);                                   \
-    const int start = split * split_depth, end = min(k, start + split_depth);
+    const uint tile = get_group_id(0), fewer = min(tiles_m, tiles_n), line = tile / fewer;    \
+    const uint band = line / BAND * BAND, in_band = tile - band * fewer;                      \
+    const bool banded = band + BAND <= max(tiles_m, tiles_n), tall = tiles_m > tiles_n;       \
+    const uint along = banded ? band + in_band % BAND : line;                                 \
+    const uint across = banded ? in_band / BAND : tile - line * fewer;                        \
+    const int tile_n = tall ? across : along;                                                 \
+    const int row0 = (tall ? along : across) * TILE_M, col0 = tile_n * TILE_N;                \
+    PLACE_SPLIT
 
 #if SLICES == 1 && N0 == 4
 #define OUTPUT_SIZE 0
+/* It ends the kernel: leaving early is cheaper than a branch around each store. */
 #define OUTPUT_TILE(sums, shared)                                                             \
     EACH(i, M0) EACH(j, COLS / 4) {                                                           \
         const int row = row0 + ty + i * WM, col = col0 + 4 * (tx + j * WN);                   \
-        if (row < m && col < n) OUTPUT_CELLS(sums[i][j], split, z, row, col)                  \
+        if (j == 0 && (row >= m || col >= n)) return;                                         \
+        if (col < n) OUTPUT_CELLS(sums[i][j], split, z, row, col)                             \
     }
 #else
 /* Through local memory, where teams add up. With N0 = 1, neighbours then store side by side. */
@@ -53,7 +58,7 @@
         local const Floats *parts = (local const Floats *)shared;                             \
         EACH(l, (ROUND_SIZE + GROUP - 1) / GROUP) {                                           \
             const uint at = item + l * GROUP, in_tile = first * WM + at / (TILE_N / N0);      \
-            const int row = row0 + in_tile, col = col0 + at % (TILE_N / N0) * N0;             \
+            const int row = row0 + in_tile, col = col0 + at * N0 % TILE_N;                    \
             if (at < ROUND_SIZE && in_tile < TILE_M && row < m && col < n) {                  \
                 Floats total = parts[at];                                                     \
                 EACH(s, SLICES - 1) total += parts[(s + 1) * ROUND_SIZE + at];                \

@@ -60,7 +60,7 @@ class DeviceInfo:
     max_image_h: int = 0
     timer_resolution_ns: int = 1000
     has_mmul_f16: bool = False  # Arm's matrix multiply can sum in f16, as on a Mali-G1
-    has_async_copy: bool = False  # NVIDIA's copy into local memory, from the A100 on
+    has_ampere_ptx: bool = False  # NVIDIA's instructions, as they are from the A100 on
     # Phones of one model are one device, wherever they are plugged in.
     remote: RemotePlace | None = field(default=None, compare=False, repr=False)
 

@@ -47,9 +47,8 @@ class LabDirect(SlicedConfig):
             yield from valid_product(cls, m0=[4, 8], n0=4, k0=4, wn=wn, slices=slices, fill=[0, 2])
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        m0 = min(self.m0, job.problem.m)
         macros: Macros = {
-            "M0": m0,
+            "M0": self.block_rows(job.problem),
             "N0": self.n0,
             "K0": self.k0,
             "WM": self.wm,

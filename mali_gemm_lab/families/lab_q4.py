@@ -2,25 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from mali_gemm_lab.core.config import Config, choice, flag, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.plan import Buffer, Launch, Plan
-from mali_gemm_lab.core.problem import Q4, Problem
-from mali_gemm_lab.core.q4_layout import BLOCK, BLOCK_BYTES
-from mali_gemm_lab.core.values import ceil_div
+from mali_gemm_lab.core.plan import Plan
+from mali_gemm_lab.core.problem import Problem
 from mali_gemm_lab.families.bases.own_config import lanes_of, vector_registers
+from mali_gemm_lab.families.bases.q4_config import Q4Config
 from mali_gemm_lab.families.bases.sliced_config import POWERS_OF_TWO, SlicedConfig
-from mali_gemm_lab.families.launches.grid import helper_local_size
-from mali_gemm_lab.families.launches.operands import Operands
-from mali_gemm_lab.families.launches.packing import rhs_phase
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.source import Macros, program
+from mali_gemm_lab.families.support.source import Macros
 
 _MOST_ROWS_TO_SCALE_LATE = 4
 _CPU_CHAINS = 4  # with fewer, a CPU waits for each multiply-add to end
@@ -31,11 +24,9 @@ _WAYS = ["convert", "mantissa"]
 
 @register
 @dataclass(frozen=True, kw_only=True, repr=False)
-class LabQ4(SlicedConfig):
+class LabQ4(Q4Config, SlicedConfig):
     family = "lab_q4"
-    dtypes = (Q4,)
     kernel_files = ("lab_q4_pack.cl", "lab_q4.cl", "lab_reduce.cl")
-    packed_operands = ("rhs",)
     general_purpose = True
 
     m0: int = size(range(1, 17))
@@ -49,7 +40,7 @@ class LabQ4(SlicedConfig):
     load_early: bool = flag()
 
     @classmethod
-    def untuned(cls, problem: Problem, device: DeviceInfo) -> Config:
+    def untuned(cls, problem: Problem, device: DeviceInfo) -> Config | None:
         rows = min(1 << (problem.m - 1).bit_length(), 8)
         if device.kind == "cpu":
             lanes = device.lanes
@@ -60,11 +51,7 @@ class LabQ4(SlicedConfig):
         if device.is_mali:
             m0, n0, k0 = max(block for block in LEAN_BLOCKS if block[0] == min(rows, 4))
             return cls(m0=m0, n0=n0, k0=k0, wn=64, fill=16)
-        usual: dict[str, Any] = {"n0": 4, "fill": 4, "unpack": "mantissa", "load_early": True}
-        if problem.m > 8:
-            return cls(m0=8, k0=8, wm=4, wn=32, **usual)
-        wn, slices = (8, 32) if rows <= 2 else (16, 8)
-        return cls(m0=rows, k0=32, wn=wn, slices=slices, **usual)
+        return None
 
     @classmethod
     def search_space(cls) -> Iterator[Config]:
@@ -76,8 +63,8 @@ class LabQ4(SlicedConfig):
         for m0, n0, k0 in LEAN_BLOCKS:
             for wn, slices, fill in ((16, 1, [0, 16, 64]), (64, 1, [0, 4, 16]), (16, 8, 0)):
                 yield from valid_product(cls, m0=m0, n0=n0, k0=k0, wn=wn, slices=slices, fill=fill)
-        wide = {"unpack": "mantissa", "load_early": [False, True], "fill": [0, 4, 16]}
-        for wn, slices in ((4, 32), (8, 8), (8, 16), (8, 32), (16, 8), (32, 4), (32, 8)):
+        wide = {"unpack": "mantissa", "load_early": [False, True], "fill": [0, 4]}
+        for wn, slices in ((2, 64), (4, 32), (4, 64), (8, 16), (8, 32), (16, 8), (32, 4)):
             team = {"wn": wn, "slices": slices}
             yield from valid_product(cls, m0=[1, 2, 4, 8], n0=4, k0=32, **team, **wide)
         for wm, wn in ((4, 32), (8, 16)):
@@ -95,13 +82,12 @@ class LabQ4(SlicedConfig):
         return self.group > 1 and (is_lean or not device.is_mali)
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        problem, panel, is_cpu = job.problem, self.n0 * self.wn, device.kind == "cpu"
-        m0, lanes = min(self.m0, problem.m), lanes_of(self.n0, device)
-        layout: Macros = {"PANEL": panel, "FLOAT_ZEROS": job.float_zero_points}
+        problem, is_cpu = job.problem, device.kind == "cpu"
+        m0, lanes = self.block_rows(problem), lanes_of(self.n0, device)
         # That subtraction is exact only for a whole zero point.
         mantissa = self.unpack == "mantissa" and not job.float_zero_points
         late, vectors = mantissa and m0 <= _MOST_ROWS_TO_SCALE_LATE, self.n0 // lanes
-        macros: Macros = layout | {
+        macros: Macros = {
             "M0": m0,
             "N0": lanes,
             "VECTORS": vectors,
@@ -111,33 +97,11 @@ class LabQ4(SlicedConfig):
             "SLICES": self.slices,
             "MANTISSA": mantissa,
             "LOAD_EARLY": self.load_early,
+            "PAST_CACHE": device.has_ampere_ptx and self.wm == 1 and lanes == 4,
             "SCALE_LATE": late,
             "CHAINS": max(1, _CPU_CHAINS // (m0 * vectors)) if late and is_cpu else 1,
             # A CPU multiplies by a single number straight from memory.
             "ALIGNED_K": problem.k % 4 == 0 and not is_cpu,
             "RAGGED_K": problem.k % self.k0 != 0,
         }
-        words, scales, zeros = packed = _packed_buffers(job, panel)
-        grid = (words.shape[1] * panel, ceil_div(problem.k, BLOCK), job.rhs_batch)
-        pack = Launch(
-            "lab_q4_pack",
-            program("lab_q4_pack.cl", device, layout),
-            "lab_q4_pack",
-            (*(buffer.name for buffer in (*job.rhs_buffers, *packed)), problem.n, *grid[1:]),
-            grid,
-            helper_local_size(device),
-            rhs_phase(job),
-        )
-        operands = Operands(job, device).replace_rhs(words, pack, scales, zeros)
-        return self.split_plan(operands, macros, scales.name, zeros.name)
-
-
-def _packed_buffers(job: Job, panel: int) -> tuple[Buffer, Buffer, Buffer]:
-    """As kernels/lab_q4_layout.h has them."""
-    _, scales, zeros = job.rhs_buffers
-    rows, cells = (job.rhs_batch, ceil_div(job.problem.n, panel)), scales.shape[-1] * panel
-    return (
-        Buffer("packed_b", (*rows, cells * BLOCK_BYTES // 4), np.dtype(np.uint32)),
-        Buffer("packed_scales", (*rows, cells), scales.dtype),
-        Buffer("packed_zeros", (*rows, cells), zeros.dtype),
-    )
+        return self.packed_plan(job, device, macros)

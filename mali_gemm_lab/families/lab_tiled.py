@@ -7,8 +7,8 @@ from mali_gemm_lab.core.config import Config, size
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Plan
-from mali_gemm_lab.families.bases.grouped_config import FLOAT_BYTES
 from mali_gemm_lab.families.bases.tiled_config import LARGEST_LOCAL_MEMORY, TiledConfig
+from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
 
@@ -43,10 +43,5 @@ class LabTiled(TiledConfig):
                 if in_registers and config.stage_bytes <= LARGEST_LOCAL_MEMORY:
                     yield config
 
-    @property
-    def stage_bytes(self) -> int:
-        rows, columns, depth = self.tile
-        return FLOAT_BYTES * (rows * (depth // 4 | 1) * 4 + depth * columns)
-
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        return self.tiled_plan(job, device, {"ALIGNED_K": job.problem.k % 4 == 0})
+        return self.tiled_plan(Operands(job, device), {"ALIGNED_K": job.problem.k % 4 == 0})

@@ -3,16 +3,14 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
 
 from mali_gemm_lab import families, heuristics
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.core.problem import FLOAT_TYPES, Problem
-from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.families.prices.price_list import cheapest_first
 from mali_gemm_lab.heuristics.acl.kernel_types import float_native
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.store import default_path, read_best
@@ -35,26 +33,20 @@ def _stored_winners(problem: Problem, device: DeviceInfo) -> Iterator[Config]:
             yield config
 
 
-@cache
-def _gpu_trees() -> heuristics.Heuristic:
-    from mali_gemm_lab.analysis.learning import load  # loads pandas
-
-    return load(resource("data", "defaults", "gpu.json"))
-
-
-def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Config | None:
+def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Iterator[Config]:
     if target := heuristics.device_target(device):
         # The lab has no times from a Mali, so it follows ACL, unless ACL leaves the blocks at 1.
         with suppress(Unsupported):
             facts = heuristics.device_facts(device, target)
             choice = heuristics.decide(problem, target, DEFAULT_RELEASE, None, **facts).config
-            return None if choice == families.config(float_native()) else choice
-    elif device.kind == "gpu" and problem.op == "gemm" and problem.dtype in FLOAT_TYPES:
-        return _gpu_trees().decide(replace(problem, dtype="f32")).config
+            if choice != families.config(float_native()):
+                yield choice
+            return
+    elif device.kind == "gpu" and not device.is_mali:
+        yield from cheapest_first(problem, device)
     for family in families.all_families().values():
         if family.suits(problem) and (config := family.untuned(problem, device)):
-            return config
-    return None
+            yield config
 
 
 def _plain(problem: Problem) -> Config:
@@ -62,9 +54,13 @@ def _plain(problem: Problem) -> Config:
     return families.config(families.usual_family(problem.dtype, problem.op), m0=4, n0=4, k0=4)
 
 
+def likely_winners(job: Job, device: DeviceInfo) -> Iterator[Config]:
+    """The configs that this kind of device can be expected to run fastest, the likeliest first."""
+    return (c for c in _for_kind_of_device(job.problem, device) if not any(c.refusals(job, device)))
+
+
 def untuned_config(job: Job, device: DeviceInfo) -> Config:
-    config = _for_kind_of_device(job.problem, device)
-    return config if config and not any(config.refusals(job, device)) else _plain(job.problem)
+    return next(likely_winners(job, device), None) or _plain(job.problem)
 
 
 def best_known(job: Job, device: DeviceInfo) -> Iterator[Config]:

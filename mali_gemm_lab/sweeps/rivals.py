@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
 from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.ops.defaults import untuned_config
 from mali_gemm_lab.sweeps.tune.candidates import as_searched, family_of
 
 
@@ -18,9 +20,8 @@ def rivals(problems: Sequence[Problem], device: DeviceInfo, per_family: int = 0)
         if family.general_purpose and family.in_acl:
             configs += families.space(family, m0=[4, 8], n0=[4, 16], k0=4)
         elif family.general_purpose:
-            configs += filter(
-                None, (family.untuned(p, device) for p in problems if family.suits(p))
-            )
+            suits = filter(family.suits, problems)
+            configs += (untuned_config(Job.measuring(problem), device) for problem in suits)
     for family in suited if per_family else ():
         space = list(family.search_space())
         random.Random(0).shuffle(space)

@@ -31,6 +31,7 @@ POINTS = {
     lab.Problem(5, 6, 40, dtype="s8", activation="relu"): "lowp_native(m0=2,n0=2,k0=4)",
     BYTES: "lowp_reshaped_only_rhs(m0=4,n0=4,k0=16)",
     lab.Problem(70, 65, 33): "lab_tiled",
+    lab.Problem(2, 37, 131): "lab_thin(m0=2,k0=4,slices=16)",
     lab.Problem(3, 37, 131, dtype="q4", bias=True): "lab_q4(m0=2,n0=4,k0=8,wn=2,fill=64)",
     lab.Problem(3, 4, 5): "taken_away",
 }

@@ -4,7 +4,6 @@ import pytest
 from matplotlib.text import Text
 
 import mali_gemm_lab as lab
-from mali_gemm_lab import families
 from mali_gemm_lab.cli import main
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
@@ -100,7 +99,8 @@ def test_a_total_has_the_best_time_and_claims_no_gain():
 def test_every_device_has_a_default_and_something_to_search(device, m):
     problem = lab.Problem(m, 4096, 4096, dtype="q4")
     default = untuned_config(Job(problem), device)
-    assert default == families.family_named("lab_q4").untuned(problem, device)
+    assert default.family == "lab_q4"
+    assert (default.group > 1, default.m0 >= min(m, 4)) == (device.kind == "gpu", True)
     searched = [config for config in lab.space("lab_q4") if config.is_promising(problem, device)]
     assert len(searched) >= 4
     if device.is_mali:

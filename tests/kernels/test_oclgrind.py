@@ -28,7 +28,9 @@ def findings(name, tmp_path):
     return log.read_text()
 
 
-@pytest.mark.parametrize("name", [*ALLOWED, *OWN_CONFIGS, "lab_q4", "addressing", "gpu", "mesa"])
+@pytest.mark.parametrize(
+    "name", [*ALLOWED, *OWN_CONFIGS, "lab_q4", "lab_q4_tensor", "addressing", "gpu", "mesa"]
+)
 def test_no_invalid_access_and_no_race(name, tmp_path):
     assert findings(name, tmp_path) == ""
 

@@ -10,7 +10,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from tests.support import oracle
 from tests.support.malis import mali, plan_for
 from tests.support.operands import assert_same, operands
-from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS
+from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS, check_in_place
 from tests.support.products import check_product
 
 FIRST_OF_EACH = [configs[0] for configs in OWN_CONFIGS.values()]
@@ -32,6 +32,22 @@ def test_odd_and_aligned_shapes(config, device):
         check_product(config, lab.Problem(*shape, bias=True), device)
     for shape in aligned:
         check_product(config, lab.Problem(*shape, 3), device)
+    check_in_place(config, device)
+
+
+@pytest.mark.parametrize(("down", "across"), [(8, 8), (19, 3), (3, 19), (9, 17), (17, 1)])
+def test_bands_of_tiles_cover_the_result(down, across, quick_device):
+    problem = lab.Problem(8 * down - 1, 32 * across - 4, 8)
+    check_product("lab_tiled(m0=2)", problem, quick_device)
+
+
+@pytest.mark.parametrize(
+    ("n", "constant", "phases"),
+    [(64, True, ["prepare", "run"]), (64, False, ["run"]), (65, False, ["run", "run"])],
+)
+def test_a_changing_operand_is_packed_only_to_align_it(n, constant, phases):
+    plan = plan_for("lab_pipelined()", lab.Problem(64, n, 64, rhs_constant=constant))
+    assert [launch.phase for launch in plan.launches] == phases
 
 
 @pytest.mark.parametrize("config", FIRST_OF_EACH)
@@ -51,7 +67,7 @@ def test_planes_a_shared_rhs_and_the_whole_epilogue(config, quick_device):
     assert_same(dst, oracle.gemm(a, b, **epilogue))
 
 
-@pytest.mark.parametrize("config", FIRST_OF_EACH[:2])
+@pytest.mark.parametrize("config", FIRST_OF_EACH[:4])
 def test_split_k_gives_the_same_bits_every_time(config, device):
     launches = plan_for(config, lab.Problem(9, 40, 4096), device.info).launches
     assert launches[-1].name == "lab_reduce"
@@ -85,7 +101,7 @@ def test_refusals_give_the_remedy(config, words):
 
 def test_scalar_stores_need_local_memory_too():
     config, board = (
-        "lab_pipelined(n0=16,wm=32,wn=32)",
+        "lab_pipelined(m0=4,n0=16,k0=8,wm=32,wn=32,transpose=1)",
         DeviceInfo(
             name="GPU",
             local_memory_bytes=49152,

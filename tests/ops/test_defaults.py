@@ -25,7 +25,7 @@ def chosen(device, *shape, **fields):
 @pytest.mark.parametrize("dtype", ["f32", "f16"])
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_each_kind_of_device_gets_its_own_family(shape, dtype):
-    assert chosen(GPU, *shape, dtype=dtype).family in ("lab_tiled", "lab_direct")
+    assert chosen(GPU, *shape, dtype=dtype).family in ("lab_tiled", "lab_direct", "lab_thin")
     for width in (4, 8, 16):
         cpu = DeviceInfo(name="CPU", kind="cpu", vector_width=width)
         assert chosen(cpu, *shape, dtype=dtype).family == "lab_panels"
@@ -41,8 +41,8 @@ def test_a_cpus_tile_fills_its_registers_and_wastes_little(width, registers):
         assert (m + -m % tile.m0) * (n + -n % tile.n0) <= 1.25 * m * n, tile
 
 
-def test_a_gpu_that_cannot_run_the_trees_choice_gets_a_plain_one():
-    small = DeviceInfo(name="GPU", local_memory_bytes=1024, max_work_group_size=16)
+def test_a_gpu_that_cannot_run_the_labs_own_configs_gets_a_plain_one():
+    small = DeviceInfo(name="GPU", local_memory_bytes=1024, max_work_group_size=8)
     assert chosen(small, 512, 512, 512).family == "reshaped_only_rhs"
 
 

@@ -23,6 +23,27 @@ def test_each_form_is_exact(config, quick_device):
     q4.check_product(config, q4.SHAPES[1], with_gpu_spellings(quick_device))
 
 
+@pytest.mark.parametrize("config", q4.TENSOR_CONFIGS)
+def test_tensor_cores_keep_every_bit_of_a_float(config, quick_device):
+    q4.check_product(config, q4.SHAPES[0], quick_device)
+    # Column j has one weight that is not zero, at step j, and it is a power of two.
+    k, rng = 67, np.random.default_rng(0)
+    a = rng.standard_normal((5, k), np.float32) * np.float32([[1], [1e-25], [1e35], [1e9], [1]])
+    levels = 8 + np.eye(k, 96, dtype=np.uint8).reshape(k, 3, 32) * 4
+    packed, scales = levels[..., ::2] + 16 * levels[..., 1::2], np.full((k, 3), 0.25, np.float32)
+    found = lab.ops.gemm_q4(a, packed, scales, config=config, device=quick_device)
+    np.testing.assert_array_equal(found, a)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("config", q4.TENSOR_CONFIGS)
+def test_odd_shapes_on_tensor_cores(config, device):
+    for shape in [(8, 1, 1), (13, 129, 1055), (37, 3, 31)]:
+        q4.check_product(config, shape, device)
+    with pytest.raises(lab.ConfigRefused, match="use lab_q4 for floats"):
+        q4.check_product(config, q4.SHAPES[0], device, zeros="float")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("config", q4.CONFIGS)
 def test_odd_shapes_on_every_device(config, device):

@@ -15,7 +15,10 @@ def short_name(device):
 
 
 def under_test():
-    """A CPU device of each platform or, on a board that has none, its GPU."""
+    """A CPU device of each platform or, on a board that has none, its GPU. TESTS_DEVICE names one
+    to take in their place."""
+    if name := os.environ.get("TESTS_DEVICE"):
+        return [lab.device(name)]
     cpus = {item.platform: item for item in reversed(lab.devices()) if item.info.kind == "cpu"}
     return sorted(cpus.values(), key=short_name) or [lab.device()]
 

@@ -19,7 +19,7 @@ from tests.support.acl_limits import (
 )
 from tests.support.malis import with_gpu_spellings, with_mesas_spellings
 from tests.support.operands import assert_same, operands
-from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS
+from tests.support.own_configs import AWKWARD_PROBLEMS, OWN_CONFIGS, check_in_place
 from tests.support.products import check_product
 
 FAULTS = {
@@ -111,6 +111,12 @@ if __name__ == "__main__":
     elif name in OWN_CONFIGS:
         for config, problem in itertools.product(OWN_CONFIGS[name], AWKWARD_PROBLEMS):
             check_product(config, problem, simulator)
+        check_in_place(OWN_CONFIGS[name][0], simulator)
+    elif name == "lab_q4_tensor":
+        for config, shape in zip(
+            q4.TENSOR_CONFIGS, [(3, 37, 131), (5, 70, 72), (11, 9, 33)], strict=True
+        ):
+            q4.check_product(config, shape, simulator)
     elif name == "lab_q4":
         for config in q4.CONFIGS:
             q4.check_product(config, q4.SHAPES[0], simulator)

@@ -54,7 +54,7 @@ def _has_mmul_f16(query: Query, extensions: frozenset[str]) -> bool:
     return bool(query(_MATRIX_MULTIPLY_CAPABILITIES) & 1)
 
 
-def _has_async_copy(query: Query, extensions: frozenset[str]) -> bool:
+def _has_ampere_ptx(query: Query, extensions: frozenset[str]) -> bool:
     is_nvidias = "cl_nv_device_attribute_query" in extensions
     return is_nvidias and query(_COMPUTE_CAPABILITY_MAJOR_NV) >= 8
 
@@ -100,5 +100,5 @@ def describe(handle: Any, query: Query | None = None) -> DeviceInfo:
         max_image_h=handle.image2d_max_height if images else 0,
         timer_resolution_ns=handle.profiling_timer_resolution,
         has_mmul_f16=_has_mmul_f16(query, extensions),
-        has_async_copy=_has_async_copy(query, extensions),
+        has_ampere_ptx=_has_ampere_ptx(query, extensions),
     )

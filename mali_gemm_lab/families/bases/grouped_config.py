@@ -20,12 +20,6 @@ FLOAT_BYTES = 4
 _REDUCE_GROUP = 64
 
 
-def _split_depth(k: int, step: int, groups: int, fill: int, device: DeviceInfo) -> int:
-    """How much of K one group takes, so that each compute unit gets up to `fill` groups."""
-    splits = max(1, fill * device.compute_units // groups)
-    return round_up(ceil_div(k, splits), step)
-
-
 class GroupedConfig(OwnConfig):
     """A work-group is `slices` teams of `wm` by `wn` work-items."""
 
@@ -45,6 +39,18 @@ class GroupedConfig(OwnConfig):
     def tile(self) -> tuple[int, int, int]:
         """A group's rows, columns and step of K."""
         return self.m0 * self.wm, self.n0 * self.wn, self.k0 * self.slices
+
+    def split_depth(self, k: int, tiles: int, device: DeviceInfo) -> int:
+        """How much of K one group takes, so that each compute unit gets up to `fill` groups."""
+        splits = max(1, self.fill * device.compute_units // tiles)
+        return round_up(ceil_div(k, splits), self.k0 * self.slices)
+
+    def block_rows(self, problem: Problem) -> int:
+        """M0, which a family may shrink to the problem."""
+        return self.m0
+
+    def packs_rhs(self, problem: Problem) -> bool:
+        return "rhs" in self.packed_operands
 
     @abstractmethod
     def least_local_bytes(self, problem: Problem) -> int: ...
@@ -66,10 +72,9 @@ class GroupedConfig(OwnConfig):
         """A group for each tile and share of K, then their reduction."""
         job, device = operands.job, operands.device
         problem, width, kernel, group = job.problem, int(macros["N0"]), self.family, self.group
-        # A family may have shrunk M0 to the problem.
-        rows, (_, columns, step) = int(macros["M0"]) * self.wm, self.tile
+        rows, columns = self.block_rows(problem) * self.wm, self.tile[1]
         tiles = ceil_div(problem.m, rows) * ceil_div(problem.n, columns)
-        depth = _split_depth(problem.k, step, tiles * problem.batch, self.fill, device)
+        depth = self.split_depth(problem.k, tiles * problem.batch, device)
         splits = ceil_div(problem.k, depth)
         shape = (splits, problem.batch, problem.m, round_up(problem.n, width))
         partials = Buffer("partials", shape, np.dtype(np.float32))
@@ -78,7 +83,7 @@ class GroupedConfig(OwnConfig):
         multiply = Multiply(
             f"{kernel}.cl",
             kernel,
-            macros | output,
+            macros | output | {"SPLIT": splits > 1},
             (group * tiles, splits, problem.batch),
             (group, 1, 1),
             needs_local_size=True,

@@ -1,6 +1,5 @@
 """What the families share whose work-groups stage tiles in local memory, as kernels/lab_tiles.h."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
 from typing import ClassVar
 
@@ -24,8 +23,10 @@ class TiledConfig(GroupedConfig):
     most_stages: ClassVar[int]
 
     @property
-    @abstractmethod
-    def stage_bytes(self) -> int: ...
+    def stage_bytes(self) -> int:
+        """A's rows are an odd number of vectors apart, so that they fall on different banks."""
+        rows, columns, depth = self.tile
+        return FLOAT_BYTES * (rows * (depth // 4 | 1) * 4 + depth * columns)
 
     @property
     def _row_bytes(self) -> int:
@@ -51,7 +52,8 @@ class TiledConfig(GroupedConfig):
         if (sums := self.m0 * self.n0 * self.group) > _MOST_SUMS:
             yield f"the group has {sums:,} sums and the limit is {_MOST_SUMS:,}: use smaller blocks"
 
-    def tiled_plan(self, job: Job, device: DeviceInfo, own: Macros) -> Plan:
+    def tiled_plan(self, operands: Operands, own: Macros) -> Plan:
+        job, device = operands.job, operands.device
         room = min(device.local_memory_bytes, LARGEST_LOCAL_MEMORY)
         stages = max(self.fewest_stages, min(room // self.stage_bytes, self.most_stages))
         macros: Macros = {
@@ -65,4 +67,4 @@ class TiledConfig(GroupedConfig):
             "STAGES": stages,
             "ROWS_AT_ONCE": min(self.m0, max(1, stages * self.stage_bytes // self._row_bytes)),
         }
-        return self.split_plan(Operands(job, device), macros | own)
+        return self.split_plan(operands, macros | own)

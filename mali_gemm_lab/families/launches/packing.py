@@ -84,3 +84,9 @@ class RhsPacking(Packing):
             helper_local_size(device),
             phase,
         )
+
+
+def in_panels(columns: int) -> RhsPacking:
+    """B as panels of so many columns, each with all its steps of K in order."""
+    width = 2 if columns % 4 else 4
+    return RhsPacking(width, 4, columns // width, interleave=True, transpose=False)

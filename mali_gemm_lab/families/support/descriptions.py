@@ -26,6 +26,7 @@ _PARAMETERS = {
     "fill": ("Fill", "How far sums are split among work-groups, to keep the GPU busy."),
     "unpack": ("Unpacking", "How a thread turns four bits into a float."),
     "load_early": ("Early loads", "Whether weights are loaded a step before they are used."),
+    "transpose": ("A transposed", "Whether local memory holds A column by column."),
     "kc": ("Cached K (KC)", "How many terms of each sum are kept in the cache at a time."),
     "mc": ("Cached rows (MC)", "How many rows are kept in the cache at a time."),
     "lws": ("Local size", "How many threads form a work-group, along N, M and the batch."),

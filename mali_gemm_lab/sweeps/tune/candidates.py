@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from mali_gemm_lab import families
 from mali_gemm_lab.core.config import Config
@@ -9,10 +10,11 @@ from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.families.prices.price_list import is_priced_out
 from mali_gemm_lab.families.support.custom import CustomConfig
 from mali_gemm_lab.families.support.registry import Family
 from mali_gemm_lab.heuristics.trees.whole_configs import clamped_strips
-from mali_gemm_lab.ops.defaults import untuned_config
+from mali_gemm_lab.ops.defaults import likely_winners, untuned_config
 from mali_gemm_lab.sweeps.session import Session
 from mali_gemm_lab.sweeps.tune.candidate_space import CandidateSpace, with_local_size
 
@@ -20,6 +22,7 @@ Searched = Family | Config
 FamilyChoice = str | Searched | Iterable[str | Searched] | None
 # A search can avoid these by its choice of config. Emulated f16 follows from the problem's type.
 _AVOIDABLE_STAND_INS = frozenset({"image", "mmul"})
+_LIKELY_WINNERS = 8
 
 
 def family_of(item: Searched) -> Family:
@@ -79,6 +82,7 @@ class Candidates:
             session.look_up(problem, filter(None, [*self._stored(problem), choice]))
         extras = [*self.winners.values(), *filter(None, survey.choices.values())]
         extras += [config for results in session.results.values() for config in results]
+        self._likeliest = {p: untuned_config(Job.measuring(p), device) for p in survey.counts}
         self.openers = {problem: self._openers(problem) for problem in survey.counts}
         extras += [config for configs in self.openers.values() for config in configs]
         own = [(c, self._local_sizes(c)) for item in searched for c in _configs_of(item)]
@@ -104,7 +108,8 @@ class Candidates:
         )
         widths = (device.lanes, 8, 4)
         plain = [families.config(usual, m0=4, n0=n0, k0=4) for n0 in dict.fromkeys(widths)]
-        configs = [untuned_config(Job.measuring(problem), device), *plain[:2]]
+        likely = islice(likely_winners(Job.measuring(problem), device), _LIKELY_WINNERS)
+        configs = [self._likeliest[problem], *plain[:2], *likely]
         return [self._as_launched(c) for c in dict.fromkeys(configs) if self._covers(c)]
 
     def _is_lowered(self, problem: Problem, config: Config) -> bool:
@@ -117,8 +122,12 @@ class Candidates:
         return any(getattr(config, name) != value for name, value in strips.items())
 
     def _is_hopeless(self, problem: Problem, config: Config) -> bool:
-        asked_for = config in self._single or config in self.openers[problem][:1]
-        return not (asked_for or config.is_promising(problem, self._session.survey.device))
+        device, likeliest = self._session.survey.device, self.openers[problem][:1]
+        if config in self._single or config in likeliest:
+            return False
+        # Prices rule a config out only if its better is among those searched.
+        is_beaten = self._likeliest[problem] in likeliest and is_priced_out(config, problem, device)
+        return is_beaten or not config.is_promising(problem, device)
 
     def _covers(self, config: Config) -> bool:
         if config.family in self._whole or config in self._single:

@@ -1,0 +1,74 @@
+"""The prices that benchmarks/learn_defaults.py fitted, and the configs that they favour."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+from mali_gemm_lab.core.config import Config
+from mali_gemm_lab.core.device import DeviceInfo
+from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.problem import Problem
+from mali_gemm_lab.core.resources import resource
+from mali_gemm_lab.families.bases.grouped_config import GroupedConfig
+from mali_gemm_lab.families.prices.work_terms import work_terms
+from mali_gemm_lab.families.support.registry import family_named
+
+# On the H200, some config within this factor of the lowest price was always within 3% of the best.
+_MARGIN = 1.15
+
+
+def build_name(config: GroupedConfig) -> str:
+    """Configs that differ only in `fill` share their main loop."""
+    changed: dict[str, Any] = {"fill": 0}
+    return str(replace(config, **changed))
+
+
+@dataclass(frozen=True, eq=False)
+class PriceList:
+    weights: Mapping[str, Mapping[str, float]]  # by family, then by term
+    factors: Mapping[str, float]  # by build: how much better or worse its compiled code turned out
+
+    @cached_property
+    def _factors(self) -> dict[GroupedConfig, float]:
+        searched = (c for name in self.weights for c in family_named(name).search_space())
+        builds = {c: build_name(c) for c in searched if isinstance(c, GroupedConfig)}
+        return {c: self.factors[name] for c, name in builds.items() if name in self.factors}
+
+    def price(self, config: GroupedConfig, job: Job, device: DeviceInfo) -> float:
+        weights, terms = self.weights[config.family], work_terms(config, job, device)
+        return self._factors[config] * sum(weights[name] * terms[name] for name in weights)
+
+    def ranked(self, problem: Problem, device: DeviceInfo) -> dict[Config, float]:
+        """The prices of the timed configs that are meant for this problem, the lowest first."""
+        job = Job.measuring(problem)
+        # Of those that come to the same plan, and so to the same price, one is enough.
+        by_price = {
+            self.price(config, job, device): config
+            for config in reversed(self._factors)
+            if config.suits(problem)
+            and config.made_for(device)
+            and config.is_promising(problem, device)
+        }
+        return {by_price[price]: price for price in sorted(by_price)}
+
+
+@cache
+def _shipped() -> PriceList:
+    stored = json.loads(resource("data", "defaults", "gpu.json").read_bytes())
+    return PriceList(stored["weights"], stored["factors"])
+
+
+@lru_cache(maxsize=256)
+def cheapest_first(problem: Problem, device: DeviceInfo) -> Mapping[Config, float]:
+    return _shipped().ranked(problem, device)
+
+
+def is_priced_out(config: Config, problem: Problem, device: DeviceInfo) -> bool:
+    """Whether it stands no chance against the cheapest, on a GPU like the one that was timed."""
+    if not (device.has_ampere_ptx and config.family in _shipped().weights):
+        return False
+    prices = cheapest_first(problem, device)
+    return prices.get(config, math.inf) > _MARGIN * next(iter(prices.values()), math.inf)
