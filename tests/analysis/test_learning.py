@@ -1,4 +1,3 @@
-import json
 import math
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 
 import mali_gemm_lab as lab
 from mali_gemm_lab.analysis import results_frame
-from mali_gemm_lab.analysis.learning import evidence, growing, load, save
+from mali_gemm_lab.analysis.learning import evidence, growing
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.heuristics import decide_many
@@ -196,18 +195,6 @@ def test_recorded_shapes_keep_their_winners_in_regret_and_heatmap():
     assert lab.regret(frame, heuristic=heuristic).tie.all()
     one = frame[frame.groupby(["m", "n", "k"]).ngroup() == 0]
     assert lab.plots.heatmap(one, "n0", "m0", heuristic=heuristic).patches
-
-
-def test_saved_trees_load_with_or_without_regions(learned, tmp_path):
-    path = tmp_path / "trees.json"
-    save(learned, path)
-    assert load(path).rules == learned.rules
-    assert repr(load(path)) == repr(learned)
-    save(learned, path, regions=False)
-    assert load(path).decide(PROBLEMS[2]).config == THIN
-    path.write_text(json.dumps({"format": 2}))
-    with pytest.raises(ValueError, match="format is 2"):
-        load(path)
 
 
 @pytest.mark.parametrize(

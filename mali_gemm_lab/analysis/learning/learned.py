@@ -1,25 +1,19 @@
-"""A learned heuristic, and the small JSON file that holds one."""
+"""A heuristic that was learned from a sweep."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
-from mali_gemm_lab import families
-from mali_gemm_lab.analysis.learning.regions import leaf_of
-from mali_gemm_lab.analysis.learning.validation import Score, Validation
+from mali_gemm_lab.analysis.learning.validation import Validation
 from mali_gemm_lab.heuristics import Heuristic
-from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURE_NAMES, MLGO_FEATURES
-from mali_gemm_lab.heuristics.trees.nodes import Branch, Leaf, Node, Rules, leaves
+from mali_gemm_lab.heuristics.mlgo.features import MLGO_FEATURES
+from mali_gemm_lab.heuristics.trees.nodes import Node, Rules, leaves
 from mali_gemm_lab.heuristics.trees.whole_configs import config_of
 
 Trees = Mapping[str, Mapping[str, Node]]  # by operator, then type
 _DECISIONS = {"gemm": "config", "matmul": "matmul_whole"}
-_FORMAT = 1
-_FACTS = ("target", "release", "device", "driver")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,50 +56,3 @@ class Learned(Heuristic):
                 )
                 lines.append(f"  {dtype} {op}: " + (chosen if every else "ACL's choices are kept"))
         return "\n".join([*lines, str(self.validation)])
-
-
-def save(heuristic: Learned, path: str | Path, *, regions: bool = True) -> None:
-    """Without `regions`, measured shapes are answered like any others."""
-
-    def encoded(trees: Trees) -> dict[str, Any]:
-        return {op: {dtype: _encode(t) for dtype, t in own.items()} for op, own in trees.items()}
-
-    document = {"format": _FORMAT, **{name: getattr(heuristic, name) for name in _FACTS}}
-    document |= {"validation": asdict(heuristic.validation), "general": encoded(heuristic.general)}
-    if regions:
-        whole = {op: heuristic.rules[_DECISIONS[op]].trees for op in heuristic.general}
-        document["trees"] = encoded(whole)
-    Path(path).write_text(json.dumps(document, separators=(",", ":")) + "\n", encoding="utf-8")
-
-
-def load(path: str | Path) -> Learned:
-    def decoded(trees: dict[str, Any]) -> Trees:
-        return {op: {dtype: _decode(t) for dtype, t in own.items()} for op, own in trees.items()}
-
-    try:
-        document = json.loads(Path(path).read_bytes())
-        if document["format"] != _FORMAT:
-            raise ValueError(f"its format is {document['format']!r}, not {_FORMAT}")
-        general = decoded(document["general"])
-        trees = decoded(document["trees"]) if "trees" in document else general
-        scores = {name: s and Score(**s) for name, s in document["validation"].items()}
-        facts = {name: document[name] for name in _FACTS}
-        return Learned.of(trees, general, Validation(**scores), **facts)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(f"cannot load trees from {path}: {error}; learn them again") from None
-
-
-def _encode(node: Node) -> list[Any]:
-    if isinstance(node, Leaf):
-        config = config_of(node)
-        return [node.name, None if config is None else str(config)]
-    return [node.feature, node.threshold, _encode(node.yes), _encode(node.no)]
-
-
-def _decode(cells: list[Any]) -> Node:
-    if len(cells) == 2:
-        return leaf_of(None if cells[1] is None else families.config(cells[1]), cells[0])
-    feature, threshold, yes, no = cells
-    if feature not in MLGO_FEATURE_NAMES:
-        raise ValueError(f"{feature!r} is not a feature")
-    return Branch(feature, "<=", float(threshold), _decode(yes), _decode(no))
