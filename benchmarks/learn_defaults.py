@@ -1,6 +1,7 @@
-"""Fit the prices by which lab.ops picks a config on a GPU, for data/defaults/gpu.json.
+"""Fit the estimates by which lab.ops picks a config on a GPU, for data/defaults/gpu.json.
 
-No shape that `gemm.py` reports on is among those learned from.
+No shape that `gemm.py` reports on is among those learned from. The f32 rows of
+data/gpu_times.csv.gz are a shortlist: each shape's leaders in wider runs, and a sample of the rest.
 """
 
 import argparse
@@ -20,8 +21,8 @@ from scipy.optimize import nnls
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
-from mali_gemm_lab.families.prices.price_list import PriceList, build_name
-from mali_gemm_lab.families.prices.work_terms import work_terms
+from mali_gemm_lab.families.estimates.time_model import TimeModel, build_name
+from mali_gemm_lab.families.estimates.work_terms import work_terms
 from mali_gemm_lab.formats import workload_names
 from mali_gemm_lab.measuring.checking.check import make_inputs
 
@@ -95,7 +96,7 @@ def unadjusted(rows: pd.DataFrame, weights: dict) -> np.ndarray:
     return np.array([sum(own[name] * terms[name] for name in own) for own, terms in pairs])
 
 
-def fit(rows: pd.DataFrame) -> PriceList:
+def fit(rows: pd.DataFrame) -> TimeModel:
     """Least squares of relative errors, in which a shape's fastest configs count most."""
     weights = {}
     for family, own in rows.groupby("family"):
@@ -106,41 +107,41 @@ def fit(rows: pd.DataFrame) -> PriceList:
     care, errors = rows.speed**4, np.log(rows.time_us / unadjusted(rows, weights))
     # The 1 keeps a factor near 1 if its build was seldom among the fastest.
     means = (care * errors).groupby(rows.build).sum() / (care.groupby(rows.build).sum() + 1)
-    return PriceList(weights, np.exp(means).round(3).to_dict())
+    return TimeModel(weights, np.exp(means).round(3).to_dict())
 
 
-def chosen_speeds(rows: pd.DataFrame, prices: PriceList) -> pd.DataFrame:
-    factors = rows.build.map(prices.factors)
-    priced = rows.assign(price=unadjusted(rows, prices.weights) * factors)
-    return priced.loc[priced.groupby("shape").price.idxmin()]
+def chosen_speeds(rows: pd.DataFrame, model: TimeModel) -> pd.DataFrame:
+    estimates = unadjusted(rows, model.weights) * rows.build.map(model.factors)
+    return rows.loc[estimates.groupby(rows["shape"]).idxmin()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("times", type=Path, help="a CSV, which is measured if it does not exist")
     parser.add_argument("--out", type=Path, help="the JSON file to write")
-    parser.add_argument("--shapes", type=int, default=180, help="in f32; a third as many in q4")
     arguments = parser.parse_args()
     if not arguments.times.exists():
-        problems = float_shapes(arguments.shapes) + q4_shapes(arguments.shapes // 3)
+        problems = float_shapes(180) + q4_shapes(60)
         measure(problems, OpenCL(lab.device())).to_csv(arguments.times, index=False)
     rows, reported = with_terms(pd.read_csv(arguments.times)), reported_shapes()
     rows = rows[[shape not in reported for shape in zip(rows.m, rows.n, rows.k, strict=True)]]
 
     fold = rows["shape"] % FOLDS
     unseen = pd.concat(chosen_speeds(rows[fold == i], fit(rows[fold != i])) for i in range(FOLDS))
-    print(f"On {rows.device.iloc[0]}, the cheapest config's speed over the best, on unseen shapes:")
+    print(
+        f"On {rows.device.iloc[0]}, the likeliest config's speed over the best, on unseen shapes:"
+    )
     for dtype, speed in unseen.groupby("dtype").speed:
         print(
             f"{dtype}: mean {np.exp(np.log(speed).mean()):.3f}, lowest {speed.min():.2f}; "
             f"{(speed >= 0.85).sum()} of {len(speed)} are at least 0.85"
         )
     if arguments.out:
-        prices = fit(rows)
+        model = fit(rows)
         stored = {
             "device": rows.device.iloc[0],
-            "weights": prices.weights,
-            "factors": prices.factors,
+            "weights": model.weights,
+            "factors": model.factors,
         }
         arguments.out.write_text(json.dumps(stored, indent=1) + "\n")
 

@@ -1,9 +1,9 @@
 /* lab_q4's product on NVIDIA's tensor cores. No operand is rounded: a weight less its zero point is
- * exact in bf16, and each float of lhs is cut into three bf16 parts. A warp makes M0 rows of
- * 32 * VECTORS columns, and scales the sums of each block of K in float.
- * Build   -DM0, a power of two; -DN0=4 -DVECTORS; -DK0, in whole blocks; -DALIGNED_K: read lhs in
- *         aligned fours; and the options of the headers. For lab_slices.h, a team is the
- *         work-items that hold different sums.
+ * exact in bf16, and each float of lhs is cut into three bf16 parts. A work-item makes M0 rows of
+ * 4 * VECTORS columns, and scales the sums of each block of K in float.
+ * Build   -DM0, 2 or with WM=4 a multiple; -DN0=4 -DVECTORS; -DK0, in whole blocks;
+ *         -DALIGNED_K: read lhs in aligned fours; and the options of the headers. For
+ *         lab_slices.h, a team is the work-items that hold different sums.
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1).
  * Edges   loads are clamped along m and K, and lhs is zero past K; stores are guarded. */
 #include "fours.h"
@@ -16,11 +16,11 @@
 #define PARTS 3
 /* A tensor core takes eight rows. Fewer are repeated, and each copy takes other parts. */
 #define ROWS (2 * WM)
-#define ROW_TILES (M0 / ROWS)
+#define ROW_TILES (M0 / 2)
 #define COPIES (8 / ROWS)
 #define PASSES ((PARTS + COPIES - 1) / COPIES)
 #define DEPTH (SLICES / COPIES * K0)
-#define SUMS (2 * ROW_TILES * VECTORS)
+#define SUMS (M0 * VECTORS)
 
 /* What a work-item holds of one block of K: eight steps of its columns and of its rows. */
 typedef struct {
@@ -72,7 +72,7 @@ void lab_q4_tensor(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS,
     const uint item = get_local_id(0) % GROUP, group = get_group_id(0);
     const int slice = item / (4 * WN), x = item / 4 % WN, g = x % 8, t = item % 4;
     const uint panels = (n + PANEL - 1u) / PANEL;
-    const int panel = group % panels, row0 = group / panels * M0;
+    const int panel = group % panels, row0 = group / panels * M0 * WM;
     PLACE_SPLIT
 
     const int before = (RHS_BATCH(z) * panels + panel) * ((k - 1) / BLOCK + 1) * PANEL_VECTORS;
@@ -113,7 +113,7 @@ void lab_q4_tensor(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS,
 
     const uint adder = ((slice * COPIES + t / WM) * WN + x) * WM + t % WM;
     ADD_UP_SLICES(sums, SUMS, adder)
-    if (adder < TEAM) EACH(i, 2 * ROW_TILES) EACH(j, VECTORS) {
+    if (adder < TEAM) EACH(i, M0) EACH(j, VECTORS) {
         const int row = row0 + i / 2 * 8 + 2 * t + i % 2, col = panel * PANEL + (x + j * WN) * 4;
         if (row < m && col < n)
             OUTPUT_CELLS(LEVEL_UNITS * sums[i * VECTORS + j], split, z, row, col)

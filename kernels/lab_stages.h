@@ -16,7 +16,7 @@
 /* A warp copies 8 steps of 4 rows, which with this pitch fall on 32 different banks. */
 #define A_AT(place, step) ((step) * (A_PLACES + 4) + (place))
 #define A_SIZE A_AT(0, DEPTH)
-#define A_ROWS SMALLER(GROUP / 8, A_PLACES)
+#define A_ROWS SMALLER(GROUP / 8, WM * 4 * (QUADS == 3 ? 4 : QUADS)) /* a power of two */
 #define A_STEPS (GROUP / A_ROWS)
 #define A_PLACE (item / 8 % A_ROWS)
 #define A_STEP ((item % 8 + item / 8 / A_ROWS * 8) % DEPTH)

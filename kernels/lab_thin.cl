@@ -4,7 +4,7 @@
  * Build   -DM0 (at most m) -DN0 -DK0 -DWM=1, and the options of lab_slices.h and lab_output.h.
  * Layout  rhs is (batches, panels, k rounded up to 4, PANEL).
  * Launch  exactly (GROUP * tiles, splits, batches), in groups of (GROUP, 1, 1).
- * Edges   loads are clamped along m and are zero past n and K; stores are guarded. */
+ * Edges   loads are clamped along m and skipped past n and K; stores are guarded. */
 #include "lab_slices.h"
 
 #define PANEL (WN * N0)

@@ -54,7 +54,7 @@ void lab_tiled(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS) {
 
     FETCH_STAGE(start)
     int p = start, buffer = 0;
-    /* A share of K is never empty, and PoCL can miscompile a loop of barriers that might not run. */
+    /* A share of K is never empty. PoCL can miscompile a loop of barriers that might not run. */
     do {
         local float4 *stage = tiles + buffer * (A_SIZE + B_SIZE);
         if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);

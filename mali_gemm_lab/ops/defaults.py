@@ -10,7 +10,7 @@ from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.errors import Unsupported
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.families.prices.price_list import cheapest_first
+from mali_gemm_lab.families.estimates.time_model import likeliest_first
 from mali_gemm_lab.heuristics.acl.kernel_types import float_native
 from mali_gemm_lab.heuristics.acl.releases import DEFAULT_RELEASE
 from mali_gemm_lab.store import default_path, read_best
@@ -43,7 +43,7 @@ def _for_kind_of_device(problem: Problem, device: DeviceInfo) -> Iterator[Config
                 yield choice
             return
     elif device.kind == "gpu" and not device.is_mali:
-        yield from cheapest_first(problem, device)
+        yield from likeliest_first(problem, device)
     for family in families.all_families().values():
         if family.suits(problem) and (config := family.untuned(problem, device)):
             yield config

@@ -12,9 +12,9 @@ CONFIGS = [
     "lab_q4(m0=6,n0=24,k0=8)",
 ]
 TENSOR_CONFIGS = [
-    "lab_q4_tensor(m0=2,n0=64,slices=2,fill=64)",  # each copy of a row takes one part; K split
-    "lab_q4_tensor(m0=4,k0=64,wn=2)",  # two passes; two blocks in flight
-    "lab_q4_tensor(m0=16)",  # three passes, two tiles of rows, and no adding up
+    "lab_q4_tensor(n0=8,wm=1,slices=2,fill=64)",  # each copy of a row takes one part; K split
+    "lab_q4_tensor(k0=64,wm=2,wn=16)",  # two passes; two blocks in flight
+    "lab_q4_tensor(m0=4)",  # three passes, two tiles of rows, and no adding up
 ]
 SHAPES = [(11, 37, 131), (9, 40, 160)]
 

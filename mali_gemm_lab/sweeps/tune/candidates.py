@@ -10,7 +10,7 @@ from mali_gemm_lab.core.errors import ConfigRefused
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.plan import Sizes
 from mali_gemm_lab.core.problem import Problem
-from mali_gemm_lab.families.prices.price_list import is_priced_out
+from mali_gemm_lab.families.estimates.time_model import is_outclassed
 from mali_gemm_lab.families.support.custom import CustomConfig
 from mali_gemm_lab.families.support.registry import Family
 from mali_gemm_lab.heuristics.trees.whole_configs import clamped_strips
@@ -69,6 +69,7 @@ class Candidates:
         self._whole = {item.family: item for item in searched if not isinstance(item, Config)}
         self._kinds = {item.family: family_of(item) for item in searched}
         self._single = {item for item in searched if isinstance(item, Config)}
+        self._promise: dict[Problem, bool] = {}
         self._parsed: dict[str, Config | None] = {}
 
         survey, device = session.survey, session.survey.device
@@ -125,9 +126,18 @@ class Candidates:
         device, likeliest = self._session.survey.device, self.openers[problem][:1]
         if config in self._single or config in likeliest:
             return False
-        # Prices rule a config out only if its better is among those searched.
-        is_beaten = self._likeliest[problem] in likeliest and is_priced_out(config, problem, device)
-        return is_beaten or not config.is_promising(problem, device)
+        # An estimate rules a config out only if its better is among those searched.
+        if self._likeliest[problem] in likeliest and is_outclassed(config, problem, device):
+            return True
+        return not config.is_promising(problem, device) and self._has_promise(problem)
+
+    def _has_promise(self, problem: Problem) -> bool:
+        """If not, the user has named families that were made for other problems."""
+        if problem not in self._promise:
+            device, covered = self._session.survey.device, filter(self._covers, self.space.builds)
+            suited = (config for config in covered if config.suits(problem))
+            self._promise[problem] = any(c.is_promising(problem, device) for c in suited)
+        return self._promise[problem]
 
     def _covers(self, config: Config) -> bool:
         if config.family in self._whole or config in self._single:

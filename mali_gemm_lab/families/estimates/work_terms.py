@@ -1,4 +1,4 @@
-"""Counts of the work that a config gives one compute unit. A price is a weighted sum of them."""
+"""Counts of the work that a config gives one compute unit. An estimate is their weighted sum."""
 
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
@@ -13,8 +13,7 @@ _PLAIN_REGISTERS, _REGISTERS_PER_SUM = 40, 1.5
 def work_terms(config: GroupedConfig, job: Job, device: DeviceInfo) -> dict[str, float]:
     problem, units, items = job.problem, device.compute_units, config.group
     m, n, k, batch = problem.m, problem.n, problem.k, problem.batch
-    (_, columns, step), m0 = config.tile, config.block_rows(problem)
-    rows = m0 * config.wm
+    rows, (_, columns, step) = config.block_rows(problem) * config.wm, config.tile
     tiles = ceil_div(m, rows) * ceil_div(n, columns) * batch
     depth = config.split_depth(k, tiles, device)
     splits, passes = ceil_div(k, depth), depth // step
@@ -40,10 +39,10 @@ def work_terms(config: GroupedConfig, job: Job, device: DeviceInfo) -> dict[str,
         "ragged lhs cells": groups * rows * depth * ragged_k,
         "rhs cells": tiles * splits / units * columns * min(depth, k),
         "ragged rhs cells": groups * columns * depth * ragged_n,
-        "rhs reads": groups * config.wm * columns * depth,
+        "rhs reads": groups * items * config.n0 * config.k0 * passes,
         "added sums": groups * items * sums * (config.slices > 1),
         "ragged stores": groups * rows * columns * ragged_n,
         "passes in a row": rounds * passes,
-        "lhs reads in a row": rounds * passes * config.k0 * m0,
+        "lhs reads in a row": rounds * passes * config.k0 * rows,
         "stores in a row": rounds * sums,
     }
