@@ -1,6 +1,6 @@
 """Fit the estimates by which lab.ops picks a config on a GPU, for data/defaults/gpu.json.
 
-No shape that `gemm.py` reports on is among those learned from. The f32 rows of
+The shapes of the tables in docs/performance.md are not learned from. The f32 rows of
 data/gpu_times.csv.gz are a shortlist: each shape's leaders in wider runs, and a sample of the rest.
 """
 
@@ -33,7 +33,8 @@ FOLDS = 4
 
 
 def reported_shapes() -> set:
-    sources = ["benchmark", *(str(path) for path in DATA.glob("*.csv"))]
+    files = ("other_shapes.csv", "q4_decode.csv", "q4_decode_large.csv")
+    sources = ["benchmark", *(str(DATA / name) for name in files)]
     return {(p.m, p.n, p.k) for source in sources for p in lab.workload(source)}
 
 

@@ -35,6 +35,10 @@ def test_odd_and_aligned_shapes(config, device):
     check_in_place(config, device)
 
 
+def test_a_group_that_copies_for_more_rows_than_its_tile_has(pocl):
+    check_product("lab_pipelined(m0=9,slices=16,transpose=1)", lab.Problem(48, 32, 256), pocl)
+
+
 @pytest.mark.parametrize(("down", "across"), [(8, 8), (19, 3), (3, 19), (9, 17), (17, 1)])
 def test_bands_of_tiles_cover_the_result(down, across, quick_device):
     problem = lab.Problem(8 * down - 1, 32 * across - 4, 8)

@@ -24,7 +24,6 @@ OWN_CONFIGS = {
         "lab_pipelined(m0=3,n0=12,slices=4,fill=8)",  # staggered; copies that do not divide evenly
         "lab_pipelined(m0=4,wm=16,wn=8,transpose=1)",  # more work-items than a stage has copies
         "lab_pipelined(m0=7,n0=8,k0=16,transpose=1)",  # several turns along both rows and columns
-        "lab_pipelined(m0=9,wn=32,slices=4,transpose=1)",  # copies for more rows than it has
         "lab_pipelined(m0=5,k0=32,wn=16)",  # several copies along each row
     ],
     "lab_panels": ["lab_panels(m0=6,n0=32,kc=48,mc=16)", "lab_panels(m0=3,n0=12,kc=999,mc=96)"],
