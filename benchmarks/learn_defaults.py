@@ -21,8 +21,9 @@ from scipy.optimize import nnls
 import mali_gemm_lab as lab
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
+from mali_gemm_lab.core.values import round_up
 from mali_gemm_lab.families.estimates.time_model import TimeModel, build_name
-from mali_gemm_lab.families.estimates.work_terms import work_terms
+from mali_gemm_lab.families.estimates.work_terms import weighted_sum, work_terms
 from mali_gemm_lab.formats import workload_names
 from mali_gemm_lab.measuring.checking.check import make_inputs
 
@@ -40,7 +41,7 @@ def reported_shapes() -> set:
 
 def drawn_size(rng: random.Random, low: int, high: int) -> int:
     drawn = round(math.exp(rng.uniform(math.log(low), math.log(high))))
-    return drawn if rng.random() < 0.25 else -(-drawn // 32) * 32
+    return drawn if rng.random() < 0.25 else round_up(drawn, 32)
 
 
 def float_shapes(count: int) -> list:
@@ -93,8 +94,7 @@ def with_terms(times: pd.DataFrame) -> pd.DataFrame:
 
 
 def unadjusted(rows: pd.DataFrame, weights: dict) -> np.ndarray:
-    pairs = zip(rows.family.map(weights), rows.terms, strict=True)
-    return np.array([sum(own[name] * terms[name] for name in own) for own, terms in pairs])
+    return np.array(list(map(weighted_sum, rows.family.map(weights), rows.terms)))
 
 
 def fit(rows: pd.DataFrame) -> TimeModel:

@@ -61,6 +61,7 @@ void lab_pipelined(OPERAND_PARAMS, EPILOGUE_PARAMS, SPLIT_PARAMS) {
     }
     EACH(turn, B_TURNS) {
         const uint at = item + turn * GROUP;
+        /* The column multiplies first, for the reason given at OUTPUT_TILE. */
         const int step = start + first + at / TILE_N4, col = col0 + 4 * at % TILE_N;
         const int in_panel = RHS_ROW(z, tile_n) * rhs_pitch + (start + first) * TILE_N + 4 * at;
         b_from[turn] = rhs + (PACKED ? in_panel : RHS_ROW(z, step) * n + min(col, n - 4));

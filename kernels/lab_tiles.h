@@ -44,7 +44,8 @@
         if (col < n) OUTPUT_CELLS(sums[i][j], split, z, row, col)                             \
     }
 #else
-/* Through local memory, where teams add up. With N0 = 1, neighbours then store side by side. */
+/* Through local memory, where teams add up. With N0 = 1, neighbours then store side by side.
+ * The column multiplies first: PoCL 5 and 6 can miscompile x / d and x % d of the same x and d. */
 #define ROUND_SIZE (ROWS_AT_ONCE * WM * TILE_N / N0)
 #define OUTPUT_SIZE (SLICES * ROUND_SIZE * N0 / 4)
 #define OUTPUT_TILE(sums, shared)                                                             \

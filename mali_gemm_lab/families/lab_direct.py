@@ -11,7 +11,6 @@ from mali_gemm_lab.families.bases.sliced_config import POWERS_OF_TWO, SlicedConf
 from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.source import Macros
 
 
 @register
@@ -47,13 +46,5 @@ class LabDirect(SlicedConfig):
             yield from valid_product(cls, m0=[4, 8], n0=4, k0=4, wn=wn, slices=slices, fill=[0, 2])
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        macros: Macros = {
-            "M0": self.block_rows(job.problem),
-            "N0": self.n0,
-            "K0": self.k0,
-            "WM": self.wm,
-            "WN": self.wn,
-            "SLICES": self.slices,
-            "ALIGNED_K": job.problem.k % self.k0 == 0,
-        }
+        macros = self.block_macros(job.problem) | {"ALIGNED_K": job.problem.k % self.k0 == 0}
         return self.split_plan(Operands(job, device), macros)

@@ -13,7 +13,6 @@ from mali_gemm_lab.families.launches.operands import Operands
 from mali_gemm_lab.families.launches.packing import in_panels
 from mali_gemm_lab.families.support.configs import valid_product
 from mali_gemm_lab.families.support.registry import register
-from mali_gemm_lab.families.support.source import Macros
 
 # Past both, a tile in local memory saves more reads than it costs.
 _MOST_ROWS, _MOST_RESULTS = 16, 2**16
@@ -53,13 +52,5 @@ class LabThin(SlicedConfig):
         return problem.rhs_constant and is_thin and min(problem.m, 4) <= self.m0 < 2 * problem.m
 
     def plan(self, job: Job, device: DeviceInfo) -> Plan:
-        macros: Macros = {
-            "M0": self.block_rows(job.problem),
-            "N0": self.n0,
-            "K0": self.k0,
-            "WM": self.wm,
-            "WN": self.wn,
-            "SLICES": self.slices,
-        }
         operands = Operands(job, device).pack_rhs(in_panels(self.tile[1]))
-        return self.split_plan(operands, macros)
+        return self.split_plan(operands, self.block_macros(job.problem))

@@ -1,9 +1,9 @@
 """Configs of the lab's own families that between them take every path of their kernels."""
 
 import mali_gemm_lab as lab
-from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.measuring.execution import execute
 from tests.support import oracle
+from tests.support.malis import plan_for
 from tests.support.operands import assert_same, operands
 
 OWN_CONFIGS = {
@@ -36,7 +36,6 @@ AWKWARD_PROBLEMS = [
 
 def check_in_place(config, device):
     """A right operand that changes from call to call, which lab.ops never has."""
-    job = Job(lab.Problem(9, 108, 136, 2, rhs_constant=False))
     a, b = operands(9, 108, 136, batch=2)
-    plan = lab.families.plan(lab.config(config), job, device.info)
+    plan = plan_for(config, lab.Problem(9, 108, 136, 2, rhs_constant=False), device.info)
     assert_same(execute(device.executor(), plan, {"a": a, "b": b}), oracle.gemm(a, b))

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,15 @@ from mali_gemm_lab.families.support.source import Macros
 
 FLOAT_BYTES = 4
 _REDUCE_GROUP = 64
+
+
+class Grid(NamedTuple):
+    """How a problem is divided among work-groups."""
+
+    rows: int  # of a tile
+    tiles: int  # in one batch
+    depth: int  # of one split of K
+    splits: int
 
 
 class GroupedConfig(OwnConfig):
@@ -40,10 +50,13 @@ class GroupedConfig(OwnConfig):
         """A group's rows, columns and step of K."""
         return self.m0 * self.wm, self.n0 * self.wn, self.k0 * self.slices
 
-    def split_depth(self, k: int, tiles: int, device: DeviceInfo) -> int:
-        """How much of K one group takes, so that each compute unit gets up to `fill` groups."""
-        splits = max(1, self.fill * device.compute_units // tiles)
-        return round_up(ceil_div(k, splits), self.k0 * self.slices)
+    def grid(self, problem: Problem, device: DeviceInfo) -> Grid:
+        """K is split so that each compute unit gets up to `fill` groups."""
+        rows, (_, columns, step) = self.block_rows(problem) * self.wm, self.tile
+        tiles = ceil_div(problem.m, rows) * ceil_div(problem.n, columns)
+        most_splits = max(1, self.fill * device.compute_units // (tiles * problem.batch))
+        depth = round_up(ceil_div(problem.k, most_splits), step)
+        return Grid(rows, tiles, depth, ceil_div(problem.k, depth))
 
     def block_rows(self, problem: Problem) -> int:
         """M0, which a family may shrink to the problem."""
@@ -72,10 +85,7 @@ class GroupedConfig(OwnConfig):
         """A group for each tile and share of K, then their reduction."""
         job, device = operands.job, operands.device
         problem, width, kernel, group = job.problem, int(macros["N0"]), self.family, self.group
-        rows, columns = self.block_rows(problem) * self.wm, self.tile[1]
-        tiles = ceil_div(problem.m, rows) * ceil_div(problem.n, columns)
-        depth = self.split_depth(problem.k, tiles * problem.batch, device)
-        splits = ceil_div(problem.k, depth)
+        _, tiles, depth, splits = self.grid(problem, device)
         shape = (splits, problem.batch, problem.m, round_up(problem.n, width))
         partials = Buffer("partials", shape, np.dtype(np.float32))
         output: Macros = {"N0": width, "ALIGNED_N": problem.n % width == 0}

@@ -13,7 +13,7 @@ from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.problem import Q4, Problem
 from mali_gemm_lab.core.resources import resource
 from mali_gemm_lab.families.bases.grouped_config import GroupedConfig
-from mali_gemm_lab.families.estimates.work_terms import work_terms
+from mali_gemm_lab.families.estimates.work_terms import weighted_sum, work_terms
 from mali_gemm_lab.families.support.registry import family_named
 
 # In the times that it was fitted to, this margin lost at most 3% on all but two of 300 shapes.
@@ -41,7 +41,7 @@ class TimeModel:
 
     def estimate(self, config: GroupedConfig, job: Job, device: DeviceInfo) -> float:
         weights, terms = self.weights[config.family], work_terms(config, job, device)
-        return self._factors[config] * sum(weights[name] * terms[name] for name in weights)
+        return self._factors[config] * weighted_sum(weights, terms)
 
     def ranked(self, problem: Problem, device: DeviceInfo) -> dict[Config, float]:
         """The estimates of the timed configs that are meant for this problem, the lowest first."""

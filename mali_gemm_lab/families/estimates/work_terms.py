@@ -1,5 +1,7 @@
 """Counts of the work that a config gives one compute unit. An estimate is their weighted sum."""
 
+from collections.abc import Mapping
+
 from mali_gemm_lab.core.device import DeviceInfo
 from mali_gemm_lab.core.job import Job
 from mali_gemm_lab.core.values import ceil_div
@@ -13,12 +15,11 @@ _PLAIN_REGISTERS, _REGISTERS_PER_SUM = 40, 1.5
 def work_terms(config: GroupedConfig, job: Job, device: DeviceInfo) -> dict[str, float]:
     problem, units, items = job.problem, device.compute_units, config.group
     m, n, k, batch = problem.m, problem.n, problem.k, problem.batch
-    rows, (_, columns, step) = config.block_rows(problem) * config.wm, config.tile
-    tiles = ceil_div(m, rows) * ceil_div(n, columns) * batch
-    depth = config.split_depth(k, tiles, device)
-    splits, passes = ceil_div(k, depth), depth // step
+    rows, tiles, depth, splits = config.grid(problem, device)
+    _, columns, step = config.tile
+    all_groups, passes = tiles * batch * splits, depth // step
     # The busiest unit gets so many groups, and runs them in so many rounds.
-    groups = ceil_div(tiles * splits, units)
+    groups = ceil_div(all_groups, units)
     sums = rows * columns * config.slices / items
     registers = items * (_PLAIN_REGISTERS + _REGISTERS_PER_SUM * sums)
     rounds = ceil_div(groups, max(1, int(min(_UNIT_ITEMS / items, _UNIT_REGISTERS / registers))))
@@ -37,7 +38,7 @@ def work_terms(config: GroupedConfig, job: Job, device: DeviceInfo) -> dict[str,
         "steps": groups * depth,
         "lhs cells": groups * rows * depth,
         "ragged lhs cells": groups * rows * depth * ragged_k,
-        "rhs cells": tiles * splits / units * columns * min(depth, k),
+        "rhs cells": all_groups / units * columns * min(depth, k),
         "ragged rhs cells": groups * columns * depth * ragged_n,
         "rhs reads": groups * items * config.n0 * config.k0 * passes,
         "added sums": groups * items * sums * (config.slices > 1),
@@ -46,3 +47,7 @@ def work_terms(config: GroupedConfig, job: Job, device: DeviceInfo) -> dict[str,
         "lhs reads in a row": rounds * passes * config.k0 * rows,
         "stores in a row": rounds * sums,
     }
+
+
+def weighted_sum(weights: Mapping[str, float], terms: Mapping[str, float]) -> float:
+    return sum(weight * terms[name] for name, weight in weights.items())
